@@ -1,0 +1,46 @@
+# CMake does the building. SANITIZE=1 uses a tree of its own, with ASan and UBSan.
+BUILD := $(if $(SANITIZE),build/sanitize,build)
+CONFIGURE := cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCLEW_SANITIZE=$(if $(SANITIZE),ON,OFF)
+PYTHON := /usr/bin/python3
+
+.PHONY: all with-tests demo test lint format bench clean
+
+all:
+	@test -f $(BUILD)/build.ninja || $(CONFIGURE)
+	@cmake --build $(BUILD)
+
+with-tests:
+	@$(CONFIGURE) -DCLEW_TESTS=ON
+	@cmake --build $(BUILD)
+
+demo:
+	@scripts/setup build
+	@$(MAKE) --no-print-directory all
+	@scripts/demo
+
+test:
+	@scripts/setup build test
+	@$(MAKE) --no-print-directory with-tests
+	ctest --test-dir $(BUILD) --output-on-failure -j2
+	CLEW_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest
+
+lint:
+	@scripts/setup build test lint
+	@$(MAKE) --no-print-directory with-tests
+	@scripts/lint
+
+format:
+	@scripts/lint --fix
+
+bench:
+	@scripts/setup build test bench
+	@$(MAKE) --no-print-directory with-tests
+	@for area in $(or $(AREA),$(notdir $(patsubst %/run,%,$(wildcard bench/*/run)))); do \
+		bench/$$area/run || exit; \
+	done
+
+clean:
+	rm -rf build
+
+# Targets for the heavy suites stand beside those suites.
+-include tests/*/targets.mk

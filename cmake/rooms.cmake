@@ -1,0 +1,28 @@
+# A room is a folder of src/. docs/architecture.md says which may use which.
+
+function(clew_add_folders parent)
+  foreach(name IN LISTS ARGN)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${parent}/${name}/CMakeLists.txt)
+      add_subdirectory(${parent}/${name})
+    endif()
+  endforeach()
+endfunction()
+
+# clew_room(NAME [FREESTANDING] [USES room...] [PACKAGES pkg-config-name...] [LIBRARIES library...])
+# builds every C file of the present folder, BPF programs apart, as the static library clew_NAME.
+function(clew_room name)
+  cmake_parse_arguments(ROOM "FREESTANDING" "" "USES;PACKAGES;LIBRARIES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+  list(FILTER sources EXCLUDE REGEX "(\\.bpf\\.c|\\.wasm\\.c|/main\\.c)$|/node_modules/")
+  add_library(clew_${name} STATIC ${sources})
+  target_compile_options(clew_${name} PRIVATE ${CLEW_WARNINGS})
+  if(ROOM_FREESTANDING)
+    target_compile_options(clew_${name} PRIVATE -ffreestanding -fno-stack-protector)
+  endif()
+  list(TRANSFORM ROOM_USES PREPEND clew_)
+  target_link_libraries(clew_${name} PUBLIC ${ROOM_USES} ${ROOM_LIBRARIES})
+  if(ROOM_PACKAGES)
+    pkg_check_modules(packages_of_${name} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${ROOM_PACKAGES})
+    target_link_libraries(clew_${name} PUBLIC PkgConfig::packages_of_${name})
+  endif()
+endfunction()

@@ -1,0 +1,20 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cmocka REQUIRED QUIET IMPORTED_TARGET cmocka)
+
+# clew_unit_tests(TARGET...) makes a cmocka program of each *_test.c in the present folder.
+function(clew_unit_tests)
+  file(GLOB sources CONFIGURE_DEPENDS *_test.c)
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  foreach(source IN LISTS sources)
+    get_filename_component(stem ${source} NAME_WE)
+    set(test ${folder}_${stem})
+    add_executable(${test} ${source})
+    target_include_directories(${test} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_compile_options(${test} PRIVATE -Wall -Wextra)
+    target_compile_definitions(${test} PRIVATE TEST_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
+                                               TEST_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+    target_link_libraries(${test} PRIVATE ${ARGN} PkgConfig::cmocka)
+    add_test(NAME ${test} COMMAND ${test})
+    set_tests_properties(${test} PROPERTIES TIMEOUT 300)
+  endforeach()
+endfunction()

@@ -1,0 +1,31 @@
+#ifndef CLEW_CLI_COMMAND_H
+#define CLEW_CLI_COMMAND_H
+
+#include <argp.h>
+
+#include "support/error.h"
+
+/** Each file commands/NAME.c defines one, as clew_command_NAME. */
+struct clew_command {
+	const char *summary;
+	/**
+	 * argv[0] is "stackclew NAME", ready for argp. An error is printed and gives exit status 1;
+	 * otherwise the status is @p status, which starts as 0.
+	 */
+	struct clew_error *(*run)(int argc, char **argv, int *status);
+};
+
+/** Prints "stackclew: " and a line on standard error, with control characters spelled out. */
+CLEW_PRINTF(1, 2) void clew_say(const char *format, ...);
+
+/** An option's value as a number. Anything outside the range is a usage error, which exits. */
+double clew_option_number(struct argp_state *state, const char *option, const char *text, double lowest,
+			  double highest);
+long clew_option_integer(struct argp_state *state, const char *option, const char *text, long lowest,
+			 long highest);
+
+/** The index of @p text among the NULL-terminated @p choices. Any other text is a usage error. */
+int clew_option_choice(struct argp_state *state, const char *option, const char *text,
+		       const char *const *choices);
+
+#endif

@@ -1,0 +1,1 @@
+clew_room(profile USES support LIBRARIES m)
