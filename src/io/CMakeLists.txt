@@ -1,0 +1,1 @@
+clew_room(io USES support)
