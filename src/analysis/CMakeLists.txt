@@ -1,0 +1,1 @@
+clew_room(analysis USES profile PACKAGES libpcre2-8)

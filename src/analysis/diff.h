@@ -1,0 +1,45 @@
+/* Two profiles as one, and which of their differences are more than sampling noise. */
+#ifndef CLEW_ANALYSIS_DIFF_H
+#define CLEW_ANALYSIS_DIFF_H
+
+#include "analysis/view.h"
+
+/**
+ * The samples of @p after, and those of @p before negated: every query and view works on it. Names lose
+ * what differs between runs and builds, such as pids, library versions and the compiler's suffixes.
+ */
+struct clew_source *clew_source_create_diff(const struct clew_profile *before,
+					    const struct clew_metric *before_metric,
+					    const struct clew_profile *after,
+					    const struct clew_metric *after_metric);
+
+/** One sum of one name, on both sides. */
+struct clew_change {
+	double before, after;
+	double noise;	     /**< The standard deviation that sampling alone gives after - before. */
+	bool is_significant; /**< Allowing for how many names were compared. */
+};
+
+struct clew_diff_row {
+	uint32_t name;
+	struct clew_change inclusive, exclusive;
+	/** PerfView's regression report. NaN where the totals are equal; overweight also for a new name. */
+	double responsibility, overweight;
+	unsigned interest;
+};
+
+struct clew_comparison {
+	struct clew_change total;
+	/** Significant growth of the exclusive weight first, largest first. */
+	CLEW_VECTOR(struct clew_diff_row) rows;
+};
+
+/** @param result Of a diff's source. */
+void clew_compare(const struct clew_result *result, struct clew_comparison *ret);
+
+static inline void clew_comparison_cleanup(struct clew_comparison *comparison)
+{
+	CLEW_RELEASE(&comparison->rows);
+}
+
+#endif

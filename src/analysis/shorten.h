@@ -1,0 +1,17 @@
+/* Long C++ and Rust names, cut so that they stay recognisable. */
+#ifndef CLEW_ANALYSIS_SHORTEN_H
+#define CLEW_ANALYSIS_SHORTEN_H
+
+#include "support/buffer.h"
+
+/**
+ * Appends @p name, made printable, in at most @p width columns. As far as needed, it gives up template
+ * arguments, then parameters, then outer namespaces, and last the middle.
+ * @return The columns taken.
+ */
+size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width);
+
+/** The terminal columns that printable UTF-8 text takes. */
+size_t clew_text_width(const char *text, size_t length);
+
+#endif
