@@ -1,0 +1,29 @@
+/* FILE..., --metric and --sysroot, for every command that reads profiles. */
+#ifndef CLEW_CLI_INPUTS_H
+#define CLEW_CLI_INPUTS_H
+
+#include "cli/command.h"
+#include "formats/formats.h"
+
+/** All zeros is an empty one. Release it with CLEW_AUTO(inputs). */
+struct clew_inputs {
+	CLEW_VECTOR(const char *) paths;
+	const char *metric_name; /**< NULL for the first that has samples. */
+	struct clew_load_options options;
+	/* Set by clew_inputs_load(). */
+	struct clew_profile *profile;
+	struct clew_metric *metric;
+};
+
+/** An argp child whose input is a struct clew_inputs. It takes every argument, and demands one. */
+extern const struct argp clew_inputs_argp;
+
+/** Merges the files into one profile, prints its warnings and chooses the metric. */
+CLEW_MUST_USE struct clew_error *clew_inputs_load(struct clew_inputs *inputs);
+
+/** Fails if writing @p path would replace one of the files. NULL and "-" are standard output. */
+CLEW_MUST_USE struct clew_error *clew_inputs_protect(const struct clew_inputs *inputs, const char *path);
+
+void clew_inputs_cleanup(struct clew_inputs *inputs);
+
+#endif

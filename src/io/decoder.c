@@ -1,0 +1,243 @@
+#include "io/decoder.h"
+
+#define ZLIB_CONST
+#include <errno.h>
+#include <iconv.h>
+#include <limits.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "base/reader.h"
+
+enum {
+	LONGEST_SIGNATURE = 4,
+	GZIP_WINDOW_BITS = MAX_WBITS + 16,
+	ZIP_HEADER_SIZE = 30,
+	ZIP_STORED = 0,
+	ZIP_ENCRYPTED = 1,
+	ZIP_SIZES_FOLLOW = 8,
+	ZIP_LONGEST_TRAILER = 24,
+};
+
+static const char zip_entry_signature[] = "PK\3\4";
+
+/** One call of a library: each side is advanced past what was used. */
+struct transfer {
+	struct clew_bytes from;
+	uint8_t *to;
+	size_t room;
+};
+
+struct encoding {
+	const char *name, *signature;
+	struct clew_error *(*start)(struct clew_decoder *decoder);
+	struct clew_error *(*step)(struct clew_decoder *decoder, struct transfer *transfer);
+};
+
+struct clew_decoder {
+	const struct encoding *encoding;
+	struct clew_input *source;
+	bool may_end; /**< The source can end here without being cut short. */
+	z_stream zlib;
+	ZSTD_DCtx *zstd;
+	iconv_t iconv;
+	struct {
+		bool is_stored, has_trailer;
+		uint32_t stored_left, expected_crc, crc;
+	} zip;
+};
+
+static void advance(struct transfer *transfer, size_t used, size_t made)
+{
+	transfer->from.data += used;
+	transfer->from.size -= used;
+	transfer->to += made;
+	transfer->room -= made;
+}
+
+static bool starts_with(struct clew_bytes bytes, const char *signature)
+{
+	size_t length = strlen(signature);
+	return bytes.size >= length && memcmp(bytes.data, signature, length) == 0;
+}
+
+static struct clew_error *start_zlib(struct clew_decoder *decoder, int window_bits)
+{
+	if (inflateInit2(&decoder->zlib, window_bits) != Z_OK)
+		clew_out_of_memory();
+	return NULL;
+}
+
+static struct clew_error *step_zlib(struct clew_decoder *decoder, struct transfer *transfer)
+{
+	z_stream *stream = &decoder->zlib;
+	stream->next_in = transfer->from.data;
+	stream->avail_in = (uInt)CLEW_MIN(transfer->from.size, UINT_MAX);
+	stream->next_out = transfer->to;
+	stream->avail_out = (uInt)CLEW_MIN(transfer->room, UINT_MAX);
+	int result = inflate(stream, Z_NO_FLUSH);
+	advance(transfer, (size_t)(stream->next_in - transfer->from.data),
+		(size_t)(stream->next_out - transfer->to));
+	decoder->may_end = result == Z_STREAM_END;
+	if (result == Z_OK || result == Z_STREAM_END || result == Z_BUF_ERROR)
+		return NULL;
+	return clew_error_new("%s", stream->msg ? stream->msg : zError(result));
+}
+
+static struct clew_error *start_gzip(struct clew_decoder *decoder)
+{
+	return start_zlib(decoder, GZIP_WINDOW_BITS);
+}
+
+static struct clew_error *step_gzip(struct clew_decoder *decoder, struct transfer *transfer)
+{
+	if (decoder->may_end && transfer->from.size)
+		inflateReset(&decoder->zlib);
+	return step_zlib(decoder, transfer);
+}
+
+static struct clew_error *start_zip(struct clew_decoder *decoder)
+{
+	struct clew_reader r = clew_reader_at(clew_input_take(decoder->source, ZIP_HEADER_SIZE), 0);
+	clew_read_bytes(&r, strlen(zip_entry_signature) + sizeof(uint16_t)); // And the version.
+	uint16_t flags = clew_read_u16(&r), method = clew_read_u16(&r);
+	clew_read_u32(&r); // The date.
+	decoder->zip.expected_crc = clew_read_u32(&r);
+	decoder->zip.stored_left = clew_read_u32(&r);
+	clew_read_u32(&r); // The size when decoded.
+	size_t name_size = clew_read_u16(&r), extra_size = clew_read_u16(&r);
+	clew_input_take(decoder->source, name_size + extra_size);
+	decoder->zip.is_stored = method == ZIP_STORED;
+	decoder->zip.has_trailer = flags & ZIP_SIZES_FOLLOW;
+	bool has_known_end = method == Z_DEFLATED || (decoder->zip.is_stored && !decoder->zip.has_trailer);
+	if (r.failed || flags & ZIP_ENCRYPTED || !has_known_end)
+		return clew_error_new("its first member is encrypted or not deflated; unzip it first");
+	return start_zlib(decoder, -MAX_WBITS);
+}
+
+static struct clew_error *check_zip_end(struct clew_decoder *decoder, struct clew_bytes rest)
+{
+	size_t reach = CLEW_MIN(rest.size, ZIP_LONGEST_TRAILER + strlen(zip_entry_signature));
+	if (memmem(rest.data, reach, zip_entry_signature, strlen(zip_entry_signature)))
+		return clew_error_new("it has several members; unzip it and name the ones to read");
+	// A trailer has the checksum first or after a signature.
+	uint32_t crc = decoder->zip.crc;
+	bool matches = decoder->zip.has_trailer ? memmem(rest.data, reach, &crc, sizeof(crc)) != NULL
+						: crc == decoder->zip.expected_crc;
+	return matches ? NULL : clew_error_new("its checksum is wrong");
+}
+
+static struct clew_error *step_zip(struct clew_decoder *decoder, struct transfer *transfer)
+{
+	if (decoder->may_end) {
+		struct clew_bytes rest =
+			clew_input_peek(decoder->source, ZIP_LONGEST_TRAILER + LONGEST_SIGNATURE);
+		return check_zip_end(decoder, rest);
+	}
+	const uint8_t *start = transfer->to;
+	if (decoder->zip.is_stored) {
+		size_t size =
+			CLEW_MIN(CLEW_MIN(transfer->from.size, transfer->room), decoder->zip.stored_left);
+		memcpy(transfer->to, transfer->from.data, size);
+		advance(transfer, size, size);
+		decoder->zip.stored_left -= (uint32_t)size;
+		decoder->may_end = !decoder->zip.stored_left;
+	} else {
+		CLEW_TRY(step_zlib(decoder, transfer));
+	}
+	decoder->zip.crc = (uint32_t)crc32_z(decoder->zip.crc, start, (size_t)(transfer->to - start));
+	return NULL;
+}
+
+static struct clew_error *start_zstd(struct clew_decoder *decoder)
+{
+	if (!(decoder->zstd = ZSTD_createDCtx()))
+		clew_out_of_memory();
+	return NULL;
+}
+
+static struct clew_error *step_zstd(struct clew_decoder *decoder, struct transfer *transfer)
+{
+	ZSTD_inBuffer in = { transfer->from.data, transfer->from.size, 0 };
+	ZSTD_outBuffer out = { transfer->to, transfer->room, 0 };
+	size_t wanted = ZSTD_decompressStream(decoder->zstd, &out, &in);
+	if (ZSTD_isError(wanted))
+		return clew_error_new("%s", ZSTD_getErrorName(wanted));
+	if (in.pos || out.pos)
+		decoder->may_end = !wanted;
+	advance(transfer, in.pos, out.pos);
+	return NULL;
+}
+
+static struct clew_error *start_utf16(struct clew_decoder *decoder)
+{
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	if (converter == (iconv_t)-1)
+		return clew_error_os(errno, "loading the converter");
+	decoder->iconv = converter;
+	return NULL;
+}
+
+static struct clew_error *step_utf16(struct clew_decoder *decoder, struct transfer *transfer)
+{
+	size_t result = iconv(decoder->iconv, (char **)&transfer->from.data, &transfer->from.size,
+			      (char **)&transfer->to, &transfer->room);
+	decoder->may_end = !transfer->from.size;
+	return result == (size_t)-1 && errno == EILSEQ ? clew_error_new("half of a surrogate pair") : NULL;
+}
+
+static const struct encoding encodings[] = {
+	{ "gzip", "\x1f\x8b", start_gzip, step_gzip },
+	{ "zstd", "\x28\xb5\x2f\xfd", start_zstd, step_zstd },
+	{ "zip", zip_entry_signature, start_zip, step_zip },
+	{ "UTF-16", "\xff\xfe", start_utf16, step_utf16 },
+	{ "UTF-16", "\xfe\xff", start_utf16, step_utf16 },
+};
+
+struct clew_decoder *clew_decoder_create(struct clew_input *source)
+{
+	struct clew_bytes head = clew_input_peek(source, LONGEST_SIGNATURE);
+	for (const struct encoding *encoding = encodings; encoding < encodings + CLEW_COUNT(encodings);
+	     encoding++) {
+		if (!starts_with(head, encoding->signature))
+			continue;
+		struct clew_decoder *decoder = CLEW_NEW(struct clew_decoder);
+		decoder->encoding = encoding;
+		decoder->source = source;
+		if (!source->error)
+			source->error =
+				clew_error_wrap(encoding->start(decoder), "decoding %s", encoding->name);
+		return decoder;
+	}
+	return NULL;
+}
+
+void clew_decoder_fill(struct clew_decoder *decoder, struct clew_input *input)
+{
+	struct clew_input *source = decoder->source;
+	struct clew_bytes from = clew_input_peek(source, LONGEST_SIGNATURE);
+	size_t room = input->window.capacity - input->window.count;
+	struct transfer transfer = { from, input->window.items + input->window.count, room };
+	if (source->error)
+		input->error = CLEW_TAKE(source->error);
+	else
+		input->error = clew_error_wrap(decoder->encoding->step(decoder, &transfer),
+					       "decoding %s near offset %ju", decoder->encoding->name,
+					       (uintmax_t)source->offset);
+	clew_input_skip(source, from.size - transfer.from.size);
+	input->window.count += room - transfer.room;
+	input->has_ended = input->error || (transfer.from.size == from.size && transfer.room == room);
+	input->is_cut = input->has_ended && (!decoder->may_end || source->is_cut);
+}
+
+void clew_decoder_destroy(struct clew_decoder *decoder)
+{
+	if (!decoder)
+		return;
+	clew_input_destroy(decoder->source);
+	inflateEnd(&decoder->zlib);
+	ZSTD_freeDCtx(decoder->zstd);
+	if (decoder->iconv)
+		iconv_close(decoder->iconv);
+	free(decoder);
+}

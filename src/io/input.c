@@ -1,0 +1,82 @@
+#include "io/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "io/decoder.h"
+
+enum {
+	LEAST_ROOM = 1 << 17,
+	MOST_ENCODINGS = 3,
+};
+
+static const char utf8_mark[] = "\xef\xbb\xbf";
+
+static void fill_from_file(struct clew_input *input)
+{
+	ssize_t count = TEMP_FAILURE_RETRY(read(input->fd, input->window.items + input->window.count,
+						input->window.capacity - input->window.count));
+	if (count < 0)
+		input->error = clew_error_new("%s", strerror(errno));
+	else
+		input->window.count += (size_t)count;
+	input->has_ended = count <= 0;
+}
+
+struct clew_bytes clew_input_peek(struct clew_input *input, size_t size)
+{
+	// The window grows with the bytes that arrive, never with a size that a damaged file claims.
+	while (input->window.count - input->next < size && !input->has_ended) {
+		if (input->next) {
+			input->window.count -= input->next;
+			memmove(input->window.items, input->window.items + input->next, input->window.count);
+			input->next = 0;
+		}
+		CLEW_RESERVE(&input->window, LEAST_ROOM);
+		if (input->decoder)
+			clew_decoder_fill(input->decoder, input);
+		else
+			fill_from_file(input);
+	}
+	return (struct clew_bytes){ input->window.items + input->next, input->window.count - input->next };
+}
+
+static struct clew_input *new_input(int fd, struct clew_decoder *decoder)
+{
+	struct clew_input *input = CLEW_NEW(struct clew_input);
+	input->fd = fd;
+	input->decoder = decoder;
+	CLEW_RESERVE(&input->window, LEAST_ROOM);
+	return input;
+}
+
+struct clew_error *clew_input_open(const char *path, struct clew_input **ret)
+{
+	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC)
+				   : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0)
+		return clew_error_new("%s", strerror(errno));
+	struct clew_input *input = new_input(fd, NULL);
+	struct clew_decoder *decoder;
+	for (int i = 0; i < MOST_ENCODINGS && (decoder = clew_decoder_create(input)); i++)
+		input = new_input(-1, decoder);
+	size_t mark_size = strlen(utf8_mark);
+	struct clew_bytes head = clew_input_peek(input, mark_size);
+	if (head.size >= mark_size && memcmp(head.data, utf8_mark, mark_size) == 0)
+		clew_input_skip(input, mark_size);
+	*ret = input;
+	return NULL;
+}
+
+void clew_input_destroy(struct clew_input *input)
+{
+	if (!input)
+		return;
+	if (input->fd >= 0)
+		close(input->fd);
+	clew_decoder_destroy(input->decoder);
+	clew_error_destroy(input->error);
+	CLEW_RELEASE(&input->window);
+	free(input);
+}

@@ -1,0 +1,49 @@
+/*
+ * A file or standard input, read once through a window so that memory does not follow its size.
+ * gzip, zstd, zip and UTF-16 are undone on the way, and a byte order mark is dropped.
+ */
+#ifndef CLEW_IO_INPUT_H
+#define CLEW_IO_INPUT_H
+
+#include "support/error.h"
+#include "support/vector.h"
+
+struct clew_decoder;
+
+/** A failure ends the bytes early and is kept in @c error: look at it once they have ended. */
+struct clew_input {
+	CLEW_VECTOR(uint8_t) window;
+	size_t next;	 /**< The first unread byte of the window. */
+	uint64_t offset; /**< Of that byte, after decoding. */
+	int fd;		 /**< -1 if the bytes are decoded from another input. */
+	struct clew_decoder *decoder;
+	bool has_ended; /**< The window holds all that is left. */
+	bool is_cut;	/**< The compressed data stopped early. */
+	struct clew_error *error;
+};
+
+/** "-" is standard input. The error does not name @p path. */
+CLEW_MUST_USE struct clew_error *clew_input_open(const char *path, struct clew_input **ret);
+void clew_input_destroy(struct clew_input *input);
+CLEW_DEFINE_CLEANUP(input)
+
+/** Unread bytes: at least @p size, unless fewer are left. They stay valid until the next peek. */
+struct clew_bytes clew_input_peek(struct clew_input *input, size_t size);
+
+/** Consumes bytes that a peek has given. */
+static inline void clew_input_skip(struct clew_input *input, size_t size)
+{
+	input->next += size;
+	input->offset += size;
+}
+
+/** Consumes @p size bytes, or all that are left if those are fewer. */
+static inline struct clew_bytes clew_input_take(struct clew_input *input, size_t size)
+{
+	struct clew_bytes bytes = clew_input_peek(input, size);
+	bytes.size = CLEW_MIN(bytes.size, size);
+	clew_input_skip(input, bytes.size);
+	return bytes;
+}
+
+#endif
