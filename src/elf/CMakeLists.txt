@@ -1,0 +1,1 @@
+clew_room(elf FREESTANDING USES base)
