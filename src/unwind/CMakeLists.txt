@@ -1,0 +1,1 @@
+clew_room(unwind FREESTANDING USES elf)

@@ -1,0 +1,260 @@
+#include "unwind/walk.h"
+
+enum {
+	CALL_BYTES = 16,
+	MOST_STACK_SWITCHES = 1024,
+	LARGEST_LIKELY_FRAME = 1 << 20,
+};
+
+/*
+ * The quick loop follows three registers. The few rows that need others get them by replaying the
+ * frames since the last one whose registers were all worked out.
+ */
+struct walker {
+	const struct clew_space *space;
+	struct clew_memory *memory;
+	struct clew_walk *walk;
+	uint64_t raw_pc, sp, fp; /**< The frame pointer is 0 if it is unknown. */
+	bool is_return, needs_check;
+	unsigned stack_switches;
+	size_t full_index;
+	struct clew_registers full;
+};
+
+static enum clew_outcome find_row(const struct clew_space *space, struct clew_place place,
+				  struct clew_code *code, struct clew_row *ret)
+{
+	const struct clew_arch *arch = space->arch;
+	*code = (struct clew_code){ 0 };
+	enum clew_outcome outcome = space->find_row(space->context, place, code, ret);
+	if (outcome != CLEW_NOT_COVERED)
+		return outcome;
+	struct clew_window window = space->find_code(space->context, place.pc);
+	if (arch->trampoline_row && clew_window_holds(&window, place.pc, 1) &&
+	    arch->trampoline_row(window.bytes, (size_t)(place.pc - window.address), ret))
+		return CLEW_OK;
+	if (space->derive_row)
+		outcome = space->derive_row(space->context, place, ret);
+	if (outcome == CLEW_NOT_COVERED && arch->has_frame_records) {
+		clew_row_from_frame_pointer(arch, ret);
+		return CLEW_OK;
+	}
+	return outcome == CLEW_OK ? CLEW_OK : CLEW_NOT_COVERED;
+}
+
+static bool follows_call(const struct clew_space *space, uint64_t raw_pc)
+{
+	uint64_t pc = raw_pc & space->arch->code_mask;
+	struct clew_window window = space->find_code(space->context, pc - 1);
+	if (!clew_window_holds(&window, pc - 1, 1))
+		return false;
+	size_t size = (size_t)CLEW_MIN(pc - window.address, (uint64_t)CALL_BYTES);
+	return space->arch->ends_in_call((struct clew_bytes){ clew_window_at(&window, pc - size), size },
+					 raw_pc);
+}
+
+/** Takes cached steps until a frame needs more than that. */
+CLEW_INLINE void step_quickly(struct walker *w, unsigned word_size)
+{
+	const struct clew_cache cache = w->space->cache;
+	const struct clew_window window = w->memory->window;
+	if (window.bytes.size < word_size)
+		return;
+	const uint64_t last_word = window.bytes.size - word_size, code_mask = w->space->arch->code_mask;
+	struct clew_walk_frame *frame = w->walk->frames + w->walk->count,
+			       *end = w->walk->frames + w->walk->capacity;
+	uint64_t raw_pc = w->raw_pc, sp = w->sp, fp = w->fp;
+	bool is_return = w->is_return;
+	unsigned required = w->needs_check ? CLEW_STEP_CHECKED : 0;
+	for (; frame < end; frame++) {
+		uint64_t pc = raw_pc & code_mask;
+		struct clew_site site;
+		if (CLEW_UNLIKELY(!clew_cache_find(&cache, pc - is_return, &site) ||
+				  site.step.kind > CLEW_STEP_FROM_FP || (required & ~site.step.flags)))
+			break;
+		uint64_t base = site.step.kind == CLEW_STEP_FROM_FP ? fp : sp;
+		uint64_t return_at = base + (uint64_t)site.step.return_offset;
+		uint64_t frame_at = return_at + (uint64_t)site.step.frame_offset;
+		uint64_t cfa = base + (uint64_t)site.step.cfa_offset;
+		if (CLEW_UNLIKELY(return_at - window.address > last_word ||
+				  frame_at - window.address > last_word || cfa <= sp))
+			break;
+		*frame = (struct clew_walk_frame){ pc, site.note, is_return };
+		raw_pc = clew_load_word(clew_window_at(&window, return_at), word_size);
+		uint64_t saved_fp = clew_load_word(clew_window_at(&window, frame_at), word_size);
+		fp = site.step.frame_offset ? saved_fp : fp;
+		sp = cfa;
+		is_return = true;
+		required = (site.step.flags & CLEW_STEP_NEEDS_CHECK) * CLEW_STEP_CHECKED;
+	}
+	w->walk->count = (size_t)(frame - w->walk->frames);
+	w->raw_pc = raw_pc;
+	w->sp = sp;
+	w->fp = fp;
+	w->is_return = is_return;
+	w->needs_check = required;
+}
+
+/** Works out all registers of frame @p index. */
+static enum clew_outcome replay_to(struct walker *w, size_t index)
+{
+	for (; w->full_index < index; w->full_index++) {
+		const struct clew_walk_frame *frame = &w->walk->frames[w->full_index];
+		struct clew_code code;
+		struct clew_row row;
+		struct clew_registers caller;
+		enum clew_outcome outcome =
+			find_row(w->space, (struct clew_place){ frame->pc, frame->is_return }, &code, &row);
+		if (outcome == CLEW_OK)
+			outcome = clew_row_apply(&row, w->space->arch, &w->full, w->memory, &caller);
+		if (outcome != CLEW_OK)
+			return outcome;
+		w->full = caller;
+	}
+	return CLEW_OK;
+}
+
+/** Applies @p row to the walk's last frame. */
+static enum clew_outcome apply_row(struct walker *w, const struct clew_row *row, struct clew_registers *ret)
+{
+	const struct clew_arch *arch = w->space->arch;
+	size_t index = w->walk->count - 1;
+	if (w->full_index < index) {
+		struct clew_registers three = { 0 };
+		clew_register_set(&three, arch->pc, w->raw_pc);
+		clew_register_set(&three, arch->sp, w->sp);
+		clew_register_set(&three, arch->fp, w->fp);
+		enum clew_outcome outcome = clew_row_apply(row, arch, &three, w->memory, ret);
+		if (outcome == CLEW_OK ? clew_register_is_known(ret, arch->fp)
+				       : outcome != CLEW_UNKNOWN_REGISTER)
+			return outcome;
+	}
+	enum clew_outcome outcome = replay_to(w, index);
+	return outcome == CLEW_OK ? clew_row_apply(row, arch, &w->full, w->memory, ret) : outcome;
+}
+
+static bool makes_progress(struct walker *w, const struct clew_row *row, const struct clew_window *stack,
+			   uint64_t caller_sp)
+{
+	if (caller_sp > w->sp)
+		return true;
+	// An interrupted function may have no frame, and its return address in a register.
+	if (caller_sp == w->sp && !w->is_return && !row->is_signal_frame)
+		return true;
+	bool switches_stack = row->is_signal_frame ||
+			      (row->source == CLEW_ROW_TABLE && !clew_window_holds(stack, caller_sp, 1));
+	return switches_stack && ++w->stack_switches <= MOST_STACK_SWITCHES;
+}
+
+static enum clew_verdict verdict_of_failure(const struct walker *w, const struct clew_row *row,
+					    enum clew_outcome outcome)
+{
+	if (row->source == CLEW_ROW_TABLE)
+		return outcome == CLEW_NOT_COPIED ? CLEW_VERDICT_STACK_CUT : CLEW_VERDICT_BAD_FRAME;
+	bool is_plausible = row->source == CLEW_ROW_INSTRUCTIONS || w->fp - w->sp < LARGEST_LIKELY_FRAME;
+	return outcome == CLEW_NOT_COPIED && is_plausible ? CLEW_VERDICT_STACK_CUT
+							  : CLEW_VERDICT_NO_UNWIND_INFO;
+}
+
+static bool end_with(enum clew_verdict verdict, enum clew_verdict *ret)
+{
+	*ret = verdict;
+	return false;
+}
+
+/** Moves from the walk's last frame to its caller, or returns false with the verdict. */
+static bool step_by_row(struct walker *w, const struct clew_row *row, enum clew_verdict *ret)
+{
+	const struct clew_arch *arch = w->space->arch;
+	if (clew_row_is_root(row))
+		return end_with(CLEW_VERDICT_ROOT, ret);
+	if (row->is_root_in_child && replay_to(w, w->walk->count - 1) == CLEW_OK &&
+	    clew_register_is_known(&w->full, CLEW_RESULT_SLOT) && !w->full.values[CLEW_RESULT_SLOT])
+		return end_with(CLEW_VERDICT_ROOT, ret);
+	struct clew_window stack = w->memory->window;
+	struct clew_registers caller;
+	enum clew_outcome outcome = apply_row(w, row, &caller);
+	if (outcome != CLEW_OK || !makes_progress(w, row, &stack, caller.values[arch->sp]))
+		return end_with(verdict_of_failure(w, row, outcome), ret);
+	w->raw_pc = caller.values[arch->pc];
+	w->sp = caller.values[arch->sp];
+	w->fp = clew_register_is_known(&caller, arch->fp) ? caller.values[arch->fp] : 0;
+	w->is_return = !row->is_signal_frame;
+	w->needs_check = row->source != CLEW_ROW_TABLE;
+	return true;
+}
+
+static void add_frame(struct walker *w, struct clew_place place, uint32_t note)
+{
+	w->walk->frames[w->walk->count++] = (struct clew_walk_frame){ place.pc, note, place.is_return };
+}
+
+/** Deals with a frame that the quick loop left, or returns false with the verdict. */
+static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
+{
+	const struct clew_space *space = w->space;
+	struct clew_place place = { w->raw_pc & space->arch->code_mask, w->is_return };
+	struct clew_site site;
+	bool was_cached = clew_cache_find(&space->cache, clew_place_address(place), &site) &&
+			  (!w->needs_check || (site.step.flags & CLEW_STEP_CHECKED));
+	if (was_cached && site.step.kind == CLEW_STEP_ROOT) {
+		add_frame(w, place, site.note);
+		return end_with(CLEW_VERDICT_ROOT, ret);
+	}
+
+	struct clew_code code;
+	struct clew_row row;
+	enum clew_outcome outcome = find_row(space, place, &code, &row);
+	if (outcome == CLEW_UNMAPPED) {
+		// A caller's address that is no code is stack contents, which stay out of recordings.
+		if (!w->walk->count)
+			add_frame(w, place, 0);
+		return end_with(w->needs_check ? CLEW_VERDICT_NO_UNWIND_INFO : CLEW_VERDICT_UNKNOWN_CODE,
+				ret);
+	}
+	bool is_checked = code.needs_no_call || (outcome == CLEW_OK && row.is_signal_frame) ||
+			  (w->needs_check && follows_call(space, w->raw_pc));
+	if (w->needs_check && !is_checked)
+		return end_with(CLEW_VERDICT_NO_UNWIND_INFO, ret);
+	if (outcome == CLEW_OK && !was_cached && !code.is_fleeting) {
+		site = (struct clew_site){ clew_step_from_row(&row, space->arch), code.note };
+		site.step.flags |= is_checked ? CLEW_STEP_CHECKED : 0;
+		clew_cache_store(&space->cache, clew_place_address(place), site);
+		// The quick loop takes it from here, unless another thread has taken the entry.
+		if (site.step.kind <= CLEW_STEP_FROM_FP &&
+		    clew_cache_find(&space->cache, clew_place_address(place), &site))
+			return true;
+	}
+	add_frame(w, place, code.note);
+	if (outcome != CLEW_OK)
+		return end_with(outcome == CLEW_MALFORMED ? CLEW_VERDICT_BAD_FRAME
+							  : CLEW_VERDICT_NO_UNWIND_INFO,
+				ret);
+	return step_by_row(w, &row, ret);
+}
+
+enum clew_verdict clew_walk(const struct clew_space *space, const struct clew_registers *registers,
+			    bool starts_at_return, struct clew_memory *memory, struct clew_walk *walk)
+{
+	const struct clew_arch *arch = space->arch;
+	struct walker w = {
+		.space = space,
+		.memory = memory,
+		.walk = walk,
+		.raw_pc = registers->values[arch->pc],
+		.sp = registers->values[arch->sp],
+		.fp = clew_register_is_known(registers, arch->fp) ? registers->values[arch->fp] : 0,
+		.is_return = starts_at_return,
+		.full = *registers,
+	};
+	walk->count = 0;
+	enum clew_verdict verdict = CLEW_VERDICT_STACK_CUT;
+	do {
+		if (arch->word_size == 8)
+			step_quickly(&w, 8);
+		else
+			step_quickly(&w, 4);
+	} while (walk->count < walk->capacity && step_slowly(&w, &verdict));
+	walk->outermost_sp = w.sp;
+	return verdict;
+}
