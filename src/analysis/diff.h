@@ -30,12 +30,20 @@ struct clew_diff_row {
 
 struct clew_comparison {
 	struct clew_change total;
+	/** For each side that has only sums, what one sample was taken to weigh. Else 0. */
+	double assumed_sample_weights[2];
 	/** Significant growth of the exclusive weight first, largest first. */
 	CLEW_VECTOR(struct clew_diff_row) rows;
 };
 
 /** @param result Of a diff's source. */
 void clew_compare(const struct clew_result *result, struct clew_comparison *ret);
+
+/**
+ * The growth that a gate judges, in percent of the weight before. A name that is new is measured against
+ * the whole baseline. It is 0 within the noise, and where it is less than 1% of the whole baseline.
+ */
+double clew_regression_percent(const struct clew_comparison *comparison, const struct clew_change *change);
 
 static inline void clew_comparison_cleanup(struct clew_comparison *comparison)
 {

@@ -18,4 +18,11 @@ typedef CLEW_VECTOR(struct clew_box) clew_boxes;
  */
 void clew_flame_layout(struct clew_view *view, uint32_t zoom, double min_width, clew_boxes *boxes);
 
+/** The same for the root at full width, without the boxes that lie outside @p left to @p right. */
+void clew_flame_window(struct clew_view *view, double left, double right, double min_width,
+		       clew_boxes *boxes);
+
+/** Where a row lies when the root has the full width. */
+struct clew_box clew_flame_box(struct clew_view *view, uint32_t row);
+
 #endif

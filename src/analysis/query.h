@@ -27,8 +27,8 @@ struct clew_query {
 
 /** Where a pattern went wrong. */
 struct clew_fault {
-	enum clew_filter filter;
-	size_t offset; /**< In bytes, in that filter's text. */
+	enum clew_filter filter; /**< CLEW_FILTER_COUNT if the error is about none. */
+	size_t offset;		 /**< In bytes, in that filter's text. */
 };
 
 struct clew_result {
@@ -40,7 +40,7 @@ struct clew_result {
 	struct clew_paths paths;      /**< Of names. Each has a sample. */
 	const struct clew_sums *sums; /**< Of each path of the source, within the range. */
 	struct clew_sums *range_sums;
-	struct clew_buckets *buckets; /**< For the When histogram, from its first use. */
+	float *buckets; /**< The When histogram of each of its paths, from the first use. */
 };
 
 /**

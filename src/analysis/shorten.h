@@ -14,4 +14,7 @@ size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width);
 /** The terminal columns that printable UTF-8 text takes. */
 size_t clew_text_width(const char *text, size_t length);
 
+/** How many bytes of printable UTF-8 text fit @p width columns. */
+size_t clew_text_prefix(const char *text, size_t length, size_t width);
+
 #endif

@@ -9,17 +9,26 @@
 #define CLEW_ANALYSIS_SOURCE_H
 
 #include "analysis/paths.h"
+#include "analysis/sums.h"
 #include "profile/profile.h"
+#include "support/buffer.h"
 
-/** What a set of samples adds up to. With no sample, first is +infinity and last -infinity. */
-struct clew_sums {
-	double weight, count, first, last;
+enum {
+	CLEW_LANE_FRAMES = 2 /**< A process and a thread. */
 };
 
 /** A thread, whether the profile lists it or only spells its frame. Lane 0 is for samples without one. */
 struct clew_lane {
 	uint32_t pid, tid;
-	uint32_t process_name, thread_name; /**< For clew_source_name(); 0 if unknown. */
+	uint32_t process_name, thread_name;		/**< For clew_source_name(); 0 if unknown. */
+	uint32_t frames[CLEW_LANE_FRAMES], frame_count; /**< What the source puts above its stacks. */
+};
+
+/** What the names of a path do not tell. Frames here are the profile's. */
+struct clew_origin {
+	uint32_t lane;
+	uint32_t broken_frame; /**< 0 for a whole stack. */
+	uint32_t outermost_frame;
 };
 
 /** The samples of one profile. A diff has two parts: the baseline, with sign -1, and then the other. */
@@ -29,6 +38,7 @@ struct clew_part {
 	double sign;
 	uint32_t *paths;	       /**< Of each sample. */
 	uint32_t first_path, end_path; /**< Its run of the source's paths. */
+	clew_u32_vector unnamed; /**< For each frame of the source without a name, its function plus 1. */
 };
 
 enum {
@@ -47,15 +57,25 @@ struct clew_source {
 	struct clew_strings names;   /**< What views show. An id means the same under every query. */
 	clew_u32_vector short_names; /**< Of each frame. */
 	struct clew_paths paths;     /**< Of frames: one for each distinct thread and stack. */
-	clew_u32_vector path_lanes;
-	CLEW_VECTOR(struct clew_sums) sums; /**< Of each path, over the whole time. */
-	struct clew_table lane_ids;
+	CLEW_VECTOR(struct clew_origin) origins; /**< Of each path. */
+	CLEW_VECTOR(struct clew_sums) sums;	 /**< Of each path, over the whole time. */
 };
 
 /** @param metric NULL gives a source without samples. */
 struct clew_source *clew_source_create(const struct clew_profile *profile, const struct clew_metric *metric);
 void clew_source_destroy(struct clew_source *source);
 CLEW_DEFINE_CLEANUP(source)
+
+/** Changes the full name of a frame, in place. */
+struct clew_renamer {
+	void (*rename)(void *context, clew_buffer *name);
+	void *context;
+};
+
+struct clew_source *clew_source_create_empty(void);
+
+/** Adds a part to a source on which no query has run. @p renamer may be NULL. */
+void clew_source_add(struct clew_source *source, struct clew_part part, const struct clew_renamer *renamer);
 
 /** The text of a row's name, unescaped. It lives as long as the source. */
 static inline const char *clew_source_name(const struct clew_source *source, uint32_t name)

@@ -23,6 +23,7 @@ enum clew_relation {
 struct clew_row {
 	struct clew_sums inclusive;
 	double exclusive, exclusive_count, folded;
+	double baseline;   /**< For clew_view_baseline(): NaN until it is asked. */
 	uint32_t name;	   /**< For clew_source_name(). */
 	uint8_t relation;  /**< enum clew_relation, in Caller-Callee. */
 	bool has_children; /**< This and the rest are for trees. */
@@ -58,6 +59,9 @@ uint32_t clew_view_child(struct clew_view *view, uint32_t row, uint32_t name);
 
 /** The row after @p row in pre-order, or 0 at the end. With @p descend, that is its first child, if any. */
 uint32_t clew_view_next(struct clew_view *view, uint32_t row, bool descend);
+
+/** In a tree, the source's path that is a row's member number @p index. */
+uint32_t clew_view_member(const struct clew_view *view, const struct clew_row *row, uint32_t index);
 
 /** A selection of no samples, for clew_query.selection. The caller frees it. */
 uint8_t *clew_selection_create(const struct clew_source *source);

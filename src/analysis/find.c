@@ -1,0 +1,149 @@
+#include "analysis/find.h"
+
+#include <ctype.h>
+
+#include "analysis/patterns.h"
+#include "support/text.h"
+
+enum {
+	MOST_SUGGESTIONS = 5,
+	LONGEST_TYPED_NAME = 64, /**< Longer ones are pasted, not mistyped. */
+	MOST_TYPOS = 3,
+};
+
+enum verdict {
+	UNTRIED,
+	MISSES,
+	MATCHES,
+};
+
+struct clew_error *clew_find(const struct clew_result *result, const char *pattern, struct clew_matches *ret)
+{
+	CLEW_AUTO(patterns) struct clew_patterns patterns;
+	clew_patterns_parse(pattern, false, &patterns);
+	const struct clew_strings *names = &result->source->names;
+	CLEW_AUTO(free) uint8_t *verdicts = CLEW_NEW_ARRAY(uint8_t, names->all.count);
+	*ret = (struct clew_matches){ 0 };
+	uint32_t first_match = UINT32_MAX; // Its depth in the present stack.
+	CLEW_EACH(path, &result->paths.all) {
+		if (first_match >= path->shared)
+			first_match = UINT32_MAX;
+		for (uint32_t depth = path->shared; depth < path->length; depth++) {
+			uint32_t name = clew_paths_frame(&result->paths, path, depth);
+			if (CLEW_UNLIKELY(verdicts[name] == UNTRIED)) {
+				bool matches =
+					clew_patterns_match_any(&patterns, clew_strings_get(names, name));
+				verdicts[name] = matches ? MATCHES : MISSES;
+				*CLEW_AT(&ret->names, name) = matches;
+				ret->count += matches;
+			}
+			if (verdicts[name] == MATCHES)
+				first_match = CLEW_MIN(first_match, depth);
+		}
+		if (first_match != UINT32_MAX)
+			ret->weight += result->sums[path->origin].weight;
+	}
+	if (patterns.fault)
+		clew_matches_cleanup(ret);
+	return clew_patterns_error(&patterns);
+}
+
+bool clew_find_next(struct clew_view *view, const struct clew_matches *matches, uint32_t *row)
+{
+	if (!matches->count)
+		return false;
+	uint32_t next = *row;
+	do {
+		next = clew_view_next(view, next, true);
+		if (clew_matches_has(matches, view->rows.items[next].name)) {
+			*row = next;
+			return true;
+		}
+	} while (next != *row);
+	return false;
+}
+
+static const char *function_of(const char *name)
+{
+	const char *bang = strchr(name, '!');
+	return bang ? bang + 1 : name;
+}
+
+/** Whether @p name is @p text, but for the module or the parameters that the text leaves out. */
+static bool is_meant(const char *name, const char *text)
+{
+	if (!strchr(text, '!'))
+		name = function_of(name);
+	return clew_starts_with(name, text) && (!name[strlen(text)] || name[strlen(text)] == '(');
+}
+
+/** The edit distance to the name without its parameters, in any case. Anything far is MOST_TYPOS + 1. */
+static size_t count_typos(const char *name, const char *text)
+{
+	size_t length = strlen(text), name_length = strcspn(name, "(");
+	if (length > LONGEST_TYPED_NAME || name_length > length + MOST_TYPOS)
+		return MOST_TYPOS + 1;
+	size_t costs[LONGEST_TYPED_NAME + 1];
+	for (size_t j = 0; j <= length; j++)
+		costs[j] = j;
+	for (size_t i = 0; i < name_length; i++) {
+		size_t diagonal = costs[0]++;
+		for (size_t j = 0; j < length; j++) {
+			size_t replaced = diagonal + (tolower((unsigned char)name[i]) !=
+						      tolower((unsigned char)text[j]));
+			diagonal = costs[j + 1];
+			size_t skipped = CLEW_MIN(costs[j], diagonal) + 1;
+			costs[j + 1] = CLEW_MIN(replaced, skipped);
+		}
+	}
+	return costs[length];
+}
+
+static bool is_near(const char *name, const char *text)
+{
+	name = function_of(name);
+	text = function_of(text);
+	return strcasestr(name, text) ||
+	       count_typos(name, text) <= CLEW_MIN(strlen(text) / 4 + 1, MOST_TYPOS);
+}
+
+/** Lists the first names that pass @p test, a line each. Returns how many it listed, and the last. */
+static size_t list_names(const struct clew_view *view, const char *text,
+			 bool (*test)(const char *, const char *), clew_buffer *list, uint32_t *last)
+{
+	size_t count = 0;
+	CLEW_EACH(row, &view->rows) {
+		const char *name = clew_source_name(view->result->source, row->name);
+		if (count == MOST_SUGGESTIONS || !test(name, text))
+			continue;
+		clew_put_byte(list, '\n');
+		clew_put_printable(list, name, strlen(name));
+		*last = row->name;
+		count++;
+	}
+	return count;
+}
+
+struct clew_error *clew_find_focus(struct clew_result *result, const char *text, uint32_t *ret)
+{
+	CLEW_AUTO(view) struct clew_view *view = clew_view_create(result, CLEW_VIEW_BY_NAME, 0);
+	CLEW_EACH(row, &view->rows) {
+		if (strcmp(clew_source_name(result->source, row->name), text) == 0) {
+			*ret = row->name;
+			return NULL;
+		}
+	}
+	CLEW_AUTO(vector) clew_buffer list = { 0 };
+	uint32_t last;
+	size_t count = list_names(view, text, is_meant, &list, &last);
+	if (count == 1) {
+		*ret = last;
+		return NULL;
+	}
+	if (count)
+		return clew_error_new("several names fit '%s'; give one in full:%s", text,
+				      clew_buffer_text(&list));
+	if (list_names(view, text, is_near, &list, &last))
+		return clew_error_new("no stack has '%s'; did you mean:%s", text, clew_buffer_text(&list));
+	return clew_error_new("no stack has '%s'; the view by name lists those that the filters leave", text);
+}

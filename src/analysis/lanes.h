@@ -1,0 +1,16 @@
+/* Processes and threads: as text formats spell their frames, and as users choose them. */
+#ifndef CLEW_ANALYSIS_LANES_H
+#define CLEW_ANALYSIS_LANES_H
+
+#include "analysis/query.h"
+
+/** Reads "Process NAME (PID) ...", also with Process32 or Process64. The name points into @p frame. */
+bool clew_parse_process_frame(const char *frame, struct clew_string *name, uint32_t *pid);
+
+/** Reads "Thread (TID) ...". */
+bool clew_parse_thread_frame(const char *frame, uint32_t *tid);
+
+/** For each lane, whether the query's process and thread filters keep it. The caller frees it. */
+bool *clew_lanes_select(const struct clew_source *source, const struct clew_query *query);
+
+#endif

@@ -1,0 +1,132 @@
+#include "analysis/presets.h"
+
+#include "analysis/dialect.h"
+#include "analysis/patterns.h"
+#include "support/text.h"
+
+const struct clew_preset clew_presets[] = {
+	{ "my-code", "just my code: the system's libraries by their entry points", CLEW_FILTER_GROUP,
+	  "@^(/usr)?/lib(32|64)?/[^!]*!|^\\[[^!]*!|^(ld-[^!]*|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|c\\+\\+)\\.so[^!]*|"
+	  "vmlinux[^!]*)!=>OTHER" },
+	{ "modules", "one row for each module", CLEW_FILTER_GROUP,
+	  "@^(?!Process)(?:[^!]*/)?([^/!]*)!->module $1" },
+	{ "module-entries", "modules by their entry points", CLEW_FILTER_GROUP,
+	  "@^(?!Process)(?:[^!]*/)?([^/!]*)!=>module $1" },
+	{ "namespaces", "one row for each outermost namespace or crate", CLEW_FILTER_GROUP,
+	  "@^[^!]*!(?:[^(<]* )?<?(\\w+)::->namespace $1" },
+	{ "classes", "one row for each class or type", CLEW_FILTER_GROUP,
+	  "@^[^!]*!(?:[^(<]* )?<?((?:\\w+::)*\\w+)(?:<.*>| as .*>)?::[^:]->class $1" },
+	{ "no-kernel", "kernel time goes to the code that called it", CLEW_FILTER_FOLD,
+	  "^[kernel|^vmlinux|/vmlinux|.ko!|.ko.%!|.ko]!" },
+	{ "merge-threads", "one tree for all threads of a process", CLEW_FILTER_GROUP, "^Thread (->Threads" },
+	{ "merge-processes", "one tree for all processes of one name", CLEW_FILTER_GROUP,
+	  "@^Process\\d* (.*?) \\(\\d+\\)->Process $1;^Thread (->Threads" },
+	{ NULL },
+};
+
+static const char *text_of(const struct clew_query *query, enum clew_filter filter)
+{
+	return query->filters[filter] ? query->filters[filter] : "";
+}
+
+static char *append(const char *list, const char *patterns)
+{
+	return clew_format("%s%s%s", list, *list && !clew_ends_with(list, ";") ? ";" : "", patterns);
+}
+
+/** The first group rule that matches decides, so a new one goes in front. */
+static char *prepend_rule(const char *list, const char *rule)
+{
+	int comment = (int)clew_group_comment_length(list);
+	return clew_format("%.*s%s%s%s", comment, list, rule, list[comment] ? ";" : "", list + comment);
+}
+
+/** Where @p patterns stand whole in the list, or NULL. */
+static const char *find_patterns(const char *list, const char *patterns)
+{
+	for (const char *at = list; (at = strstr(at, patterns)); at++) {
+		char after = at[strlen(patterns)];
+		if ((at == list || strchr("; ]", at[-1])) && (!after || after == ';'))
+			return at;
+	}
+	return NULL;
+}
+
+static char *remove_patterns(const char *list, const char *start, size_t length)
+{
+	const char *end = start + length;
+	if (*end)
+		end++;
+	else if (start > list && start[-1] == ';')
+		start--;
+	return clew_format("%.*s%s", (int)(start - list), list, end);
+}
+
+bool clew_preset_is_on(const struct clew_query *query, const struct clew_preset *preset)
+{
+	return find_patterns(text_of(query, preset->filter), preset->patterns) != NULL;
+}
+
+char *clew_preset_toggle(const struct clew_query *query, const struct clew_preset *preset)
+{
+	const char *list = text_of(query, preset->filter), *found = find_patterns(list, preset->patterns);
+	return found ? remove_patterns(list, found, strlen(preset->patterns))
+		     : append(list, preset->patterns);
+}
+
+/** Of "libc.so.6!f", "OTHER <<libc.so.6!f>>" or "module libc.so.6". Empty if there is none. */
+static struct clew_string module_of(const char *name)
+{
+	const char *bang = strchr(name, '!'), *entry = strstr(name, " <<");
+	if (bang && !clew_starts_with(name, "Process")) {
+		const char *start = entry && entry < bang ? entry + strlen(" <<") : name;
+		return (struct clew_string){ start, (size_t)(bang - start) };
+	}
+	name = clew_starts_with(name, "module ") ? name + strlen("module ") : "";
+	return (struct clew_string){ name, strlen(name) };
+}
+
+static void put_name_pattern(clew_buffer *pattern, const char *name)
+{
+	// Patterns see the path in front of a short name.
+	clew_put_text(pattern, strchr(name, '!') ? "@(^|[/\\\\])" : "@^");
+	clew_put_regex_literal(pattern, name, strlen(name));
+	clew_put_byte(pattern, '$');
+}
+
+static char *apply_to_module(const char *list, enum clew_action action, struct clew_string module)
+{
+	CLEW_AUTO(vector) clew_buffer pattern = { 0 };
+	// Folds see what groups made of a frame.
+	clew_put_text(&pattern, action == CLEW_ACTION_FOLD_MODULE ? "@(^|[/\\\\ <])(" : "@(^|[/\\\\])(");
+	clew_put_regex_literal(&pattern, module.text, module.length);
+	if (action == CLEW_ACTION_FOLD_MODULE) {
+		clew_put_text(&pattern, ")(!|$)");
+		return append(list, clew_buffer_text(&pattern));
+	}
+	CLEW_AUTO(free) char *group = clew_format("%s)!->module $2", clew_buffer_text(&pattern));
+	CLEW_AUTO(free) char *ungroup = clew_format("%s)!->", clew_buffer_text(&pattern));
+	if (action == CLEW_ACTION_GROUP_MODULE)
+		return prepend_rule(list, group);
+	const char *found = find_patterns(list, group);
+	return found ? remove_patterns(list, found, strlen(group)) : prepend_rule(list, ungroup);
+}
+
+char *clew_action_apply(const struct clew_query *query, enum clew_action action, const char *name,
+			enum clew_filter *filter)
+{
+	static const enum clew_filter filters[] = {
+		[CLEW_ACTION_FOLD] = CLEW_FILTER_FOLD,		[CLEW_ACTION_FOLD_MODULE] = CLEW_FILTER_FOLD,
+		[CLEW_ACTION_GROUP_MODULE] = CLEW_FILTER_GROUP, [CLEW_ACTION_UNGROUP] = CLEW_FILTER_GROUP,
+		[CLEW_ACTION_INCLUDE] = CLEW_FILTER_INCLUDE,	[CLEW_ACTION_EXCLUDE] = CLEW_FILTER_EXCLUDE,
+	};
+	*filter = filters[action];
+	const char *list = text_of(query, *filter);
+	if (*filter == CLEW_FILTER_GROUP || action == CLEW_ACTION_FOLD_MODULE) {
+		struct clew_string module = module_of(name);
+		return module.length ? apply_to_module(list, action, module) : NULL;
+	}
+	CLEW_AUTO(vector) clew_buffer pattern = { 0 };
+	put_name_pattern(&pattern, name);
+	return append(list, clew_buffer_text(&pattern));
+}

@@ -1,0 +1,59 @@
+#include "analysis/samples.h"
+
+void clew_part_sum(const struct clew_part *part, struct clew_range range, struct clew_sums *sums)
+{
+	for (uint32_t path = part->first_path; path < part->end_path; path++)
+		sums[path] = CLEW_NO_SUMS;
+	const struct clew_metric metric = *part->metric;
+	const double sign = part->sign;
+	const bool counts_by_weight = metric.is_summed && metric.period > 0;
+	for (size_t i = 0; i < metric.count; i++) {
+		struct clew_sample sample;
+		if (!clew_sample_in_range(&metric, i, range, &sample))
+			continue;
+		double count = counts_by_weight ? fmax(round(fabs(sample.weight) / metric.period), 1) : 1;
+		clew_sums_add(&sums[part->paths[i]], (struct clew_sums){ sign * sample.weight, sign * count,
+									 sample.time, sample.time });
+	}
+}
+
+/** @p position and @p length are in buckets. */
+static void spread(float *buckets, uint32_t count, double position, double length, double weight)
+{
+	double end = position + length;
+	for (uint32_t i = (uint32_t)position; i < count && i < end; i++)
+		buckets[i] += (float)(weight * (fmin(end, i + 1) - fmax(position, i)) / length);
+}
+
+static void fill_part(const struct clew_grid *grid, const struct clew_part *part)
+{
+	const struct clew_metric metric = *part->metric;
+	const double start = grid->range.start - CLEW_RANGE_SLACK_MS;
+	const double buckets_per_ms = grid->bucket_count / (grid->range.end + CLEW_RANGE_SLACK_MS - start);
+	for (size_t i = 0; i < metric.count; i++) {
+		struct clew_sample sample;
+		if (!clew_sample_in_range(&metric, i, grid->range, &sample))
+			continue;
+		uint32_t line = grid->lines[part->paths[i]];
+		if (line == CLEW_NO_LINE)
+			continue;
+		float *buckets = grid->weights + (size_t)line * grid->bucket_count;
+		double position = (sample.time - start) * buckets_per_ms;
+		double length = metric.is_span ? fabs(sample.weight) * buckets_per_ms : 0;
+		// Written so that a position that is not a number lands in the last bucket too.
+		if (!(position < grid->bucket_count))
+			position = grid->bucket_count - 1;
+		if (length > 0)
+			spread(buckets, grid->bucket_count, position, length, part->sign * sample.weight);
+		else
+			buckets[(uint32_t)position] += (float)(part->sign * sample.weight);
+	}
+}
+
+void clew_grid_fill(const struct clew_grid *grid, const struct clew_source *source)
+{
+	if (!grid->bucket_count)
+		return;
+	CLEW_EACH(part, &source->parts)
+		fill_part(grid, part);
+}

@@ -1,0 +1,171 @@
+#include "analysis/shorten.h"
+
+#include "support/text.h"
+
+static const char ellipsis[] = "…";
+
+enum {
+	DEEPEST_KEPT_TEMPLATE = 2,
+	KEPT_SCOPES = 2, /**< The class and the method. */
+};
+
+struct span {
+	uint32_t first, last;
+};
+
+/* wcwidth() needs a UTF-8 locale and is missing from the page's libc, so these are the main blocks. */
+static const struct span combining[] = { { 0x300, 0x36f }, { 0x200b, 0x200f }, { 0xfe00, 0xfe0f } };
+static const struct span wide[] = {
+	{ 0x1100, 0x115f }, { 0x2e80, 0xa4cf }, { 0xac00, 0xd7a3 },   { 0xf900, 0xfaff },
+	{ 0xfe30, 0xfe6f }, { 0xff00, 0xff60 }, { 0x1f300, 0x1faff }, { 0x20000, 0x3fffd },
+};
+
+static bool is_in(const struct span *spans, size_t count, uint32_t code)
+{
+	size_t after = CLEW_UPPER_BOUND(spans, count, first, code);
+	return after && code <= spans[after - 1].last;
+}
+
+static bool continues_character(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
+
+/** The columns of the character at @p at, which it moves past. */
+static size_t step(const char *text, size_t length, size_t *at)
+{
+	uint32_t code = (uint8_t)text[(*at)++];
+	if (code < 0x80)
+		return 1;
+	code &= code >= 0xf0 ? 0x07 : code >= 0xe0 ? 0x0f : 0x1f;
+	while (*at < length && continues_character(text[*at]))
+		code = code << 6 | (text[(*at)++] & 0x3fU);
+	return is_in(combining, CLEW_COUNT(combining), code) ? 0 : 1 + is_in(wide, CLEW_COUNT(wide), code);
+}
+
+size_t clew_text_width(const char *text, size_t length)
+{
+	size_t width = 0;
+	for (size_t at = 0; at < length;)
+		width += step(text, length, &at);
+	return width;
+}
+
+size_t clew_text_prefix(const char *text, size_t length, size_t width)
+{
+	size_t end = 0;
+	for (size_t at = 0, taken = 0; at < length && (taken += step(text, length, &at)) <= width;)
+		end = at;
+	return end;
+}
+
+static bool follows(const char *start, const char *at, const char *word)
+{
+	size_t length = strlen(word);
+	return (size_t)(at - start) >= length && memcmp(at - length, word, length) == 0;
+}
+
+/** The '<' or '>' of operator<<, operator-> or a Rust "->" is no bracket. */
+static bool is_bracket(const char *start, const char *at)
+{
+	if (*at == '(' || *at == ')')
+		return true;
+	return !follows(start, at, "operator") &&
+	       !follows(start, at, *at == '<' ? "operator<" : "operator>") && !follows(start, at, "-") &&
+	       !follows(start, at, "operator<=");
+}
+
+/** Empties the brackets that are nested deeper than @p kept_levels. */
+static void empty_brackets(clew_buffer *name, const char brackets[2], size_t kept_levels)
+{
+	CLEW_AUTO(vector) clew_buffer result = { 0 };
+	const char *start = clew_buffer_text(name), *content = NULL;
+	size_t level = 0;
+	for (const char *at = start; *at; at++) {
+		bool opens = *at == brackets[0] && is_bracket(start, at);
+		bool closes = *at == brackets[1] && is_bracket(start, at);
+		// Rust's "<Type as Trait>::method" and a group's "<<entry>>" are the name, not its arguments.
+		bool starts_name = at == start || strchr("! ", at[-1]) || follows(start, at, " <");
+		opens &= level || !starts_name || *at != '<';
+		if (opens && ++level == kept_levels + 1) {
+			CLEW_PUSH(&result, *at);
+			content = at + 1;
+		} else if (closes && level && level-- == kept_levels + 1) {
+			clew_put_text(&result, at > content ? ellipsis : "");
+		}
+		if (level <= kept_levels)
+			CLEW_PUSH(&result, *at);
+	}
+	if (level)
+		return; // Not brackets after all.
+	name->count = 0;
+	clew_put(name, result.items, result.count);
+}
+
+/** Makes "m!…::b::c()" of "m!void a::b::c()", a scope at a time. False once only the last two are left. */
+static bool drop_outer_scope(clew_buffer *name)
+{
+	char *text = clew_buffer_text(name), *bang = strchr(text, '!');
+	char *start = bang ? bang + 1 : text, *cut = NULL;
+	size_t scopes = 1, level = 0;
+	for (char *at = start; *at; at++) {
+		if (strchr("<({", *at) && (*at == '{' || is_bracket(text, at)))
+			level++;
+		else if (strchr(">)}", *at) && level && (*at == '}' || is_bracket(text, at)))
+			level--;
+		else if (!level && clew_starts_with(at, "::") && at > start + strlen(ellipsis) &&
+			 scopes++ == 1)
+			cut = at;
+	}
+	if (scopes <= KEPT_SCOPES)
+		return false;
+	char *end = mempcpy(start, ellipsis, strlen(ellipsis));
+	size_t rest = name->count - (size_t)(cut - text);
+	memmove(end, cut, rest);
+	name->count = (size_t)(end - text) + rest;
+	return true;
+}
+
+static bool fits(const clew_buffer *name, size_t width)
+{
+	return name->count <= width || clew_text_width(name->items, name->count) <= width;
+}
+
+/** Keeps more of the end, where the function is. */
+static void put_without_middle(clew_buffer *buffer, const clew_buffer *name, size_t width, size_t head_width)
+{
+	size_t head = clew_text_prefix(name->items, name->count, head_width);
+	size_t tail_width = width - 1 - clew_text_width(name->items, head);
+	size_t tail = head, left = clew_text_width(name->items + head, name->count - head);
+	while (left > tail_width)
+		left -= step(name->items, name->count, &tail);
+	clew_put(buffer, name->items, head);
+	clew_put_text(buffer, ellipsis);
+	clew_put(buffer, name->items + tail, name->count - tail);
+}
+
+static void simplify(clew_buffer *name, size_t width)
+{
+	for (size_t levels = DEEPEST_KEPT_TEMPLATE + 1; levels-- && !fits(name, width);)
+		empty_brackets(name, "<>", levels);
+	if (!fits(name, width))
+		empty_brackets(name, "()", 0);
+	while (!fits(name, width) && drop_outer_scope(name))
+		continue;
+}
+
+size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width)
+{
+	CLEW_AUTO(vector) clew_buffer text = { 0 };
+	clew_put_printable(&text, name, strlen(name));
+	// A process or a thread is known by how its name starts.
+	bool is_code = !clew_starts_with(name, "Process") && !clew_starts_with(name, "Thread ");
+	if (is_code)
+		simplify(&text, width);
+	size_t start = buffer->count;
+	if (fits(&text, width))
+		clew_put(buffer, text.items, text.count);
+	else if (width)
+		put_without_middle(buffer, &text, width, is_code ? width / 3 : width - 1);
+	return buffer->count > start ? clew_text_width(buffer->items + start, buffer->count - start) : 0;
+}

@@ -1,0 +1,107 @@
+#include "analysis/when.h"
+
+#include "analysis/samples.h"
+#include "analysis/shares.h"
+
+/** For each path of the source, CLEW_NO_LINE. */
+static uint32_t *new_lines(const struct clew_source *source)
+{
+	size_t count = source->paths.all.count;
+	return memset(CLEW_NEW_ARRAY(uint32_t, count), 0xff, count * sizeof(uint32_t));
+}
+
+static float *buckets_of(const struct clew_result *result, size_t line)
+{
+	return result->buckets + line * CLEW_WHEN_BUCKETS;
+}
+
+/** The line after those of the source's paths is ROOT's. */
+static float *root_buckets(const struct clew_result *result)
+{
+	return buckets_of(result, result->source->paths.all.count);
+}
+
+static void add_buckets(float *restrict sums, const float *restrict more, float fraction)
+{
+	for (int i = 0; i < CLEW_WHEN_BUCKETS; i++)
+		sums[i] += more[i] * fraction;
+}
+
+static void fill_buckets(struct clew_result *result)
+{
+	const struct clew_source *source = result->source;
+	CLEW_AUTO(free) uint32_t *lines = new_lines(source);
+	CLEW_EACH(path, &result->paths.all)
+		lines[path->origin] = path->origin;
+	result->buckets = clew_allocate(source->paths.all.count + 1, sizeof(float[CLEW_WHEN_BUCKETS]));
+	clew_grid_fill(
+		&(struct clew_grid){ clew_result_range(result), CLEW_WHEN_BUCKETS, lines, result->buckets },
+		source);
+	CLEW_EACH(path, &result->paths.all)
+		add_buckets(root_buckets(result), buckets_of(result, path->origin), 1);
+}
+
+/** The weight that reads 'A': one busy CPU for spans, and otherwise half of the fullest bucket. */
+static double scale_of(const struct clew_result *result)
+{
+	if (CLEW_LAST(&result->source->parts).metric->is_span)
+		return (result->end_ms - result->start_ms + 2 * CLEW_RANGE_SLACK_MS) / CLEW_WHEN_BUCKETS;
+	float largest = 0;
+	for (int i = 0; i < CLEW_WHEN_BUCKETS; i++)
+		largest = fmaxf(largest, fabsf(root_buckets(result)[i]));
+	return largest > 0 ? largest / 2 : 1;
+}
+
+static char character_for(double share)
+{
+	static const char rising[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXY*";
+	static const char falling[] = "abcdefghijklmnopqrstuvwxy@";
+	// Sums of floats may fall just short of a step that the exact sums reach.
+	const double tenths = fabs(share) * 10.00001;
+	if (share == 0)
+		return '_';
+	if (share < 0)
+		return falling[(size_t)fmin(tenths, sizeof(falling) - 2)];
+	if (share < 0.01)
+		return share < 0.001 ? '.' : 'o';
+	return rising[(size_t)fmin(tenths, sizeof(rising) - 2)];
+}
+
+struct collector {
+	const struct clew_result *result;
+	struct clew_when *whens;
+};
+
+static void collect(void *context, size_t position, struct clew_share share)
+{
+	const struct collector *c = context;
+	add_buckets(c->whens[position].weights, buckets_of(c->result, share.path->origin),
+		    (float)share.fraction);
+}
+
+void clew_view_when(struct clew_view *view, const uint32_t *rows, size_t count, struct clew_when *ret)
+{
+	if (!count)
+		return;
+	if (!view->result->buckets)
+		fill_buckets(view->result);
+	memset(ret, 0, count * sizeof(*ret));
+	clew_view_visit(view, rows, count,
+			(struct clew_visitor){ collect, &(struct collector){ view->result, ret } });
+	double scale = scale_of(view->result);
+	for (size_t row = 0; row < count; row++) {
+		for (int i = 0; i < CLEW_WHEN_BUCKETS; i++)
+			ret[row].text[i] = character_for(ret[row].weights[i] / scale);
+	}
+}
+
+float *clew_timeline(const struct clew_result *result, double start_ms, double end_ms, uint32_t bucket_count)
+{
+	const struct clew_source *source = result->source;
+	CLEW_AUTO(free) uint32_t *lines = new_lines(source);
+	CLEW_EACH(path, &result->paths.all)
+		lines[path->origin] = source->origins.items[path->origin].lane;
+	float *weights = clew_allocate(source->lanes.count, CLEW_MAX(bucket_count, 1) * sizeof(float));
+	clew_grid_fill(&(struct clew_grid){ { start_ms, end_ms }, bucket_count, lines, weights }, source);
+	return weights;
+}
