@@ -12,7 +12,7 @@ include(cmake/rooms.cmake)
 clew_add_folders(src base elf unwind library runtime)
 if(CLEW_TOOLS)
   find_package(PkgConfig REQUIRED)
-  clew_add_folders(src support io profile analysis symbols disasm trace formats record tui web cli)
+  clew_add_folders(src support io profile analysis symbols disasm annotate trace formats record tui web cli)
 endif()
 
 if(CLEW_TESTS)

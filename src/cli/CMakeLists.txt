@@ -1,5 +1,5 @@
 set(rooms)
-foreach(room IN ITEMS support io profile analysis symbols disasm trace formats record tui web)
+foreach(room IN ITEMS support io profile analysis symbols disasm annotate trace formats record tui web)
   if(TARGET clew_${room})
     list(APPEND rooms ${room})
   endif()
