@@ -9,7 +9,7 @@
 /** Later than every sample. */
 #define CLEW_JIT_LATEST UINT64_MAX
 
-/** The .eh_frame of one function, with its .eh_frame_hdr after it. */
+/** The .eh_frame of one function. */
 struct clew_jit_unwind {
 	struct clew_bytes eh_frame;
 	uint64_t address; /**< Of eh_frame's first byte, which its relative pointers count from. */
@@ -35,6 +35,9 @@ void clew_jit_set_start(struct clew_jit *jit, int64_t unix_seconds);
 
 /** Reads what the files have gained, at a system call or two each. Returns whether there are new names. */
 bool clew_jit_update(struct clew_jit *jit);
+
+/** The update after the process has ended: it also takes a last line that has no ending. */
+bool clew_jit_finish(struct clew_jit *jit);
 
 /**
  * The code that was at @p address at @p time_ns (CLOCK_MONOTONIC), as of the last update. A perf map

@@ -8,8 +8,8 @@
 struct clew_kallsyms;
 
 /**
- * Reads nothing yet: the kernel takes tens of milliseconds to print its whole list, so it is read only
- * as far as the addresses asked for. One thread at a time may use the result.
+ * Reads nothing before the first look-up, since the kernel takes tens of milliseconds to print its list.
+ * One thread at a time may use the result.
  * @param path NULL for /proc/kallsyms.
  */
 CLEW_MUST_USE struct clew_error *clew_kallsyms_open(const char *path, struct clew_kallsyms **ret);

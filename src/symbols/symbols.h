@@ -18,8 +18,6 @@ struct clew_symbol {
 	uint64_t start, size;
 	/** The file gave no size and does not list every function, so this may cover others too. */
 	bool may_overrun;
-	/** Go's linker named it, so a dot in the name starts no suffix. */
-	bool is_verbatim;
 };
 
 /** A function, and the place in it that runs or that calls the next. */

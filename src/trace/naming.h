@@ -13,6 +13,7 @@
  * functions without a symbol apart.
  */
 void clew_name_address(struct clew_profile *profile, uint32_t module, struct clew_symbols *symbols,
-		       uint64_t address, uint64_t unnamed_start, uint64_t unnamed_size, clew_u32_vector *frames);
+		       uint64_t address, uint64_t unnamed_start, uint64_t unnamed_size,
+		       clew_u32_vector *frames);
 
 #endif

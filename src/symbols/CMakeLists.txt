@@ -1,0 +1,1 @@
+clew_room(symbols USES elf io PACKAGES libdeflate liblzma libzstd zlib LIBRARIES iberty)

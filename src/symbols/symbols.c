@@ -1,0 +1,215 @@
+#include "symbols/symbols.h"
+
+#include <pthread.h>
+
+#include "support/arena.h"
+#include "support/table.h"
+#include "symbols/demangle.h"
+#include "symbols/dwarf/dwarf.h"
+#include "symbols/go.h"
+#include "symbols/section.h"
+#include "symbols/symbol_index.h"
+
+struct clew_symbols {
+	struct clew_located_elf image;
+	const struct clew_symbol_search *search;
+
+	/* Made on first use, under the lock. */
+	pthread_mutex_t lock;
+	bool has_opened, has_debug_frame;
+	struct clew_located_elf debug;
+	struct clew_pclntab go;
+	struct clew_symbol_index *index;
+	struct clew_section debug_frame;
+
+	/* These belong to the one thread that asks for sources. */
+	struct clew_dwarf *dwarf;
+	struct clew_bytes go_function_data;
+	char *warning;
+	struct clew_table readable_ids; /**< By the address of the name, from 1. */
+	CLEW_VECTOR(const char *) readable_names;
+	struct clew_arena arena;
+};
+
+struct clew_symbols *clew_symbols_create(struct clew_bytes image, const char *path, int root_fd,
+					 const struct clew_symbol_search *search)
+{
+	static const struct clew_symbol_search nowhere;
+	struct clew_symbols *symbols = CLEW_NEW(struct clew_symbols);
+	*symbols = (struct clew_symbols){
+		.image = { .elf.file = image, .root_fd = root_fd, .path = clew_copy_text(path) },
+		.search = search ? search : &nowhere,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	return symbols;
+}
+
+void clew_symbols_destroy(struct clew_symbols *symbols)
+{
+	if (!symbols)
+		return;
+	clew_dwarf_destroy(symbols->dwarf);
+	clew_symbol_index_destroy(symbols->index);
+	clew_section_cleanup(&symbols->debug_frame);
+	clew_located_elf_cleanup(&symbols->debug);
+	clew_table_cleanup(&symbols->readable_ids);
+	clew_arena_cleanup(&symbols->arena);
+	CLEW_RELEASE(&symbols->readable_names);
+	free(symbols->warning);
+	free(symbols->image.path);
+	free(symbols);
+}
+
+static void open_files(struct clew_symbols *symbols)
+{
+	struct clew_elf *elf = &symbols->image.elf;
+	if (!clew_elf_open(elf->file, elf)) {
+		*elf = (struct clew_elf){ 0 };
+		return;
+	}
+	struct clew_elf_section section;
+	if (!clew_has_section(elf, ".debug_info") || !clew_elf_find_section(elf, ".symtab", &section))
+		symbols->debug = clew_find_debug_file(&symbols->image, symbols->search);
+	clew_pclntab_open(elf, &symbols->go);
+}
+
+static struct clew_symbols *lock_opened(struct clew_symbols *symbols)
+{
+	pthread_mutex_lock(&symbols->lock);
+	if (!symbols->has_opened)
+		open_files(symbols);
+	symbols->has_opened = true;
+	return symbols;
+}
+
+static void clew_unlock_cleanup(struct clew_symbols **symbols)
+{
+	pthread_mutex_unlock(&(*symbols)->lock);
+}
+
+static struct clew_symbol_index *index_of(struct clew_symbols *locked)
+{
+	if (!locked->index)
+		locked->index = clew_symbol_index_create(&locked->image.elf, &locked->debug.elf);
+	return locked->index;
+}
+
+static struct clew_symbol symbol_of(struct clew_go_function function)
+{
+	return (struct clew_symbol){ .name = function.name, .start = function.start, .size = function.size };
+}
+
+static void keep_out_of_go(const struct clew_pclntab *go, uint64_t address, struct clew_symbol *symbol)
+{
+	uint64_t end = symbol->start + symbol->size;
+	if (address < go->start)
+		end = CLEW_MIN(end, go->start);
+	else if (address >= go->end)
+		symbol->start = CLEW_MAX(symbol->start, go->end);
+	symbol->size = end - symbol->start;
+}
+
+bool clew_symbols_find(struct clew_symbols *symbols, uint64_t address, struct clew_symbol *ret)
+{
+	CLEW_AUTO(unlock) struct clew_symbols *locked = lock_opened(symbols);
+	struct clew_go_function function;
+	if (clew_pclntab_find(&locked->go, address, &function)) {
+		*ret = symbol_of(function);
+		return true;
+	}
+	bool found = clew_symbol_index_find(index_of(locked), address, ret);
+	keep_out_of_go(&locked->go, address, ret);
+	return found;
+}
+
+bool clew_symbols_find_name(struct clew_symbols *symbols, const char *name, struct clew_symbol *ret)
+{
+	CLEW_AUTO(unlock) struct clew_symbols *locked = lock_opened(symbols);
+	for (uint32_t i = 0; i < locked->go.count; i++) {
+		*ret = symbol_of(clew_pclntab_function(&locked->go, i));
+		if (strcmp(ret->name, name) == 0)
+			return true;
+	}
+	return clew_symbol_index_find_name(index_of(locked), name, ret);
+}
+
+static const struct clew_located_elf *file_with(const struct clew_symbols *symbols, const char *section)
+{
+	return symbols->debug.path && !clew_has_section(&symbols->image.elf, section) ? &symbols->debug
+										      : &symbols->image;
+}
+
+struct clew_bytes clew_symbols_debug_frame(struct clew_symbols *symbols)
+{
+	static const char name[] = ".debug_frame";
+	CLEW_AUTO(unlock) struct clew_symbols *locked = lock_opened(symbols);
+	if (!locked->has_debug_frame)
+		clew_section_init(&locked->debug_frame, &file_with(locked, name)->elf, name);
+	locked->has_debug_frame = true;
+	return clew_section_all(&locked->debug_frame);
+}
+
+static bool is_go(const struct clew_symbols *symbols, uint64_t address)
+{
+	return address >= symbols->go.start && address < symbols->go.end;
+}
+
+/** No unit describes a stub, and to learn that, every unit would be read. */
+static bool is_stub(struct clew_symbols *symbols, uint64_t address)
+{
+	CLEW_AUTO(unlock) struct clew_symbols *locked = lock_opened(symbols);
+	return !is_go(locked, address) && clew_symbol_index_is_stub(index_of(locked), address);
+}
+
+static void reverse(clew_source_frames *frames)
+{
+	for (size_t low = 0, high = frames->count; low + 1 < high; low++) {
+		struct clew_source_frame frame = frames->items[--high];
+		frames->items[high] = frames->items[low];
+		frames->items[low] = frame;
+	}
+}
+
+void clew_symbols_sources(struct clew_symbols *symbols, uint64_t address, clew_source_frames *ret)
+{
+	ret->count = 0;
+	if (is_stub(symbols, address))
+		return;
+	if (is_go(symbols, address)) {
+		if (!symbols->go_function_data.data)
+			symbols->go_function_data = clew_go_function_data(&symbols->go, &symbols->image.elf);
+		clew_go_frames(&symbols->go, symbols->go_function_data, address, ret);
+	} else {
+		if (!symbols->dwarf)
+			symbols->dwarf = clew_dwarf_create(&symbols->image, file_with(symbols, ".debug_info"),
+							   symbols->search);
+		clew_dwarf_frames(symbols->dwarf, address, ret);
+	}
+	reverse(ret);
+}
+
+const char *clew_symbols_readable(struct clew_symbols *symbols, const char *name)
+{
+	if ((uintptr_t)name - (uintptr_t)symbols->go.names.data < symbols->go.names.size)
+		return name; // "main.cold" is a function of the package main.
+	uint32_t id = clew_table_get(&symbols->readable_ids, (uintptr_t)name);
+	if (id)
+		return symbols->readable_names.items[id - 1];
+	CLEW_AUTO(vector) clew_buffer text = { 0 };
+	clew_put_demangled(&text, name);
+	CLEW_PUSH(&symbols->readable_names,
+		  clew_arena_copy(&symbols->arena, clew_buffer_text(&text), text.count));
+	clew_table_set(&symbols->readable_ids, (uintptr_t)name, (uint32_t)symbols->readable_names.count);
+	return CLEW_LAST(&symbols->readable_names);
+}
+
+const char *clew_symbols_next_warning(struct clew_symbols *symbols)
+{
+	const char *missing = symbols->dwarf ? clew_dwarf_missing_file(symbols->dwarf) : NULL;
+	if (!missing || symbols->warning)
+		return NULL;
+	symbols->warning = clew_format(
+		"%s lacks inlined functions: %s is missing or from another build; name its folder with --symbols",
+		symbols->image.path, missing);
+	return symbols->warning;
+}

@@ -1,0 +1,125 @@
+#include "symbols/tail.h"
+
+#include <unistd.h>
+
+#include "support/text.h"
+
+enum {
+	READ_SIZE = 64 << 10,
+	LONGEST_LINE = 1 << 20,
+	HEX_DIGITS = 16,
+};
+
+static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+void clew_tail_cleanup(struct clew_tail *tail)
+{
+	if (tail->fd >= 0)
+		close(tail->fd);
+	CLEW_RELEASE(&tail->bytes);
+}
+
+static size_t unused_size(const struct clew_tail *tail)
+{
+	return tail->bytes.count - tail->taken;
+}
+
+static bool read_more(struct clew_tail *tail)
+{
+	clew_buffer *bytes = &tail->bytes;
+	if (tail->taken) {
+		bytes->count = unused_size(tail);
+		memmove(bytes->items, bytes->items + tail->taken, bytes->count);
+		tail->taken = 0;
+	}
+	CLEW_RESERVE(bytes, READ_SIZE);
+	ssize_t got = pread(tail->fd, bytes->items + bytes->count, READ_SIZE, (off_t)tail->offset);
+	if (got <= 0)
+		return false;
+	bytes->count += (size_t)got;
+	tail->offset += (size_t)got;
+	return true;
+}
+
+const uint8_t *clew_tail_peek(struct clew_tail *tail, size_t size)
+{
+	while (unused_size(tail) < size) {
+		if (!read_more(tail))
+			return NULL;
+	}
+	return (const uint8_t *)tail->bytes.items + tail->taken;
+}
+
+void clew_tail_skip(struct clew_tail *tail, uint64_t size)
+{
+	size_t at_hand = (size_t)CLEW_MIN(size, unused_size(tail));
+	tail->taken += at_hand;
+	tail->offset += size - at_hand;
+}
+
+static bool is_blank(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r';
+}
+
+static char *trim(char *start, char *end)
+{
+	while (end > start && is_blank(end[-1]))
+		end--;
+	*end = '\0';
+	if (*start == *byte_order_mark && clew_starts_with(start, byte_order_mark))
+		start += strlen(byte_order_mark);
+	while (is_blank(*start))
+		start++;
+	return start;
+}
+
+static char *find_ending(const struct clew_tail *tail)
+{
+	return unused_size(tail) ? memchr(tail->bytes.items + tail->taken, '\n', unused_size(tail)) : NULL;
+}
+
+char *clew_tail_line(struct clew_tail *tail, bool *is_whole)
+{
+	char *end = find_ending(tail);
+	while (!end && unused_size(tail) < LONGEST_LINE && read_more(tail))
+		end = find_ending(tail);
+	size_t size = unused_size(tail);
+	if (!size || (!end && size >= LONGEST_LINE))
+		return NULL;
+	char *start = tail->bytes.items + tail->taken;
+	*is_whole = end;
+	if (end) {
+		tail->taken += (size_t)(end - start) + 1;
+		return trim(start, end);
+	}
+	tail->offset -= size;
+	tail->taken += size;
+	return trim(start, start + size);
+}
+
+static int hex_value(char c)
+{
+	if (c >= '0' && c <= '9')
+		return c - '0';
+	char lower = c | ('a' - 'A');
+	return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+bool clew_take_hex_field(char **line, uint64_t *ret)
+{
+	char *start = *line;
+	if (start[0] == '0' && (start[1] == 'x' || start[1] == 'X'))
+		start += 2;
+	char *next = start;
+	uint64_t value = 0; // strtoull() would take most of the time of reading a list.
+	for (int digit; (digit = hex_value(*next)) >= 0; next++)
+		value = value << 4 | (unsigned)digit;
+	if (next == start || next - start > HEX_DIGITS || !is_blank(*next))
+		return false;
+	while (is_blank(*next))
+		next++;
+	*line = next;
+	*ret = value;
+	return true;
+}

@@ -1,0 +1,1 @@
+clew_room(trace USES unwind symbols profile)
