@@ -15,7 +15,8 @@ struct clew_inputs {
 	struct clew_metric *metric;
 };
 
-/** An argp child whose input is a struct clew_inputs. It takes every argument, and demands one. */
+/** An argp child whose input is a struct clew_inputs. It takes every argument; without one it reads a pipe.
+ */
 extern const struct argp clew_inputs_argp;
 
 /** Merges the files into one profile, prints its warnings and chooses the metric. */

@@ -12,7 +12,7 @@ struct clew_load_options {
 };
 
 /** What a reader works on. It adds to the profile, whose provenance starts as zeros for each file. */
-struct clew_source {
+struct clew_import {
 	struct clew_profile *profile;
 	struct clew_input *input;
 	const char *path; /**< For warnings. Errors get it from the caller. */
@@ -31,11 +31,13 @@ struct clew_format {
 	const char *name;
 	/** Whether a file that starts with @p head is of this format. NULL if it is not read. */
 	bool (*recognise)(struct clew_bytes head);
-	struct clew_error *(*read)(struct clew_source *source);
+	struct clew_error *(*read)(struct clew_import *import);
 	struct clew_error *(*write)(const struct clew_export *export); /**< NULL if it is not written. */
 	unsigned output_flags;
-	bool is_binary;
+	bool is_binary, holds_all_metrics;
 };
+
+extern const struct clew_format clew_format_nettrace, clew_format_perfview_json, clew_format_folded;
 
 /** In the order in which they are tried on a file, with NULL last. */
 extern const struct clew_format *const clew_formats[];
@@ -48,9 +50,13 @@ CLEW_MUST_USE struct clew_error *clew_profile_load(struct clew_profile *profile,
 CLEW_MUST_USE struct clew_error *clew_profile_load_with(struct clew_profile *profile, const char *path,
 							struct clew_load_options options);
 
-/** For readers: the metric of that name, with a warning if an earlier file gave it another unit. */
-struct clew_metric *clew_source_metric(struct clew_source *source, const char *name, enum clew_unit unit);
+/** Opens a file as clew_profile_load() does, and finds its format. The error names the file. */
+CLEW_MUST_USE struct clew_error *clew_format_open(const char *path, struct clew_input **input,
+						  const struct clew_format **format);
+
+/** For readers: the metric of that name, which an earlier file may have begun. */
+struct clew_metric *clew_import_metric(struct clew_import *import, const char *name, enum clew_unit unit);
 /** For readers: warns that the file ends early. */
-void clew_source_warn_cut(struct clew_source *source);
+void clew_import_warn_cut(struct clew_import *import);
 
 #endif

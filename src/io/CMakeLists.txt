@@ -1,1 +1,1 @@
-clew_room(io USES support)
+clew_room(io USES support PACKAGES zlib libzstd)

@@ -1,0 +1,137 @@
+#include "cli/inputs.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	OPTION_METRIC = 0x4100,
+	OPTION_SYSROOT,
+};
+
+static const struct argp_option options[] = {
+	{ "metric", OPTION_METRIC, "NAME", 0,
+	  "cpu, off-cpu, wall, soft-page-faults, hard-page-faults or an event's own name (default: the file's first)",
+	  0 },
+	{ "sysroot", OPTION_SYSROOT, "DIR", 0, "Look for the binaries of a perf.data under DIR", 0 },
+	{ 0 },
+};
+
+static bool is_piped(void)
+{
+	struct stat status;
+	return fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode));
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct clew_inputs *inputs = state->input;
+	switch (key) {
+	case OPTION_METRIC:
+		inputs->metric_name = argument;
+		return 0;
+	case OPTION_SYSROOT:
+		inputs->options.sysroot = argument;
+		return 0;
+	case ARGP_KEY_ARG:
+		CLEW_PUSH(&inputs->paths, argument);
+		return 0;
+	case ARGP_KEY_END:
+		if (inputs->paths.count)
+			return 0;
+		if (!is_piped())
+			argp_error(state, "name a profile to read, or '-' for standard input");
+		CLEW_PUSH(&inputs->paths, "-");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp clew_inputs_argp = { .options = options, .parser = parse_option };
+
+static struct clew_metric *default_metric(struct clew_profile *profile)
+{
+	CLEW_EACH(metric, &profile->metrics) {
+		if ((*metric)->count)
+			return *metric;
+	}
+	return profile->metrics.count ? profile->metrics.items[0]
+				      : clew_profile_metric(profile, "cpu", CLEW_UNIT_MILLISECONDS);
+}
+
+static struct clew_error *choose_metric(struct clew_inputs *inputs)
+{
+	struct clew_profile *profile = inputs->profile;
+	inputs->metric = default_metric(profile);
+	if (!inputs->metric_name || (inputs->metric = clew_profile_find_metric(profile, inputs->metric_name)))
+		return NULL;
+	CLEW_AUTO(vector) clew_buffer names = { 0 };
+	CLEW_EACH(metric, &profile->metrics)
+		clew_put_format(&names, "%s%s", names.count ? ", " : "",
+				clew_profile_text(profile, (*metric)->name));
+	return clew_error_new("%s has no metric '%s'; it has: %s",
+			      inputs->paths.count == 1 ? inputs->paths.items[0] : "the profile",
+			      inputs->metric_name, clew_buffer_text(&names));
+}
+
+/** How many samples a metric had once a file was read. */
+struct tally {
+	size_t file;
+	const struct clew_metric *metric;
+	size_t count;
+};
+
+typedef CLEW_VECTOR(struct tally) tally_vector;
+
+static void warn_of_silent_files(const struct clew_inputs *inputs, const tally_vector *tallies)
+{
+	CLEW_AUTO(free) size_t *counts = CLEW_NEW_ARRAY(size_t, inputs->paths.count + 1);
+	CLEW_EACH(tally, tallies) {
+		if (tally->metric == inputs->metric)
+			counts[tally->file + 1] = tally->count;
+	}
+	for (size_t file = 0; file < inputs->paths.count; file++) {
+		if (counts[file + 1] == counts[file])
+			clew_say("warning: %s has no '%s' samples", inputs->paths.items[file],
+				 clew_profile_text(inputs->profile, inputs->metric->name));
+	}
+}
+
+struct clew_error *clew_inputs_load(struct clew_inputs *inputs)
+{
+	struct clew_profile *profile = inputs->profile = clew_profile_create();
+	CLEW_AUTO(vector) tally_vector tallies = { 0 };
+	for (size_t file = 0; file < inputs->paths.count; file++) {
+		CLEW_TRY(clew_profile_load_with(profile, inputs->paths.items[file], inputs->options));
+		CLEW_EACH(metric, &profile->metrics)
+			CLEW_PUSH(&tallies, { file, *metric, (*metric)->count });
+	}
+	CLEW_EACH(warning, &profile->provenance.warnings)
+		clew_say("warning: %s", clew_profile_text(profile, *warning));
+	CLEW_TRY(choose_metric(inputs));
+	warn_of_silent_files(inputs, &tallies);
+	return NULL;
+}
+
+struct clew_error *clew_inputs_protect(const struct clew_inputs *inputs, const char *path)
+{
+	struct stat output, input;
+	bool is_standard = !path || strcmp(path, "-") == 0;
+	if ((is_standard ? fstat(STDOUT_FILENO, &output) : stat(path, &output)) != 0 ||
+	    !S_ISREG(output.st_mode))
+		return NULL;
+	CLEW_EACH(name, &inputs->paths) {
+		if ((strcmp(*name, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(*name, &input)) == 0 &&
+		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+			return clew_error_new(
+				"%s is also an input, and is left as it is; choose another output",
+				is_standard ? *name : path);
+	}
+	return NULL;
+}
+
+void clew_inputs_cleanup(struct clew_inputs *inputs)
+{
+	CLEW_RELEASE(&inputs->paths);
+	clew_profile_destroy(inputs->profile);
+}

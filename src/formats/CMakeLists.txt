@@ -1,0 +1,1 @@
+clew_room(formats USES profile io PACKAGES yajl expat)

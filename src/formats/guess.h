@@ -1,0 +1,10 @@
+/* BROKEN for the files of tools that store no verdict. */
+#ifndef CLEW_FORMATS_GUESS_H
+#define CLEW_FORMATS_GUESS_H
+
+#include "profile/profile.h"
+
+/** From sample @p first on, marks each stack whose outermost frame is not one where a thread starts. */
+void clew_guess_verdicts(struct clew_profile *profile, struct clew_metric *metric, size_t first);
+
+#endif

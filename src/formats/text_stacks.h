@@ -1,0 +1,45 @@
+/* Frames from their text, for the formats that spell out each one again and again. */
+#ifndef CLEW_FORMATS_TEXT_STACKS_H
+#define CLEW_FORMATS_TEXT_STACKS_H
+
+#include "profile/profile.h"
+
+/** All zeros but the profile is a new one. */
+struct clew_text_stacks {
+	struct clew_profile *profile;
+	struct clew_strings texts;
+	clew_u32_vector frames;	 /**< By text. */
+	clew_u32_vector pending; /**< The frames of a stack that is being read, leaf first. */
+};
+
+/** Where the frame of this text is kept. It is 0 until the caller fills it. */
+static inline uint32_t *clew_text_frame_slot(struct clew_text_stacks *stacks, const char *text, size_t length)
+{
+	return CLEW_AT(&stacks->frames, clew_strings_add(&stacks->texts, text, length));
+}
+
+/** For "module!name" and the like. */
+static inline uint32_t clew_text_frame(struct clew_text_stacks *stacks, const char *text, size_t length)
+{
+	uint32_t *frame = clew_text_frame_slot(stacks, text, length);
+	return *frame ? *frame : (*frame = clew_profile_named_frame(stacks->profile, text, length));
+}
+
+/** Interns the pending frames, and forgets them. */
+static inline uint32_t clew_text_stacks_take(struct clew_text_stacks *stacks)
+{
+	uint32_t stack = 0;
+	while (stacks->pending.count)
+		stack = clew_profile_stack(stacks->profile, stack,
+					   stacks->pending.items[--stacks->pending.count]);
+	return stack;
+}
+
+static inline void clew_text_stacks_cleanup(struct clew_text_stacks *stacks)
+{
+	clew_strings_cleanup(&stacks->texts);
+	CLEW_RELEASE(&stacks->frames);
+	CLEW_RELEASE(&stacks->pending);
+}
+
+#endif
