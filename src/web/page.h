@@ -1,0 +1,30 @@
+/* The two pictures of a profile that a browser shows: the interactive page and a static flame graph. */
+#ifndef CLEW_WEB_PAGE_H
+#define CLEW_WEB_PAGE_H
+
+#include "analysis/diff.h"
+#include "support/buffer.h"
+
+struct clew_page {
+	const char *title; /**< Such as the file's name. */
+	const struct clew_profile *profile;
+	const struct clew_metric *metric;    /**< The page holds every metric, and opens with this one. */
+	const struct clew_profile *baseline; /**< NULL, or the profile from before, for a diff. */
+	const struct clew_metric *baseline_metric;
+	const struct clew_query *query; /**< NULL, or the filters to open with. Its selection is not used. */
+};
+
+static inline struct clew_source *clew_page_source(const struct clew_page *page)
+{
+	if (!page->baseline)
+		return clew_source_create(page->profile, page->metric);
+	return clew_source_create_diff(page->baseline, page->baseline_metric, page->profile, page->metric);
+}
+
+/** Appends one HTML file that needs nothing else. It fails only on a bad pattern. */
+CLEW_MUST_USE struct clew_error *clew_put_page(clew_buffer *out, const struct clew_page *page);
+
+/** Appends an SVG file without scripts. It fails only on a bad pattern. */
+CLEW_MUST_USE struct clew_error *clew_put_flame_svg(clew_buffer *out, const struct clew_page *page);
+
+#endif

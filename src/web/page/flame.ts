@@ -1,0 +1,294 @@
+import { showRowMenu } from "./actions";
+import type { App } from "./app";
+import { type Frame, followPress, ScrollingCanvas } from "./canvas";
+import { rowTooltip } from "./details";
+import { button, clamp, colorStyle, debounced, dispatchKey, element } from "./dom";
+import type { Box, Interval } from "./engine";
+import type { Panel } from "./panel";
+import { hideTooltip, showTooltip } from "./popups";
+import { decodeInterval, encodeInterval } from "./state";
+
+const whole: Interval = { left: 0, right: 1 };
+const levelHeight = 19;
+const margin = 8;
+const labelInset = 4;
+const narrowestWindow = 1e-9;
+const glideMs = 160;
+const wheelZoomRate = 0.004;
+const keyZoomFactor = 1.6;
+const settleMs = 250;
+const fadedAlpha = 0.28;
+
+export class FlameGraph implements Panel {
+	readonly element: HTMLElement;
+	private readonly surface = new ScrollingCanvas(
+		{ tabindex: "0", role: "application", "aria-label": "Flame graph" },
+		(frame) => this.paint(frame),
+	);
+	private readonly reset: HTMLElement;
+	private boxes: Box[] = [];
+	private graphWidth = 1;
+	private window = whole;
+	private glide: { from: Interval; to: Interval; startedAt: number } | undefined;
+	private hovered: number | undefined;
+	/** The state's zoom, and the rows, that the window was last set for. */
+	private zoom: string | undefined;
+	private shown = "";
+
+	private readonly settle = debounced(settleMs, () => {
+		this.zoom = encodeInterval(this.window, whole);
+		this.app.amend({ zoom: this.zoom });
+	});
+
+	constructor(private readonly app: App) {
+		this.reset = button(
+			{ class: "floating" },
+			() => app.go({ zoom: "" }),
+			"Reset zoom",
+			element("kbd", {}, "Esc"),
+		);
+		this.element = element("div", "flame", this.surface.element, this.reset);
+		if (app.profile.isDiff) this.element.append(changeLegend());
+		const { canvas } = this.surface;
+		canvas.addEventListener("pointerdown", (event) => this.press(event));
+		canvas.addEventListener("pointermove", (event) => this.hover(event.buttons ? undefined : event));
+		canvas.addEventListener("pointerleave", () => this.hover(undefined));
+		canvas.addEventListener("dblclick", (event) => this.zoomTo(this.boxAt(event)?.row));
+		canvas.addEventListener("wheel", (event) => this.turnWheel(event), { passive: false });
+		this.surface.element.addEventListener("contextmenu", (event) => this.openMenu(event));
+		this.surface.element.addEventListener("keydown", (event) => this.pressKey(event));
+	}
+
+	update(): void {
+		const { state, resultVersion, kind } = this.app;
+		const shown = `${resultVersion} ${kind}`;
+		const to = decodeInterval(state.zoom, whole);
+		if (shown !== this.shown) {
+			[this.window, this.glide, this.boxes] = [to, undefined, []];
+			this.hover(undefined);
+		} else if (state.zoom !== this.zoom) {
+			const isInstant = matchMedia("(prefers-reduced-motion)").matches;
+			this.glide = { from: this.window, to, startedAt: isInstant ? -glideMs : performance.now() };
+		}
+		[this.zoom, this.shown] = [state.zoom, shown];
+		this.reset.hidden = !state.zoom;
+		this.surface.request();
+	}
+
+	showSelection(): void {
+		this.surface.request();
+	}
+
+	findNext(): void {
+		const { app } = this;
+		this.moveTo(app.engine.findNext(app.selection ?? { kind: app.kind, id: 0 }));
+	}
+
+	focus(): void {
+		this.surface.element.focus();
+	}
+
+	private get extent(): number {
+		return this.window.right - this.window.left;
+	}
+
+	private advanceGlide(): void {
+		if (!this.glide) return;
+		const { from, to, startedAt } = this.glide;
+		const progress = Math.min((performance.now() - startedAt) / glideMs, 1);
+		const remaining = (1 - progress) ** 3;
+		this.window = {
+			left: to.left + (from.left - to.left) * remaining,
+			right: to.right + (from.right - to.right) * remaining,
+		};
+		if (progress < 1) this.surface.request();
+		else this.glide = undefined;
+	}
+
+	private paint(frame: Frame): void {
+		const { context, height, scrollTop, style } = frame;
+		this.advanceGlide();
+		this.graphWidth = frame.width - 2 * margin;
+		context.font = `11px ${style("mono")}`;
+		const top = Math.max(0, Math.floor((scrollTop - margin) / levelHeight) - 1);
+		const bottom = Math.ceil((scrollTop + height) / levelHeight);
+		const columns = this.graphWidth / context.measureText("m").width;
+		const { levels, boxes } = this.app.engine.flame(
+			this.app.kind,
+			this.window,
+			top,
+			bottom,
+			this.graphWidth,
+			columns,
+		);
+		this.boxes = boxes;
+		// While zooming, a shallower part must not pull the picture up from under the pointer.
+		const contentHeight = (levels + 1) * levelHeight + 2 * margin;
+		this.surface.contentHeight =
+			this.extent < 1 ? Math.max(contentHeight, scrollTop + height) : contentHeight;
+		this.paintBoxes(frame);
+		this.paintOutline(frame, this.hovered, style("muted"), 1);
+		this.paintOutline(frame, this.app.selection?.id, style("text"), 2);
+		this.element.dataset.boxes = String(boxes.length);
+	}
+
+	/** Its place on the canvas, on whole device pixels. */
+	private rectangle(box: Box, scrollTop: number, width = box.width): [number, number, number, number] {
+		const snap = (value: number) => Math.round(value * devicePixelRatio) / devicePixelRatio;
+		const x = (at: number) =>
+			snap(margin + clamp((at - this.window.left) / this.extent, 0, 1) * this.graphWidth);
+		const left = x(box.left);
+		const pixels = x(box.left + width) - left;
+		const top = snap(margin + box.depth * levelHeight - scrollTop);
+		return [left, top, pixels >= 3 ? pixels - 1 : pixels, levelHeight - 1];
+	}
+
+	private paintBoxes({ context, scrollTop, style }: Frame): void {
+		const isSearching = this.app.state.find !== "" && !this.app.found.error;
+		// Callees too thin to draw leave this grey, so that they do not pass for exclusive time.
+		context.fillStyle = style("thin-boxes");
+		for (const box of this.boxes) {
+			const [x, y, width, height] = this.rectangle(box, scrollTop, box.callingWidth);
+			if (width > 2) context.fillRect(x, y + levelHeight, width, height);
+		}
+		const [ink, matchColor] = [style("box-text"), style("match-box")];
+		for (const box of this.boxes) {
+			const [x, y, width, height] = this.rectangle(box, scrollTop);
+			context.globalAlpha = isSearching && !box.isMatch ? fadedAlpha : 1;
+			context.fillStyle = isSearching && box.isMatch ? matchColor : colorStyle(box.color);
+			context.fillRect(x, y, width, height);
+			if (!box.label) continue;
+			context.globalAlpha = isSearching && !box.isMatch ? 2 * fadedAlpha : 1;
+			context.fillStyle = ink;
+			context.fillText(box.label, x + labelInset, y + levelHeight / 2);
+		}
+		context.globalAlpha = 1;
+	}
+
+	private paintOutline(
+		{ context, scrollTop }: Frame,
+		row: number | undefined,
+		color: string,
+		weight: number,
+	): void {
+		const box = this.boxes.find((each) => each.row === row);
+		if (!box) return;
+		const [x, y, width, height] = this.rectangle(box, scrollTop);
+		Object.assign(context, { strokeStyle: color, lineWidth: weight });
+		context.strokeRect(x + weight / 2 - 1, y + weight / 2 - 1, width - weight + 2, height - weight + 2);
+	}
+
+	private positionOf(event: MouseEvent): number {
+		return this.window.left + ((this.surface.pointOf(event).x - margin) / this.graphWidth) * this.extent;
+	}
+
+	private boxAt(event: MouseEvent): Box | undefined {
+		const depth = Math.floor(
+			(this.surface.pointOf(event).y + this.surface.element.scrollTop - margin) / levelHeight,
+		);
+		const at = this.positionOf(event);
+		return this.boxes.find((box) => box.depth === depth && box.left <= at && at < box.left + box.width);
+	}
+
+	private hover(event: MouseEvent | undefined): void {
+		const row = event && this.boxAt(event)?.row;
+		if (event && row !== undefined)
+			showTooltip(event, rowTooltip(this.app, this.app.engine.row(this.app.kind, row)));
+		else hideTooltip();
+		if (row !== this.hovered) this.surface.request();
+		this.hovered = row;
+	}
+
+	private press(down: PointerEvent): void {
+		const { left } = this.window;
+		const { scrollTop } = this.surface.element;
+		followPress(down, {
+			drag: (event) => {
+				this.surface.element.scrollTop = scrollTop - (event.clientY - down.clientY);
+				this.setWindow(
+					left - ((event.clientX - down.clientX) / this.graphWidth) * this.extent,
+					this.extent,
+				);
+			},
+			drop: this.settle,
+			click: () => this.app.select(this.boxAt(down)?.row),
+		});
+	}
+
+	private openMenu(event: MouseEvent): void {
+		event.preventDefault();
+		if (event.target === this.surface.canvas) this.app.select(this.boxAt(event)?.row);
+		showRowMenu(this.app, event.clientX, event.clientY);
+	}
+
+	/** A pinch on a touchpad arrives as a wheel with Ctrl. */
+	private turnWheel(event: WheelEvent): void {
+		this.hover(undefined);
+		const sideways = event.shiftKey ? event.deltaX + event.deltaY : event.deltaX;
+		if (event.ctrlKey || event.metaKey)
+			this.magnify(Math.exp(-event.deltaY * wheelZoomRate), this.positionOf(event));
+		else if (Math.abs(sideways) >= Math.abs(event.deltaY))
+			this.setWindow(this.window.left + (sideways / this.graphWidth) * this.extent, this.extent);
+		else return;
+		event.preventDefault();
+	}
+
+	private magnify(factor: number, about = this.window.left + this.extent / 2): void {
+		const extent = clamp(this.extent / factor, narrowestWindow, 1);
+		this.setWindow(about - ((about - this.window.left) / this.extent) * extent, extent);
+	}
+
+	private setWindow(wantedLeft: number, extent: number): void {
+		const left = clamp(wantedLeft, 0, 1 - extent);
+		[this.window, this.glide] = [{ left, right: left + extent }, undefined];
+		this.surface.request();
+		this.settle();
+	}
+
+	private zoomTo(id: number | undefined): void {
+		if (id === undefined) return;
+		const place = this.app.engine.place({ kind: this.app.kind, id });
+		if (place.right - place.left >= narrowestWindow) this.app.go({ zoom: encodeInterval(place, whole) });
+		this.hover(undefined);
+	}
+
+	/** Selects a row, and brings it into the window. */
+	private moveTo(id: number | undefined): void {
+		if (id === undefined) return;
+		const { app } = this;
+		app.select(id);
+		const { left, right } = app.engine.place({ kind: app.kind, id });
+		const thinnestVisible = 4 / this.graphWidth;
+		const extent = clamp((right - left) / thinnestVisible, narrowestWindow, this.extent);
+		if (extent < this.extent || right <= this.window.left || left >= this.window.right)
+			this.setWindow((left + right - extent) / 2, extent);
+		const view = this.surface.element;
+		const bottom = 2 * margin + ((app.selection?.depth ?? 0) + 1) * levelHeight;
+		this.surface.contentHeight = Math.max(bottom, view.scrollHeight);
+		view.scrollTop = clamp(view.scrollTop, bottom - view.clientHeight, bottom - levelHeight - 2 * margin);
+	}
+
+	private pressKey(event: KeyboardEvent): void {
+		const { engine, kind, selection } = this.app;
+		const sibling = (by: number) => {
+			if (!selection?.id) return this.moveTo(0);
+			const siblings = engine.children(kind, selection.parent).sort();
+			this.moveTo(siblings[siblings.indexOf(selection.id) + by]);
+		};
+		dispatchKey(event, {
+			ArrowUp: () => this.moveTo(selection?.parent ?? 0),
+			ArrowDown: () => this.moveTo(selection ? engine.children(kind, selection.id)[0] : 0),
+			ArrowLeft: () => sibling(-1),
+			ArrowRight: () => sibling(1),
+			Enter: () => this.zoomTo(selection?.id),
+			Escape: () => (this.app.state.zoom ? this.app.go({ zoom: "" }) : this.app.select(undefined)),
+			"+": () => this.magnify(keyZoomFactor),
+			"=": () => this.magnify(keyZoomFactor),
+			"-": () => this.magnify(1 / keyZoomFactor),
+		});
+	}
+}
+
+function changeLegend(): HTMLElement {
+	return element("div", "floating legend", "shrank", element("span", "ramp"), "grew");
+}

@@ -1,0 +1,11 @@
+/** What a tab shows. */
+export interface Panel {
+	readonly element: HTMLElement;
+	/** Called while it is shown, after each change of the state. */
+	update(): void;
+	/** Called while it is shown, after the selection has moved. */
+	showSelection?(): void;
+	/** Selects the next row that the search has found. */
+	findNext?(): void;
+	focus(): void;
+}

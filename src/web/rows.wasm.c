@@ -1,0 +1,245 @@
+/* The rows of the page's tables. */
+#include <math.h>
+
+#include "analysis/diff.h"
+#include "analysis/when.h"
+#include "web/session.wasm.h"
+
+static struct clew_session *const session = &clew_session;
+
+/** As SortKey in page/engine.ts. */
+enum sort_key {
+	SORT_NAME,
+	SORT_INCLUSIVE,
+	SORT_EXCLUSIVE,
+	SORT_COUNT,
+	SORT_FOLDED,
+	SORT_FIRST,
+	SORT_LAST,
+};
+
+struct ranked {
+	uint32_t row;
+	double number;
+	const char *text;
+};
+
+static const char *function_of(uint32_t name)
+{
+	const char *text = clew_source_name(session->source, name);
+	size_t module_length = clew_module_length(text);
+	return text + module_length + (module_length > 0);
+}
+
+static struct ranked rank(const struct clew_view *view, uint32_t index, enum sort_key key)
+{
+	const struct clew_row *row = &view->rows.items[index];
+	const double numbers[] = {
+		[SORT_INCLUSIVE] = fabs(row->inclusive.weight),
+		[SORT_EXCLUSIVE] = fabs(row->exclusive),
+		[SORT_COUNT] = fabs(row->inclusive.count),
+		[SORT_FOLDED] = fabs(row->folded),
+		[SORT_FIRST] = row->inclusive.first,
+		[SORT_LAST] = row->inclusive.last,
+	};
+	return (struct ranked){ index, numbers[key], key == SORT_NAME ? function_of(row->name) : NULL };
+}
+
+/** Largest first. Rows that tie keep the engine's order. */
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked *a = left, *b = right;
+	int order = a->text ? strcasecmp(b->text, a->text) : CLEW_COMPARE(b->number, a->number);
+	return order ? order : CLEW_COMPARE(a->row, b->row);
+}
+
+/**
+ * Replies with the sorted children of a tree's row @p under, or a list's rows: in Caller-Callee those of
+ * the relation @p under, and in By Name those that the search finds.
+ */
+CLEW_TO_SCRIPT(children)
+void children(enum clew_view_kind kind, uint32_t under, enum sort_key key, bool ascends)
+{
+	struct clew_view *view = clew_session_view(kind);
+	uint32_t first = 0, count = (uint32_t)view->rows.count;
+	if (view->tree) {
+		clew_view_expand(view, under);
+		first = view->rows.items[under].first_child;
+		count = view->rows.items[under].child_count;
+	}
+	CLEW_AUTO(vector) CLEW_VECTOR(struct ranked) all = { 0 };
+	bool is_sorted = true;
+	for (uint32_t index = first; index < first + count; index++) {
+		const struct clew_row *row = &view->rows.items[index];
+		if (kind == CLEW_VIEW_CALLER_CALLEE && row->relation != under)
+			continue;
+		if (kind == CLEW_VIEW_BY_NAME && session->is_searching &&
+		    !clew_matches_has(&session->matches, row->name))
+			continue;
+		struct ranked next = rank(view, index, key);
+		is_sorted = is_sorted && (!all.count || compare_ranked(&CLEW_LAST(&all), &next) < 0);
+		CLEW_PUSH(&all, next);
+	}
+	if (!is_sorted)
+		CLEW_SORT(&all, compare_ranked);
+	CLEW_AUTO(free) uint32_t *rows = CLEW_NEW_ARRAY(uint32_t, all.count);
+	for (size_t i = 0; i < all.count; i++)
+		rows[ascends ? all.count - 1 - i : i] = all.items[i].row;
+	clew_reply_ids("rows", rows, all.count);
+}
+
+static void reply_name(uint32_t name, size_t columns)
+{
+	const char *text = clew_source_name(session->source, name);
+	CLEW_AUTO(vector) clew_buffer label = { 0 };
+	clew_put_label(&label, text, columns);
+	clew_reply_number("nameId", name);
+	clew_reply_name("name", text);
+	clew_reply_printable("module", text, clew_module_length(text));
+	clew_reply_text("label", clew_buffer_text(&label));
+	clew_reply_number("color", clew_palette_color(&session->palette, name));
+	clew_reply_flag("isMatch", clew_matches_has(&session->matches, name));
+}
+
+static void reply_row(struct clew_view *view, uint32_t index, size_t columns)
+{
+	const struct clew_row *row = &view->rows.items[index];
+	clew_reply_number("kind", view->kind);
+	clew_reply_number("id", index);
+	reply_name(row->name, columns);
+	clew_reply_number("depth", row->depth);
+	clew_reply_number("parent", row->parent);
+	clew_reply_flag("hasChildren", row->has_children);
+	clew_reply_number("inclusive", row->inclusive.weight);
+	clew_reply_number("inclusivePercent", clew_result_percent(view->result, row->inclusive.weight));
+	clew_reply_number("exclusive", row->exclusive);
+	clew_reply_number("exclusivePercent", clew_result_percent(view->result, row->exclusive));
+	clew_reply_number("count", row->inclusive.count);
+	clew_reply_number("folded", row->folded);
+	clew_reply_number("first", row->inclusive.first);
+	clew_reply_number("last", row->inclusive.last);
+}
+
+/** Each label takes at most @p columns. */
+CLEW_TO_SCRIPT(rows)
+void rows(enum clew_view_kind kind, size_t columns, bool has_when, const uint32_t *indexes, size_t count)
+{
+	struct clew_view *view = clew_session_view(kind);
+	CLEW_AUTO(free) struct clew_when *when = CLEW_NEW_ARRAY(struct clew_when, count);
+	if (has_when)
+		clew_view_when(view, indexes, count, when);
+	clew_reply_list("rows");
+	for (size_t i = 0; i < count; i++) {
+		clew_reply_object(NULL);
+		reply_row(view, indexes[i], columns);
+		clew_reply_floats("when", when[i].weights, has_when ? CLEW_WHEN_BUCKETS : 0);
+		clew_reply_text("whenText", when[i].text);
+		clew_reply_end();
+	}
+	clew_reply_end();
+}
+
+CLEW_TO_SCRIPT(sides) void sides(enum clew_view_kind kind, uint32_t row)
+{
+	struct clew_view *view = clew_session_view(kind);
+	double before = clew_view_baseline(view, row);
+	clew_reply_number("before", before);
+	clew_reply_number("after", before + view->rows.items[row].inclusive.weight);
+}
+
+/**
+ * The way from a tree's root down to @p row, without the root. Each step is told in three ways: by its row,
+ * by its name, which outlasts the query, and by its rank among its siblings, which is short in a URL.
+ */
+CLEW_TO_SCRIPT(path) void path(enum clew_view_kind kind, uint32_t row)
+{
+	const struct clew_view *view = clew_session_view(kind);
+	size_t length = view->tree ? view->rows.items[row].depth : 1;
+	CLEW_AUTO(free) uint32_t *indexes = CLEW_NEW_ARRAY(uint32_t, length);
+	CLEW_AUTO(free) uint32_t *names = CLEW_NEW_ARRAY(uint32_t, length);
+	CLEW_AUTO(free) uint32_t *ranks = CLEW_NEW_ARRAY(uint32_t, length);
+	for (size_t step = length; step--; row = view->rows.items[row].parent) {
+		indexes[step] = row;
+		names[step] = view->rows.items[row].name;
+		ranks[step] = row - view->rows.items[view->rows.items[row].parent].first_child;
+	}
+	clew_reply_ids("rows", indexes, length);
+	clew_reply_ids("names", names, length);
+	clew_reply_ids("ranks", ranks, length);
+}
+
+/** Replies with no row if the ranks lead nowhere. */
+CLEW_TO_SCRIPT(followRanks) void follow_ranks(enum clew_view_kind kind, const uint32_t *ranks, size_t length)
+{
+	struct clew_view *view = clew_session_view(kind);
+	uint32_t row = 0;
+	for (size_t step = 0; step < length; step++) {
+		if (view->tree)
+			clew_view_expand(view, row);
+		if (ranks[step] >= (view->tree ? view->rows.items[row].child_count : view->rows.count))
+			return;
+		row = view->rows.items[row].first_child + ranks[step];
+	}
+	clew_reply_number("row", row);
+}
+
+/** A tree passes over the names that it lacks. A list replies with the last name's row, if it has one. */
+CLEW_TO_SCRIPT(followNames) void follow_names(enum clew_view_kind kind, const uint32_t *names, size_t length)
+{
+	struct clew_view *view = clew_session_view(kind);
+	uint32_t row = 0;
+	if (view->tree) {
+		for (size_t step = 0; step < length; step++) {
+			uint32_t child = clew_view_child(view, row, names[step]);
+			row = child ? child : row;
+		}
+	} else {
+		while (row < view->rows.count && (!length || view->rows.items[row].name != names[length - 1]))
+			row++;
+	}
+	if (row < view->rows.count)
+		clew_reply_number("row", row);
+}
+
+CLEW_TO_SCRIPT(findNext) void find_next(enum clew_view_kind kind, uint32_t row)
+{
+	if (clew_find_next(clew_session_view(kind), &session->matches, &row))
+		clew_reply_number("row", row);
+}
+
+static void reply_change(const char *key, const struct clew_change *change)
+{
+	clew_reply_object(key);
+	clew_reply_number("before", change->before);
+	clew_reply_number("after", change->after);
+	clew_reply_number("change", change->after - change->before);
+	clew_reply_number("noise", change->noise);
+	clew_reply_flag("isSignificant", change->is_significant);
+	clew_reply_end();
+}
+
+/** The regression report. Each of its rows tells which row of By Name has its name. */
+CLEW_TO_SCRIPT(changes) void changes(void)
+{
+	const struct clew_view *names = clew_session_view(CLEW_VIEW_BY_NAME);
+	CLEW_AUTO(free) uint32_t *places = CLEW_NEW_ARRAY(uint32_t, session->source->names.all.count);
+	for (uint32_t row = 0; row < names->rows.count; row++)
+		places[names->rows.items[row].name] = row + 1;
+	CLEW_AUTO(comparison) struct clew_comparison comparison = { 0 };
+	clew_compare(session->result, &comparison);
+	reply_change("total", &comparison.total);
+	clew_reply_list("changes");
+	CLEW_EACH(row, &comparison.rows) {
+		if (!places[row->name] ||
+		    (session->is_searching && !clew_matches_has(&session->matches, row->name)))
+			continue;
+		clew_reply_object(NULL);
+		clew_reply_number("row", places[row->name] - 1);
+		reply_change("inclusive", &row->inclusive);
+		reply_change("exclusive", &row->exclusive);
+		clew_reply_number("responsibility", row->responsibility);
+		clew_reply_number("overweight", row->overweight);
+		clew_reply_end();
+	}
+	clew_reply_end();
+}
