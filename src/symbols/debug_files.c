@@ -21,6 +21,7 @@ struct identity {
 	struct clew_bytes build_id;
 	const char *name; /**< Empty if there is no link. */
 	uint32_t checksum;
+	bool needs_dwarf;
 };
 
 void clew_located_elf_cleanup(struct clew_located_elf *file)
@@ -51,19 +52,24 @@ static int folder_length(const char *path)
 	return (int)(clew_base_name(path) - path);
 }
 
-static void try_build_id(struct hunt *hunt, struct clew_bytes build_id)
+static void try_build_id(struct hunt *hunt, const char *id)
 {
-	if (!build_id.size)
+	if (strlen(id) <= 2)
 		return;
-	CLEW_AUTO(vector) clew_buffer hex = { 0 };
-	for (size_t i = 0; i < build_id.size; i++)
-		clew_put_format(&hex, "%02x", build_id.data[i]);
-	const char *id = clew_buffer_text(&hex);
-	CLEW_EACH(folder, &hunt->search->folders)
-		try_path(hunt, CLEW_OWN_ROOT, "%s/.build-id/%.2s/%s.debug", *folder, id, id + 2);
+	CLEW_EACH(file, &hunt->search->known_files) {
+		if (strcmp(file->build_id, id) == 0)
+			try_path(hunt, CLEW_OWN_ROOT, "%s", file->path);
+	}
 	// A container seldom has debug packages, and its host may have the very same ones.
 	try_path(hunt, hunt->from->root_fd, "%s/.build-id/%.2s/%s.debug", system_folder, id, id + 2);
 	try_path(hunt, CLEW_OWN_ROOT, "%s/.build-id/%.2s/%s.debug", system_folder, id, id + 2);
+}
+
+static void try_server(struct hunt *hunt, const char *build_id)
+{
+	CLEW_AUTO(free) char *path = hunt->found.path ? NULL : clew_search_download(hunt->search, build_id);
+	if (path)
+		try_path(hunt, CLEW_OWN_ROOT, "%s", path);
 }
 
 static void try_name(struct hunt *hunt, const char *name)
@@ -82,11 +88,22 @@ static bool same_id(struct clew_bytes a, struct clew_bytes b)
 	return a.size && a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
 }
 
+bool clew_file_has_code(const struct clew_elf *elf)
+{
+	struct clew_elf_section text;
+	return !clew_elf_find_section(elf, ".text", &text) || text.bytes.size;
+}
+
+static bool has_symbols(const struct clew_elf *elf)
+{
+	struct clew_elf_section section;
+	return clew_elf_find_section(elf, ".symtab", &section);
+}
+
 static bool is_debug_file(const struct clew_elf *elf, void *context)
 {
 	const struct identity *wanted = context;
-	struct clew_elf_section symbols;
-	if (!clew_has_section(elf, ".debug_info") && !clew_elf_find_section(elf, ".symtab", &symbols))
+	if (!clew_has_section(elf, ".debug_info") && (wanted->needs_dwarf || !has_symbols(elf)))
 		return false;
 	if (wanted->build_id.size && clew_elf_build_id(elf).size)
 		return same_id(clew_elf_build_id(elf), wanted->build_id);
@@ -109,19 +126,85 @@ static struct identity debug_link_of(const struct clew_elf *elf)
 	return link;
 }
 
+static void try_debug_places(struct hunt *hunt, const char *build_id, const char *link)
+{
+	const char *path = hunt->from->path;
+	try_build_id(hunt, build_id);
+	if (!*link)
+		return;
+	try_name(hunt, link);
+	try_path(hunt, hunt->from->root_fd, "%.*s.debug/%s", folder_length(path), path, link);
+	try_path(hunt, hunt->from->root_fd, "%s/%.*s%s", system_folder, folder_length(path), path, link);
+}
+
 struct clew_located_elf clew_find_debug_file(const struct clew_located_elf *image,
 					     const struct clew_symbol_search *search)
 {
+	if (has_symbols(&image->elf) && clew_has_section(&image->elf, ".debug_info"))
+		return (struct clew_located_elf){ 0 };
 	struct identity link = debug_link_of(&image->elf);
 	struct hunt hunt = { image, search, .test = { is_debug_file, &link } };
-	const char *path = image->path;
-	try_build_id(&hunt, link.build_id);
-	if (*link.name) {
-		try_name(&hunt, link.name);
-		try_path(&hunt, image->root_fd, "%.*s.debug/%s", folder_length(path), path, link.name);
-		try_path(&hunt, image->root_fd, "%s/%.*s%s", system_folder, folder_length(path), path,
-			 link.name);
+	CLEW_AUTO(free) char *build_id = clew_build_id_text(link.build_id);
+	link.needs_dwarf = true;
+	try_debug_places(&hunt, build_id, link.name);
+	link.needs_dwarf = has_symbols(&image->elf);
+	if (!link.needs_dwarf)
+		try_debug_places(&hunt, build_id, link.name);
+	return hunt.found;
+}
+
+struct clew_located_elf clew_download_debug_file(const struct clew_located_elf *image,
+						 const struct clew_symbol_search *search)
+{
+	struct identity wanted = { .build_id = clew_elf_build_id(&image->elf), .name = "" };
+	struct hunt hunt = { image, search, .test = { is_debug_file, &wanted } };
+	CLEW_AUTO(free) char *build_id = clew_build_id_text(wanted.build_id);
+	try_server(&hunt, build_id);
+	return hunt.found;
+}
+
+struct recorded_identity {
+	const char *build_id;
+	bool needs_code;
+	/** With no build id, nothing might lead from a stripped program to the file with its symbols. */
+	bool needs_symbols;
+};
+
+static bool is_recorded_file(const struct clew_elf *elf, void *context)
+{
+	const struct recorded_identity *wanted = context;
+	if (wanted->needs_code && !clew_file_has_code(elf))
+		return false;
+	CLEW_AUTO(free) char *build_id = clew_build_id_text(clew_elf_build_id(elf));
+	return strcmp(build_id, wanted->build_id) == 0 &&
+	       (*build_id || !wanted->needs_symbols || has_symbols(elf));
+}
+
+static void try_recorded_places(struct hunt *hunt, struct clew_recorded_file file)
+{
+	CLEW_EACH(folder, &hunt->search->folders) {
+		try_path(hunt, CLEW_OWN_ROOT, "%s/%s", *folder, file.path);
+		try_path(hunt, CLEW_OWN_ROOT, "%s/%s", *folder, clew_base_name(file.path));
+		try_path(hunt, CLEW_OWN_ROOT, "%s/%s.debug", *folder, clew_base_name(file.path));
+		try_path(hunt, CLEW_OWN_ROOT, "%s/%s", *folder, clew_base_name(file.debug_link));
 	}
+	if (*file.path == '/')
+		try_path(hunt, CLEW_OWN_ROOT, "%s", file.path);
+	try_build_id(hunt, file.build_id);
+}
+
+struct clew_located_elf clew_find_recorded_file(struct clew_recorded_file file,
+						const struct clew_symbol_search *search)
+{
+	struct recorded_identity wanted = { file.build_id, .needs_code = true, .needs_symbols = true };
+	struct clew_located_elf here = { .root_fd = CLEW_OWN_ROOT };
+	struct hunt hunt = { &here, search, .test = { is_recorded_file, &wanted } };
+	try_recorded_places(&hunt, file);
+	wanted.needs_code = false;
+	try_recorded_places(&hunt, file);
+	try_server(&hunt, file.build_id);
+	wanted.needs_symbols = false;
+	try_recorded_places(&hunt, file);
 	return hunt.found;
 }
 
@@ -159,8 +242,10 @@ struct clew_located_elf clew_find_supplement(const struct clew_located_elf *debu
 {
 	struct identity link = supplement_link_of(&debug->elf, false);
 	struct hunt hunt = { debug, search, .test = { is_supplement, &link } };
+	CLEW_AUTO(free) char *build_id = clew_build_id_text(link.build_id);
 	try_name(&hunt, link.name);
-	try_build_id(&hunt, link.build_id);
+	try_build_id(&hunt, build_id);
+	try_server(&hunt, build_id);
 	return hunt.found;
 }
 

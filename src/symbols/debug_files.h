@@ -15,9 +15,20 @@ struct clew_located_elf {
 /** For one that a search returned: it owns its mapping. */
 void clew_located_elf_cleanup(struct clew_located_elf *file);
 
+/** A debug file keeps the program's headers, and none of its code. */
+bool clew_file_has_code(const struct clew_elf *elf);
+
 /** The file with the symbols or the DWARF that @p image was stripped of, by build id or debug link. */
 struct clew_located_elf clew_find_debug_file(const struct clew_located_elf *image,
 					     const struct clew_symbol_search *search);
+
+/** The same from the search's server. */
+struct clew_located_elf clew_download_debug_file(const struct clew_located_elf *image,
+						 const struct clew_symbol_search *search);
+
+/** See clew_symbols_open(). */
+struct clew_located_elf clew_find_recorded_file(struct clew_recorded_file file,
+						const struct clew_symbol_search *search);
 
 /** The name of the file that dwz moved part of @p elf's DWARF to, or "". */
 const char *clew_supplement_name(const struct clew_elf *elf);

@@ -95,7 +95,7 @@ static void read_list(struct clew_kallsyms *kallsyms)
 /** Among those that start where the one before @p rank does. */
 static const struct entry *best_alias(const struct clew_kallsyms *kallsyms, size_t rank)
 {
-	const struct clew_range *starts = kallsyms->starts.items;
+	const struct clew_interval *starts = kallsyms->starts.items;
 	const struct entry *best = NULL;
 	uint64_t best_rank = UINT64_MAX;
 	for (size_t i = rank; i-- && starts[i].start == starts[rank - 1].start;) {

@@ -17,7 +17,7 @@ static uint64_t bits_to_sort(const clew_ranges *ranges)
 	return sorted ? 0 : differing;
 }
 
-static void sort_by_digit(const struct clew_range *from, struct clew_range *to, size_t count, int shift)
+static void sort_by_digit(const struct clew_interval *from, struct clew_interval *to, size_t count, int shift)
 {
 	size_t places[DIGIT_VALUES] = { 0 };
 	for (size_t i = 0; i < count; i++)
@@ -36,10 +36,10 @@ void clew_ranges_sort(clew_ranges *ranges)
 	uint64_t bits = bits_to_sort(ranges);
 	if (!bits)
 		return;
-	struct clew_range *spare = clew_reallocate(NULL, ranges->count, sizeof(*spare));
+	struct clew_interval *spare = clew_reallocate(NULL, ranges->count, sizeof(*spare));
 	while (bits) {
 		int shift = __builtin_ctzll(bits);
-		struct clew_range *sorted = spare;
+		struct clew_interval *sorted = spare;
 		sort_by_digit(ranges->items, sorted, ranges->count, shift);
 		spare = ranges->items;
 		ranges->items = sorted;

@@ -4,20 +4,20 @@
 
 #include "support/vector.h"
 
-struct clew_range {
+struct clew_interval {
 	uint64_t start;
 	uint32_t size;
 	uint32_t value;
 };
 
-typedef CLEW_VECTOR(struct clew_range) clew_ranges;
+typedef CLEW_VECTOR(struct clew_interval) clew_ranges;
 
-static inline bool clew_range_holds(const struct clew_range *range, uint64_t address)
+static inline bool clew_range_holds(const struct clew_interval *range, uint64_t address)
 {
 	return address >= range->start && address - range->start < range->size;
 }
 
-static inline uint64_t clew_range_end(const struct clew_range *range)
+static inline uint64_t clew_range_end(const struct clew_interval *range)
 {
 	return range->start + range->size;
 }
@@ -49,7 +49,7 @@ static inline size_t clew_ranges_rank(const clew_ranges *ranges, uint64_t addres
 }
 
 /** Among flat ranges. Returns NULL if none holds @p address. */
-static inline const struct clew_range *clew_ranges_find(const clew_ranges *ranges, uint64_t address)
+static inline const struct clew_interval *clew_ranges_find(const clew_ranges *ranges, uint64_t address)
 {
 	size_t rank = clew_ranges_rank(ranges, address);
 	return rank && clew_range_holds(&ranges->items[rank - 1], address) ? &ranges->items[rank - 1] : NULL;

@@ -80,7 +80,7 @@ static void add_table(struct clew_symbol_index *index, const struct clew_symbol_
 	for (; clew_elf_next_symbol(&r, table->elf.word_size, &symbol) && (value & PLACE_MASK) < PLACE_MASK;
 	     value++) {
 		uint64_t start = code_address(&table->elf, symbol.value);
-		const struct clew_range *section =
+		const struct clew_interval *section =
 			symbol.section < sections.count ? &sections.items[symbol.section] : NULL;
 		bool is_code = section ? clew_range_holds(section, start)
 				       : !sections.count && symbol.section != SHN_UNDEF && symbol.size;
@@ -104,7 +104,7 @@ static void add_plt_sections(struct clew_symbol_index *index)
 	}
 }
 
-static bool stands_for_group(struct clew_range candidate, struct clew_range best)
+static bool stands_for_group(struct clew_interval candidate, struct clew_interval best)
 {
 	return (candidate.value & SIZELESS) == (best.value & SIZELESS) ? candidate.size > best.size
 								       : best.value & SIZELESS;
@@ -116,11 +116,11 @@ static bool stands_for_group(struct clew_range candidate, struct clew_range best
  */
 static void separate_aliases(struct clew_symbol_index *index)
 {
-	struct clew_range *all = index->functions.items;
+	struct clew_interval *all = index->functions.items;
 	size_t count = index->functions.count, kept = 0;
 	uint64_t sized_until = 0;
 	for (size_t first = 0, next; first < count; first = next) {
-		struct clew_range best = all[first];
+		struct clew_interval best = all[first];
 		for (next = first + 1; next < count && all[next].start == best.start; next++)
 			best = stands_for_group(all[next], best) ? all[next] : best;
 		for (size_t i = first; i < next; i++) {
@@ -196,7 +196,7 @@ static struct alias read_alias(const struct clew_symbol_index *index, uint32_t v
 static const char *best_name(struct clew_symbol_index *index, uint32_t value)
 {
 	struct alias best = read_alias(index, value);
-	const struct clew_range *aliases = index->aliases.items;
+	const struct clew_interval *aliases = index->aliases.items;
 	for (size_t i = clew_ranges_rank(&index->aliases, best.start);
 	     i-- && aliases[i].start == best.start;) {
 		struct alias alias = read_alias(index, aliases[i].value);
@@ -209,7 +209,7 @@ static const char *best_name(struct clew_symbol_index *index, uint32_t value)
 static const char *stub_name(struct clew_symbol_index *index, uint64_t slot, const char *section_name)
 {
 	struct clew_plt_target target = clew_plt_target(&index->image, slot);
-	const struct clew_range *resolver =
+	const struct clew_interval *resolver =
 		clew_ranges_find(&index->functions, code_address(&index->image, target.resolver));
 	if (!target.name && resolver && !(resolver->value & PLT_SECTION))
 		target.name = best_name(index, resolver->value);
@@ -241,7 +241,7 @@ static const char **name_slot(struct clew_symbol_index *index, uint64_t start)
 	return &index->names.items[id - 1];
 }
 
-static struct clew_symbol stub_at(struct clew_symbol_index *index, const struct clew_range *range,
+static struct clew_symbol stub_at(struct clew_symbol_index *index, const struct clew_interval *range,
 				  uint64_t address)
 {
 	struct clew_elf_section plt = clew_elf_section(&index->image, range->value & PLACE_MASK);
@@ -269,7 +269,7 @@ static struct clew_symbol gap_at(const clew_ranges *functions, uint64_t address)
 
 bool clew_symbol_index_find(struct clew_symbol_index *index, uint64_t address, struct clew_symbol *ret)
 {
-	const struct clew_range *range = clew_ranges_find(&index->functions, address);
+	const struct clew_interval *range = clew_ranges_find(&index->functions, address);
 	if (!range) {
 		*ret = gap_at(&index->functions, address);
 	} else if (range->value & PLT_SECTION) {
@@ -285,7 +285,7 @@ bool clew_symbol_index_find(struct clew_symbol_index *index, uint64_t address, s
 
 bool clew_symbol_index_is_stub(const struct clew_symbol_index *index, uint64_t address)
 {
-	const struct clew_range *range = clew_ranges_find(&index->functions, address);
+	const struct clew_interval *range = clew_ranges_find(&index->functions, address);
 	return range && (range->value & PLT_SECTION);
 }
 

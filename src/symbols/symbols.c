@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "io/mapping.h"
 #include "support/arena.h"
 #include "support/table.h"
 #include "symbols/demangle.h"
@@ -12,6 +13,7 @@
 
 struct clew_symbols {
 	struct clew_located_elf image;
+	bool owns_image;
 	const struct clew_symbol_search *search;
 
 	/* Made on first use, under the lock. */
@@ -24,6 +26,8 @@ struct clew_symbols {
 
 	/* These belong to the one thread that asks for sources. */
 	struct clew_dwarf *dwarf;
+	struct clew_located_elf downloaded;
+	struct clew_symbol_index *earlier_index; /**< From before the download. Its names are still in use. */
 	struct clew_bytes go_function_data;
 	char *warning;
 	struct clew_table readable_ids; /**< By the address of the name, from 1. */
@@ -44,18 +48,34 @@ struct clew_symbols *clew_symbols_create(struct clew_bytes image, const char *pa
 	return symbols;
 }
 
+struct clew_symbols *clew_symbols_open(struct clew_recorded_file file,
+				       const struct clew_symbol_search *search)
+{
+	struct clew_located_elf found = clew_find_recorded_file(file, search);
+	if (!found.path)
+		return NULL;
+	struct clew_symbols *symbols = clew_symbols_create(found.elf.file, found.path, found.root_fd, search);
+	symbols->owns_image = true;
+	free(found.path);
+	return symbols;
+}
+
 void clew_symbols_destroy(struct clew_symbols *symbols)
 {
 	if (!symbols)
 		return;
 	clew_dwarf_destroy(symbols->dwarf);
 	clew_symbol_index_destroy(symbols->index);
+	clew_symbol_index_destroy(symbols->earlier_index);
 	clew_section_cleanup(&symbols->debug_frame);
+	clew_located_elf_cleanup(&symbols->downloaded);
 	clew_located_elf_cleanup(&symbols->debug);
 	clew_table_cleanup(&symbols->readable_ids);
 	clew_arena_cleanup(&symbols->arena);
 	CLEW_RELEASE(&symbols->readable_names);
 	free(symbols->warning);
+	if (symbols->owns_image)
+		clew_unmap_file(symbols->image.elf.file);
 	free(symbols->image.path);
 	free(symbols);
 }
@@ -63,13 +83,10 @@ void clew_symbols_destroy(struct clew_symbols *symbols)
 static void open_files(struct clew_symbols *symbols)
 {
 	struct clew_elf *elf = &symbols->image.elf;
-	if (!clew_elf_open(elf->file, elf)) {
-		*elf = (struct clew_elf){ 0 };
-		return;
-	}
-	struct clew_elf_section section;
-	if (!clew_has_section(elf, ".debug_info") || !clew_elf_find_section(elf, ".symtab", &section))
-		symbols->debug = clew_find_debug_file(&symbols->image, symbols->search);
+	struct clew_bytes bytes = elf->file;
+	if (!clew_elf_open(bytes, elf))
+		*elf = (struct clew_elf){ .file = bytes };
+	symbols->debug = clew_find_debug_file(&symbols->image, symbols->search);
 	clew_pclntab_open(elf, &symbols->go);
 }
 
@@ -149,6 +166,39 @@ struct clew_bytes clew_symbols_debug_frame(struct clew_symbols *symbols)
 	return clew_section_all(&locked->debug_frame);
 }
 
+struct clew_code clew_symbols_code(struct clew_symbols *symbols, uint64_t address, uint64_t size)
+{
+	CLEW_AUTO(unlock) struct clew_symbols *locked = lock_opened(symbols);
+	const struct clew_elf *elf = &locked->image.elf;
+	struct clew_code code = { .machine = elf->machine };
+	if (clew_file_has_code(elf))
+		code.bytes = clew_bytes_slice(clew_elf_bytes_at(elf, address), 0, size);
+	return code;
+}
+
+/** The lock is not held meanwhile, so unwinding does not wait for the network. */
+static void download(struct clew_symbols *symbols)
+{
+	symbols->downloaded = clew_download_debug_file(&symbols->image, symbols->search);
+	if (!symbols->downloaded.path)
+		return;
+	struct clew_symbol_index *index =
+		clew_symbol_index_create(&symbols->image.elf, &symbols->downloaded.elf);
+	CLEW_AUTO(unlock) struct clew_symbols *locked = lock_opened(symbols);
+	locked->earlier_index = locked->index;
+	locked->index = index;
+}
+
+static struct clew_dwarf *open_dwarf(struct clew_symbols *symbols)
+{
+	static const char name[] = ".debug_info";
+	const struct clew_located_elf *file = file_with(symbols, name);
+	if (!clew_has_section(&file->elf, name))
+		download(symbols);
+	return clew_dwarf_create(&symbols->image, symbols->downloaded.path ? &symbols->downloaded : file,
+				 symbols->search);
+}
+
 static bool is_go(const struct clew_symbols *symbols, uint64_t address)
 {
 	return address >= symbols->go.start && address < symbols->go.end;
@@ -181,8 +231,7 @@ void clew_symbols_sources(struct clew_symbols *symbols, uint64_t address, clew_s
 		clew_go_frames(&symbols->go, symbols->go_function_data, address, ret);
 	} else {
 		if (!symbols->dwarf)
-			symbols->dwarf = clew_dwarf_create(&symbols->image, file_with(symbols, ".debug_info"),
-							   symbols->search);
+			symbols->dwarf = open_dwarf(symbols);
 		clew_dwarf_frames(symbols->dwarf, address, ret);
 	}
 	reverse(ret);

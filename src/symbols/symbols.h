@@ -5,13 +5,7 @@
 #ifndef CLEW_SYMBOLS_SYMBOLS_H
 #define CLEW_SYMBOLS_SYMBOLS_H
 
-#include "support/vector.h"
-
-/** Where to look beyond the usual places. All zeros is nowhere. */
-struct clew_symbol_search {
-	CLEW_VECTOR(const char *) folders; /**< As this process sees them. */
-	const char *debuginfod_url;
-};
+#include "symbols/search.h"
 
 struct clew_symbol {
 	const char *name; /**< Mangled, and without a version. */
@@ -29,6 +23,16 @@ struct clew_source_frame {
 
 typedef CLEW_VECTOR(struct clew_source_frame) clew_source_frames;
 
+/** What a recording says of a file. Texts that it lacks are "". */
+struct clew_recorded_file {
+	const char *path, *build_id, *debug_link;
+};
+
+struct clew_code {
+	struct clew_bytes bytes;
+	uint16_t machine; /**< ELF's number for it. */
+};
+
 struct clew_symbols;
 
 /**
@@ -38,6 +42,14 @@ struct clew_symbols;
  */
 struct clew_symbols *clew_symbols_create(struct clew_bytes image, const char *path, int root_fd,
 					 const struct clew_symbol_search *search);
+
+/**
+ * Finds the program with that build id, or else its debug file; NULL if neither. With no build id a file
+ * is chosen by its name, and the caller must judge it. A relative path is only sought in the folders.
+ */
+struct clew_symbols *clew_symbols_open(struct clew_recorded_file file,
+				       const struct clew_symbol_search *search);
+
 void clew_symbols_destroy(struct clew_symbols *symbols);
 CLEW_DEFINE_CLEANUP(symbols)
 
@@ -57,9 +69,13 @@ struct clew_bytes clew_symbols_debug_frame(struct clew_symbols *symbols);
 
 /* One thread at a time may call the rest. */
 
+/** No bytes unless the file holds them all. */
+struct clew_code clew_symbols_code(struct clew_symbols *symbols, uint64_t address, uint64_t size);
+
 /**
  * Replaces @p ret with the function at @p address and then those inlined there, outermost first. It
- * is left empty where nothing is known.
+ * is left empty where nothing is known. The first call may download a debug file, whose symbols
+ * clew_symbols_find() then has too.
  */
 void clew_symbols_sources(struct clew_symbols *symbols, uint64_t address, clew_source_frames *ret);
 

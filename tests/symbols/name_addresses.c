@@ -28,7 +28,12 @@ int main(int argc, char **argv)
 	if (argc < 3)
 		return 2;
 	int root_fd = open(argv[1], O_PATH | O_DIRECTORY);
-	struct clew_symbol_search search = { .folders = { (const char **)argv + 3, (size_t)argc - 3 } };
+	CLEW_AUTO(symbol_search) struct clew_symbol_search search = { 0 };
+	for (int i = 3; i < argc; i++) {
+		CLEW_AUTO(error) struct clew_error *error = clew_search_add(&search, argv[i]);
+		if (error)
+			return 1;
+	}
 	CLEW_AUTO(mapping) struct clew_bytes image = clew_map_inside(root_fd, argv[2]);
 	CLEW_AUTO(symbols)
 	struct clew_symbols *symbols = clew_symbols_create(image, argv[2], root_fd, &search);

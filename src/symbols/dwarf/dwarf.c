@@ -192,7 +192,7 @@ void clew_dwarf_frames(struct clew_dwarf *dwarf, uint64_t address, clew_source_f
 {
 	if (!dwarf->has_every_unit && !clew_ranges_find(&dwarf->code, address))
 		index_other_units(dwarf);
-	const struct clew_range *range = clew_ranges_find(&dwarf->code, address);
+	const struct clew_interval *range = clew_ranges_find(&dwarf->code, address);
 	struct clew_unit *unit =
 		range ? clew_unit_at(dwarf->file, dwarf->unit_offsets.items[range->value]) : NULL;
 	if (!unit)

@@ -170,7 +170,7 @@ static struct body index_body(struct clew_unit *unit, uint32_t function)
 static uint32_t innermost_instance(struct clew_unit *unit, uint64_t address)
 {
 	struct clew_functions *functions = functions_of(unit);
-	const struct clew_range *function = clew_ranges_find(&functions->code, address);
+	const struct clew_interval *function = clew_ranges_find(&functions->code, address);
 	if (!function)
 		return 0;
 	uint32_t id = clew_table_get(&functions->body_ids, function->value);
@@ -181,7 +181,7 @@ static uint32_t innermost_instance(struct clew_unit *unit, uint64_t address)
 	}
 	struct body body = functions->bodies.items[id - 1];
 	for (uint32_t i = body.range_count; i--;) {
-		const struct clew_range *range = &functions->instance_code.items[body.first_range + i];
+		const struct clew_interval *range = &functions->instance_code.items[body.first_range + i];
 		if (clew_range_holds(range, address))
 			return range->value;
 	}
@@ -212,7 +212,7 @@ static struct declaration declaration_of(struct clew_entry_place place)
 	return found;
 }
 
-static const struct clew_range *scope_around(struct declaration declaration)
+static const struct clew_interval *scope_around(struct declaration declaration)
 {
 	struct clew_unit *unit = declaration.place.unit;
 	if (declaration.is_mangled || !unit || !unit->may_be_cplusplus)
@@ -222,7 +222,7 @@ static const struct clew_range *scope_around(struct declaration declaration)
 
 static void put_qualified(clew_buffer *buffer, struct declaration declaration, unsigned depth)
 {
-	const struct clew_range *scope = depth < MOST_SCOPES ? scope_around(declaration) : NULL;
+	const struct clew_interval *scope = depth < MOST_SCOPES ? scope_around(declaration) : NULL;
 	if (scope) {
 		put_qualified(
 			buffer,

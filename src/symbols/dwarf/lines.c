@@ -233,7 +233,7 @@ const char *clew_unit_file(struct clew_unit *unit, uint64_t number)
 struct clew_source_frame clew_unit_line(struct clew_unit *unit, uint64_t address)
 {
 	const struct clew_lines *lines = lines_of(unit->skeleton);
-	const struct clew_range *span = clew_ranges_find(&lines->spans, address);
+	const struct clew_interval *span = clew_ranges_find(&lines->spans, address);
 	if (!span)
 		return (struct clew_source_frame){ 0 };
 	struct row row = lines->checkpoints.items[span->value], found = row;

@@ -262,7 +262,7 @@ static struct clew_entry_place place_in_file(struct clew_dwarf_file *file, uint6
 {
 	if (!file)
 		return (struct clew_entry_place){ 0 };
-	const struct clew_range *extent = clew_ranges_find(&file->extents, offset);
+	const struct clew_interval *extent = clew_ranges_find(&file->extents, offset);
 	while (!extent && clew_dwarf_file_cross_unit(file)) {
 		if (clew_range_holds(&CLEW_LAST(&file->extents), offset))
 			extent = &CLEW_LAST(&file->extents);

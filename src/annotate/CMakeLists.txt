@@ -1,0 +1,1 @@
+clew_room(annotate USES profile symbols disasm)

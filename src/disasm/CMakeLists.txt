@@ -1,0 +1,1 @@
+clew_room(disasm USES unwind support LIBRARIES Zydis)
