@@ -12,6 +12,9 @@ struct clew_page {
 	const struct clew_profile *baseline; /**< NULL, or the profile from before, for a diff. */
 	const struct clew_metric *baseline_metric;
 	const struct clew_query *query; /**< NULL, or the filters to open with. Its selection is not used. */
+	bool with_source; /**< The page gets line numbers, and the source text around samples. Not for a diff.
+			   */
+	const struct clew_symbol_search *search; /**< NULL, or where else the source files may be. */
 };
 
 static inline struct clew_source *clew_page_source(const struct clew_page *page)

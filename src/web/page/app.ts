@@ -80,18 +80,17 @@ export class App {
 
 	/** Changes the state, as a step that Back undoes. */
 	go(patch: Partial<State>): void {
-		const next = this.patched(patch);
-		const fragment = encodeState(next, this.defaults);
+		// The URL comes last: if a pattern backtracks without end, reloading gets out of it.
+		this.preview(patch);
+		const fragment = encodeState(this.state, this.defaults);
 		if (fragment !== encodeState(this.stateOfUrl(), this.defaults))
 			history.pushState(null, "", `#${fragment}`);
-		this.show(next);
 	}
 
 	/** Changes the state within the present step. */
 	amend(patch: Partial<State>): void {
-		const next = this.patched(patch);
-		history.replaceState(null, "", `#${encodeState(next, this.defaults)}`);
-		this.show(next);
+		this.preview(patch);
+		history.replaceState(null, "", `#${encodeState(this.state, this.defaults)}`);
 	}
 
 	/** Changes the state during a gesture, which must end with go(). */
