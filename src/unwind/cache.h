@@ -1,12 +1,8 @@
-/*
- * Steps by address, direct-mapped. Any threads and signal handlers may share one. Nobody waits: a reader
- * that meets a write takes it for a miss, and a writer that meets one skips its own.
- */
+/* Steps by address, direct-mapped. Any threads and signal handlers may share one. */
 #ifndef CLEW_UNWIND_CACHE_H
 #define CLEW_UNWIND_CACHE_H
 
-#include <stdatomic.h>
-
+#include "unwind/sequence.h"
 #include "unwind/step.h"
 
 /** What is known of one address. */
@@ -16,7 +12,7 @@ struct clew_site {
 };
 
 struct clew_cache_entry {
-	_Alignas(32) atomic_uint version; /**< Odd during a write. */
+	_Alignas(32) struct clew_sequence sequence;
 	uint32_t owner;
 	uint64_t address;
 	struct clew_site site;
@@ -37,25 +33,21 @@ CLEW_INLINE struct clew_cache_entry *clew_cache_entry(const struct clew_cache *c
 CLEW_INLINE bool clew_cache_find(const struct clew_cache *cache, uint64_t address, struct clew_site *ret)
 {
 	struct clew_cache_entry *entry = clew_cache_entry(cache, address);
-	unsigned version = atomic_load_explicit(&entry->version, memory_order_acquire);
+	unsigned begun = clew_sequence_begin_read(&entry->sequence);
 	bool matches = entry->address == address && entry->owner == cache->owner;
 	*ret = entry->site;
-	atomic_thread_fence(memory_order_acquire);
-	return matches && atomic_load_explicit(&entry->version, memory_order_relaxed) == (version & ~1U);
+	return matches && clew_sequence_end_read(&entry->sequence, begun);
 }
 
 static inline void clew_cache_store(const struct clew_cache *cache, uint64_t address, struct clew_site site)
 {
 	struct clew_cache_entry *entry = clew_cache_entry(cache, address);
-	unsigned version = atomic_load_explicit(&entry->version, memory_order_relaxed) & ~1U;
-	if (!atomic_compare_exchange_strong_explicit(&entry->version, &version, version + 1,
-						     memory_order_acquire, memory_order_relaxed))
+	if (!clew_sequence_begin_write(&entry->sequence))
 		return;
-	atomic_thread_fence(memory_order_release);
 	entry->owner = cache->owner;
 	entry->address = address;
 	entry->site = site;
-	atomic_store_explicit(&entry->version, version + 2, memory_order_release);
+	clew_sequence_end_write(&entry->sequence);
 }
 
 #endif
