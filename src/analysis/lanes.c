@@ -42,6 +42,14 @@ bool clew_parse_thread_frame(const char *frame, uint32_t *tid)
 	return clew_starts_with(frame, "Thread") && parse_id(frame + strlen("Thread"), tid);
 }
 
+bool clew_is_lane_name(const char *name)
+{
+	if (clew_starts_with(name, "Process"))
+		return name[strlen("Process") + strspn(name + strlen("Process"), digits)] == ' ';
+	return clew_starts_with(name, "Thread (") || strcmp(name, "Thread") == 0 ||
+	       strcmp(name, "Threads") == 0;
+}
+
 /** A list without a word keeps everything. */
 static bool list_keeps(const char *list, uint32_t id, const char *name)
 {

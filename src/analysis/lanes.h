@@ -10,6 +10,9 @@ bool clew_parse_process_frame(const char *frame, struct clew_string *name, uint3
 /** Reads "Thread (TID) ...". */
 bool clew_parse_thread_frame(const char *frame, uint32_t *tid);
 
+/** Whether a row is a process or a thread, also after a preset or a diff dropped its id. */
+bool clew_is_lane_name(const char *name);
+
 /** For each lane, whether the query's process and thread filters keep it. The caller frees it. */
 bool *clew_lanes_select(const struct clew_source *source, const struct clew_query *query);
 

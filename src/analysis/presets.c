@@ -1,17 +1,17 @@
 #include "analysis/presets.h"
 
 #include "analysis/dialect.h"
+#include "analysis/lanes.h"
 #include "analysis/patterns.h"
 #include "support/text.h"
 
 const struct clew_preset clew_presets[] = {
 	{ "my-code", "just my code: the system's libraries by their entry points", CLEW_FILTER_GROUP,
-	  "@^(/usr)?/lib(32|64)?/[^!]*!|^\\[[^!]*!|^(ld-[^!]*|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|c\\+\\+)\\.so[^!]*|"
-	  "vmlinux[^!]*)!=>OTHER" },
+	  "@^(/usr)?/lib[^!]*\\.(so|ko)[^/!]*!|^(\\[|vmlinux|ld-|lib(c|m|pthread|gcc_s|stdc\\+\\+)\\.so)[^!]*!=>OTHER" },
 	{ "modules", "one row for each module", CLEW_FILTER_GROUP,
-	  "@^(?!Process)(?:[^!]*/)?([^/!]*)!->module $1" },
+	  "@^(?!Process\\d* )(?:[^!]*/)?([^/!]*)!->module $1" },
 	{ "module-entries", "modules by their entry points", CLEW_FILTER_GROUP,
-	  "@^(?!Process)(?:[^!]*/)?([^/!]*)!=>module $1" },
+	  "@^(?!Process\\d* )(?:[^!]*/)?([^/!]*)!=>module $1" },
 	{ "namespaces", "one row for each outermost namespace or crate", CLEW_FILTER_GROUP,
 	  "@^[^!]*!(?:[^(<]* )?<?(\\w+)::->namespace $1" },
 	{ "classes", "one row for each class or type", CLEW_FILTER_GROUP,
@@ -78,7 +78,7 @@ char *clew_preset_toggle(const struct clew_query *query, const struct clew_prese
 static struct clew_string module_of(const char *name)
 {
 	const char *bang = strchr(name, '!'), *entry = strstr(name, " <<");
-	if (bang && !clew_starts_with(name, "Process")) {
+	if (bang && !clew_is_lane_name(name)) {
 		const char *start = entry && entry < bang ? entry + strlen(" <<") : name;
 		return (struct clew_string){ start, (size_t)(bang - start) };
 	}

@@ -15,6 +15,9 @@ enum clew_filter {
 	CLEW_FILTER_COUNT,
 };
 
+/** A bound on the times that users may give. */
+#define CLEW_LATEST_MS 1e15
+
 /** All zeros keeps everything. The caller owns what it points to, and may free it after the run. */
 struct clew_query {
 	const char *filters[CLEW_FILTER_COUNT]; /**< NULL is as "". */

@@ -1,5 +1,6 @@
 #include "analysis/shorten.h"
 
+#include "analysis/lanes.h"
 #include "support/text.h"
 
 static const char ellipsis[] = "…";
@@ -26,11 +27,6 @@ static bool is_in(const struct span *spans, size_t count, uint32_t code)
 	return after && code <= spans[after - 1].last;
 }
 
-static bool continues_character(char byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
-
 /** The columns of the character at @p at, which it moves past. */
 static size_t step(const char *text, size_t length, size_t *at)
 {
@@ -38,7 +34,7 @@ static size_t step(const char *text, size_t length, size_t *at)
 	if (code < 0x80)
 		return 1;
 	code &= code >= 0xf0 ? 0x07 : code >= 0xe0 ? 0x0f : 0x1f;
-	while (*at < length && continues_character(text[*at]))
+	while (*at < length && clew_continues_character(text[*at]))
 		code = code << 6 | (text[(*at)++] & 0x3fU);
 	return is_in(combining, CLEW_COUNT(combining), code) ? 0 : 1 + is_in(wide, CLEW_COUNT(wide), code);
 }
@@ -159,7 +155,7 @@ size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width)
 	CLEW_AUTO(vector) clew_buffer text = { 0 };
 	clew_put_printable(&text, name, strlen(name));
 	// A process or a thread is known by how its name starts.
-	bool is_code = !clew_starts_with(name, "Process") && !clew_starts_with(name, "Thread ");
+	bool is_code = !clew_is_lane_name(name);
 	if (is_code)
 		simplify(&text, width);
 	size_t start = buffer->count;
@@ -168,4 +164,19 @@ size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width)
 	else if (width)
 		put_without_middle(buffer, &text, width, is_code ? width / 3 : width - 1);
 	return buffer->count > start ? clew_text_width(buffer->items + start, buffer->count - start) : 0;
+}
+
+size_t clew_text_line(const char *text, size_t width)
+{
+	size_t end = clew_text_prefix(text, strlen(text), CLEW_MAX(width, 2));
+	size_t space = end;
+	while (text[end] && space && text[space] != ' ')
+		space--;
+	return space ? space : end;
+}
+
+void clew_put_printable_format(clew_buffer *buffer, const char *format, va_list arguments)
+{
+	CLEW_AUTO(free) char *text = clew_vformat(format, arguments);
+	clew_put_printable(buffer, text, strlen(text));
 }

@@ -49,11 +49,8 @@ static uint32_t take_frame(struct builder *b)
 	const char *text = clew_buffer_text(&b->text);
 	uint32_t frame = clew_strings_add(&source->frames, text, b->text.count);
 	if (frame == source->short_names.count) {
-		struct clew_string name;
-		uint32_t pid;
 		// A process's arguments may hold a path and a '!' without naming a module.
-		const char *shown =
-			clew_parse_process_frame(text, &name, &pid) ? text : clew_short_name(text);
+		const char *shown = clew_is_lane_name(text) ? text : clew_short_name(text);
 		CLEW_PUSH(&source->short_names, clew_strings_add_text(&source->names, shown));
 	}
 	b->text.count = 0;

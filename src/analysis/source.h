@@ -83,6 +83,12 @@ static inline const char *clew_source_name(const struct clew_source *source, uin
 	return clew_strings_get(&source->names, name).text;
 }
 
+/** The id of the name with this text. One that no frame has is new, and is in no view. */
+static inline uint32_t clew_source_name_id(struct clew_source *source, const char *text)
+{
+	return strcmp(text, "ROOT") == 0 ? CLEW_NAME_ROOT : clew_strings_add_text(&source->names, text);
+}
+
 static inline bool clew_source_is_diff(const struct clew_source *source)
 {
 	return source->parts.count > 1;

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/source.h"
 #include "support/text.h"
 
 /* Percentages past which a profile may mislead. */
@@ -312,4 +311,22 @@ void clew_trust_cleanup(struct clew_trust *trust)
 {
 	CLEW_RELEASE(&trust->findings);
 	clew_strings_cleanup(&trust->texts);
+}
+
+const char *clew_topic_title(enum clew_topic topic)
+{
+	static const char *const titles[] = {
+		[CLEW_TOPIC_COVERAGE] = "CPU time",
+		[CLEW_TOPIC_LOST] = "Lost samples",
+		[CLEW_TOPIC_THROTTLED] = "Throttling",
+		[CLEW_TOPIC_BROKEN] = "BROKEN stacks, by reason and the module where they end",
+		[CLEW_TOPIC_UNNAMED] = "Stacks with unnamed frames, by module",
+		[CLEW_TOPIC_NOTE] = "Notes",
+	};
+	return titles[topic];
+}
+
+char *clew_finding_describe(const struct clew_finding *finding)
+{
+	return clew_format("%s%s%s", finding->what, *finding->module ? " in " : "", finding->module);
 }

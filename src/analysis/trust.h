@@ -2,7 +2,7 @@
 #ifndef CLEW_ANALYSIS_TRUST_H
 #define CLEW_ANALYSIS_TRUST_H
 
-#include "profile/profile.h"
+#include "analysis/source.h"
 
 enum clew_topic {
 	CLEW_TOPIC_COVERAGE, /**< Sampled time against what the kernel charged. */
@@ -31,10 +31,16 @@ struct clew_trust {
 	struct clew_strings texts;
 };
 
-struct clew_source;
-
 /** Of the whole source, whatever the filters; in a diff, of its part @p part. Otherwise that is 0. */
 void clew_trust_assess(const struct clew_source *source, size_t part, struct clew_trust *ret);
 void clew_trust_cleanup(struct clew_trust *trust);
+
+#define CLEW_NO_FINDINGS "The file shows no broken stack, unnamed frame or lost sample."
+
+/** "stack cut in /usr/bin/app". The caller frees it. */
+char *clew_finding_describe(const struct clew_finding *finding);
+
+/** A heading for the findings of a topic. */
+const char *clew_topic_title(enum clew_topic topic);
 
 #endif

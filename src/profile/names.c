@@ -52,7 +52,7 @@ double *clew_profile_thread_cpu(const struct clew_profile *profile)
 {
 	double *sums = CLEW_NEW_ARRAY(double, profile->threads.count);
 	const struct clew_metric *cpu = clew_profile_find_metric(profile, "cpu");
-	for (size_t i = 0; cpu && i < cpu->count; i++)
+	for (size_t i = 0; cpu && cpu->unit == CLEW_UNIT_MILLISECONDS && i < cpu->count; i++)
 		sums[cpu->threads[i]] += cpu->weights[i];
 	return sums;
 }

@@ -17,7 +17,7 @@ const char *clew_short_name(const char *full_name);
 /** "Process NAME (PID) Args: ARGUMENTS" */
 void clew_put_process_name(clew_buffer *buffer, const struct clew_profile *profile, uint32_t process);
 
-/** The weight of each thread's samples in the metric "cpu". The caller frees the array. */
+/** The weight of each thread's samples in the metric "cpu", if that is time. The caller frees the array. */
 double *clew_profile_thread_cpu(const struct clew_profile *profile);
 
 /** "Thread (TID) CPU=Nms" */

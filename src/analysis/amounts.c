@@ -1,0 +1,136 @@
+#include "analysis/amounts.h"
+
+#include <stdio.h>
+
+enum {
+	MS_PER_SECOND = 1000,
+	BYTES_PER_KB = 1024,
+	NOTABLE_CHANGE_PERCENT = 1,
+	WARM_PERCENT = 5,
+	HOT_PERCENT = 20,
+};
+
+static const double largest_spelled_out = 1e15;
+
+static struct clew_amount join(const char *prefix, struct clew_amount number, const char *suffix)
+{
+	struct clew_amount amount;
+	snprintf(amount.text, sizeof(amount.text), "%s%.24s%s", prefix, number.text, suffix);
+	return amount;
+}
+
+struct clew_amount clew_number(double number)
+{
+	struct clew_amount plain, grouped = { "" };
+	double size = fabs(number);
+	if (size < 100 || !(size < largest_spelled_out)) {
+		snprintf(plain.text, sizeof(plain.text), "%.3g",
+			 size < 1 ? round(number * 1000) / 1000 + 0.0 : number);
+		return plain;
+	}
+	int length = snprintf(plain.text, sizeof(plain.text), "%.0f", size);
+	char *out = grouped.text;
+	if (number < 0)
+		*out++ = '-';
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			*out++ = ',';
+		*out++ = plain.text[i];
+	}
+	return grouped;
+}
+
+struct clew_amount clew_amount(double weight, enum clew_unit unit, bool is_change)
+{
+	static const char *const byte_units[] = { " B", " KB", " MB", " GB", " TB" };
+	const char *suffix = unit == CLEW_UNIT_MILLISECONDS ? " ms" : "";
+	for (size_t i = 0; unit == CLEW_UNIT_BYTES && !*suffix; i++) {
+		if (fabs(weight) < BYTES_PER_KB || i + 1 == CLEW_COUNT(byte_units))
+			suffix = byte_units[i];
+		else
+			weight /= BYTES_PER_KB;
+	}
+	return join(is_change && weight > 0 ? "+" : "", clew_number(weight), suffix);
+}
+
+struct clew_amount clew_percentage(double percent, bool is_change)
+{
+	struct clew_amount number = { "" };
+	if (isnan(percent))
+		return number;
+	if (fabs(percent) < 1000)
+		snprintf(number.text, sizeof(number.text), "%.1f", percent + 0.0);
+	else
+		number = clew_number(percent);
+	return join(is_change && percent > 0 ? "+" : "", number, "%");
+}
+
+struct clew_amount clew_result_amount(const struct clew_result *result, double weight)
+{
+	return clew_amount(weight, result->source->unit, clew_source_is_diff(result->source));
+}
+
+struct clew_amount clew_result_share(const struct clew_result *result, double weight)
+{
+	return clew_percentage(clew_result_percent(result, weight), clew_source_is_diff(result->source));
+}
+
+enum clew_heat clew_result_heat(const struct clew_result *result, double weight, bool is_exclusive)
+{
+	double size = fabs(clew_result_percent(result, weight));
+	if (clew_source_is_diff(result->source))
+		return size < NOTABLE_CHANGE_PERCENT ? CLEW_HEAT_NONE
+		       : weight > 0		     ? CLEW_HEAT_HOT
+						     : CLEW_HEAT_COOLED;
+	return !is_exclusive || size < WARM_PERCENT ? CLEW_HEAT_NONE
+	       : size < HOT_PERCENT		    ? CLEW_HEAT_WARM
+						    : CLEW_HEAT_HOT;
+}
+
+static size_t count_threads(const struct clew_result *result)
+{
+	CLEW_AUTO(free) bool *is_seen = CLEW_NEW_ARRAY(bool, result->source->lanes.count);
+	size_t count = 0;
+	CLEW_EACH(path, &result->paths.all) {
+		uint32_t lane = result->source->origins.items[path->origin].lane;
+		count += lane && !is_seen[lane];
+		is_seen[lane] = true;
+	}
+	return count;
+}
+
+static void put_extent(clew_buffer *buffer, const struct clew_result *result)
+{
+	const struct clew_source *source = result->source;
+	if (result->range_sums)
+		clew_put_format(buffer, " from %s to %s ms", clew_number(result->start_ms).text,
+				clew_number(result->end_ms).text);
+	else if (source->has_times && source->end_ms > source->start_ms)
+		clew_put_format(buffer, " over %s s",
+				clew_number((source->end_ms - source->start_ms) / MS_PER_SECOND).text);
+	size_t threads = count_threads(result);
+	if (threads)
+		clew_put_format(buffer, ", %zu thread%s", threads, threads == 1 ? "" : "s");
+}
+
+void clew_put_result_summary(clew_buffer *buffer, const struct clew_result *result)
+{
+	const struct clew_source *source = result->source;
+	const struct clew_part *part = &CLEW_LAST(&source->parts);
+	if (part->metric->name)
+		clew_put_format(buffer, "%s: ", clew_profile_text(part->profile, part->metric->name));
+	double total = result->total.weight;
+	if (clew_source_is_diff(source)) {
+		clew_put_format(buffer, "%s before, %s after: %s (%s)",
+				clew_amount(result->baseline, source->unit, false).text,
+				clew_amount(result->baseline + total, source->unit, false).text,
+				clew_result_amount(result, total).text,
+				clew_result_share(result, total).text);
+		return;
+	}
+	bool counts_stacks = part->metric->is_summed && part->metric->period <= 0;
+	clew_put_format(buffer, "%s in %s %s%s", clew_result_amount(result, total).text,
+			clew_number(result->total.count).text, counts_stacks ? "stack" : "sample",
+			result->total.count == 1 ? "" : "s");
+	put_extent(buffer, result);
+}

@@ -1,0 +1,176 @@
+#include "analysis/amounts.h"
+#include "cli/baseline.h"
+#include "cli/pictures.h"
+#include "cli/query_options.h"
+#include "cli/report.h"
+
+enum {
+	OPTION_VIEW = 0x100,
+	OPTION_FORMAT,
+	OPTION_FAIL_ABOVE,
+};
+
+enum {
+	VIEW_UNSET = -1,
+	VIEW_CHANGES = CLEW_VIEW_KIND_COUNT,
+	VIEW_REGRESSION,
+};
+
+enum {
+	FORMAT_HTML = CLEW_STYLE_CSV + 1,
+	FORMAT_SVG,
+};
+
+enum {
+	LARGEST_PERCENT = 1000000
+};
+
+struct options {
+	struct clew_inputs *inputs;
+	struct clew_query_options *filters;
+	struct clew_report_options rows;
+	int view, format;
+	const char *output;
+	bool is_gate;
+	double allowed_percent;
+};
+
+static const struct argp_option option_table[] = {
+	{ "view", OPTION_VIEW, "VIEW",
+	  .doc = "changes (the default), regression (PerfView's report), or a stack view of AFTER minus BEFORE: "
+		 "by-name, tree, inverted, caller-callee, callers or callees" },
+	{ "format", OPTION_FORMAT, "FORMAT",
+	  .doc = "text (the default), json, csv, html, or svg for a differential flame graph" },
+	{ "output", 'o', "FILE", .doc = "Write there, not to standard output" },
+	{ "fail-above", OPTION_FAIL_ABOVE, "PERCENT",
+	  .doc = "Exit with 1 if the total or a function grew by more than this, and by more than noise" },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	static const char *const views[] = { CLEW_VIEW_NAMES, "changes", "regression", NULL };
+	static const char *const formats[] = { CLEW_STYLE_NAMES, "html", "svg", NULL };
+	struct options *options = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = options->inputs;
+		state->child_inputs[1] = &options->rows;
+		state->child_inputs[2] = options->filters;
+		return 0;
+	case OPTION_VIEW:
+		options->view = clew_option_choice(state, "--view", argument, views);
+		return 0;
+	case OPTION_FORMAT:
+		options->format = clew_option_choice(state, "--format", argument, formats);
+		return 0;
+	case 'o':
+		options->output = argument;
+		return 0;
+	case OPTION_FAIL_ABOVE:
+		options->is_gate = true;
+		argument[strcspn(argument, "%")] = '\0';
+		options->allowed_percent =
+			clew_option_number(state, "--fail-above", argument, 0, LARGEST_PERCENT);
+		return 0;
+	case ARGP_KEY_END:
+		if (options->inputs->paths.count != 2)
+			argp_error(state, "give two files: BEFORE and AFTER");
+		options->view = clew_report_choose_view(state, &options->rows, options->view, VIEW_CHANGES);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp parser = {
+	.options = option_table,
+	.parser = parse_option,
+	.args_doc = "BEFORE AFTER",
+	.doc = "Show what changed between two profiles of the same work, and whether that is more than "
+	       "sampling noise.\v"
+	       "Examples:\n"
+	       "  stackclew diff old.nettrace new.nettrace\n"
+	       "  stackclew diff old.nettrace new.nettrace --view tree\n"
+	       "  stackclew diff old.nettrace new.nettrace --fail-above 5",
+	.children = (const struct argp_child[]){ { .argp = &clew_inputs_argp },
+						 { .argp = &clew_report_argp },
+						 { .argp = &clew_query_argp },
+						 { 0 } },
+};
+
+static struct clew_error *check_gate(const struct clew_result *result,
+				     const struct clew_comparison *comparison, double allowed_percent)
+{
+	const char *worst = "the total";
+	double worst_percent = clew_regression_percent(comparison, &comparison->total);
+	CLEW_EACH(row, &comparison->rows) {
+		double percent = clew_regression_percent(comparison, &row->exclusive);
+		if (percent > worst_percent) {
+			worst_percent = percent;
+			worst = clew_source_name(result->source, row->name);
+		}
+	}
+	if (worst_percent <= allowed_percent)
+		return NULL;
+	return clew_error_new("%s grew by %s, and --fail-above allows %g%%", worst,
+			      clew_percentage(worst_percent, false).text, allowed_percent);
+}
+
+static struct clew_error *print_report(const struct options *options, struct clew_report *report,
+				       const struct clew_comparison *comparison)
+{
+	CLEW_TRY(clew_printer_open(options->output, (enum clew_style)options->format, options->rows.width,
+				   &report->printer));
+	if (options->view < CLEW_VIEW_KIND_COUNT)
+		CLEW_TRY(clew_report_view(report, (enum clew_view_kind)options->view));
+	else
+		CLEW_TRY(clew_report_changes(report, comparison, options->view == VIEW_REGRESSION));
+	return clew_printer_finish(&report->printer);
+}
+
+static struct clew_error *compare(const struct options *options, const struct clew_inputs *before,
+				  const struct clew_inputs *after)
+{
+	CLEW_AUTO(source)
+	struct clew_source *source =
+		clew_source_create_diff(before->profile, before->metric, after->profile, after->metric);
+	CLEW_AUTO(free) char *title = clew_title_of(after, before);
+	CLEW_AUTO(report) struct clew_report report = { .options = &options->rows, .title = title };
+	CLEW_TRY(clew_report_run(&report, source, &options->filters->query));
+	CLEW_AUTO(comparison) struct clew_comparison comparison;
+	clew_compare(report.result, &comparison);
+	if (options->format < FORMAT_HTML) {
+		CLEW_TRY(print_report(options, &report, &comparison));
+	} else {
+		struct clew_page page = {
+			.title = title,
+			.profile = after->profile,
+			.metric = after->metric,
+			.baseline = before->profile,
+			.baseline_metric = before->metric,
+			.query = &options->filters->query,
+		};
+		CLEW_TRY(clew_write_picture(options->format == FORMAT_HTML ? clew_put_page
+									   : clew_put_flame_svg,
+					    &page, options->output));
+	}
+	return options->is_gate ? check_gate(report.result, &comparison, options->allowed_percent) : NULL;
+}
+
+static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
+{
+	CLEW_AUTO(inputs) struct clew_inputs after = { 0 };
+	CLEW_AUTO(query_options) struct clew_query_options filters = { 0 };
+	struct options options = { .inputs = &after, .filters = &filters, .view = VIEW_UNSET };
+	argp_parse(&parser, argc, argv, 0, NULL, &options);
+	CLEW_TRY(clew_inputs_protect(&after, options.output));
+
+	const char *before_path = after.paths.items[0];
+	after.paths.items[0] = after.paths.items[--after.paths.count];
+	CLEW_AUTO(inputs) struct clew_inputs before = { 0 };
+	CLEW_TRY(clew_baseline_load(&after, before_path, &before));
+	return compare(&options, &before, &after);
+}
+
+const struct clew_command clew_command_diff = { "compare two profiles, and tell change from noise", run };

@@ -1,0 +1,104 @@
+#include "cli/report.h"
+
+#include "cli/inputs.h"
+#include "cli/query_options.h"
+
+enum {
+	OPTION_VIEW = 0x100,
+	OPTION_FORMAT,
+};
+
+enum {
+	VIEW_UNSET = -1,
+	VIEW_TRUST = CLEW_VIEW_KIND_COUNT,
+	VIEW_EVENTS,
+	VIEW_OVERVIEW,
+};
+
+struct options {
+	struct clew_inputs *inputs;
+	struct clew_query_options *filters;
+	struct clew_report_options rows;
+	int view;
+	enum clew_style style;
+};
+
+static const struct argp_option option_table[] = {
+	{ "view", OPTION_VIEW, "VIEW",
+	  .doc = "by-name, tree, inverted, caller-callee, callers, callees, trust or events. Without it, text "
+		 "shows the hottest functions and the hot path" },
+	{ "format", OPTION_FORMAT, "FORMAT", .doc = "text (the default), json or csv" },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	static const char *const views[] = { CLEW_VIEW_NAMES, "trust", "events", NULL };
+	static const char *const styles[] = { CLEW_STYLE_NAMES, NULL };
+	struct options *options = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = options->inputs;
+		state->child_inputs[1] = &options->rows;
+		state->child_inputs[2] = options->filters;
+		return 0;
+	case OPTION_VIEW:
+		options->view = clew_option_choice(state, "--view", argument, views);
+		return 0;
+	case OPTION_FORMAT:
+		options->style = (enum clew_style)clew_option_choice(state, "--format", argument, styles);
+		return 0;
+	case ARGP_KEY_END:
+		options->view = clew_report_choose_view(
+			state, &options->rows, options->view,
+			options->style == CLEW_STYLE_TEXT ? VIEW_OVERVIEW : CLEW_VIEW_BY_NAME);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp parser = {
+	.options = option_table,
+	.parser = parse_option,
+	.args_doc = "FILE...",
+	.doc = "Print where the time went.\v"
+	       "Examples:\n"
+	       "  stackclew report trace.nettrace\n"
+	       "  stackclew report trace.nettrace --view tree --preset no-kernel\n"
+	       "  stackclew report trace.nettrace --view callers --focus malloc\n"
+	       "  stackclew report trace.nettrace --inc-pats '!parse' --format json",
+	.children = (const struct argp_child[]){ { .argp = &clew_inputs_argp },
+						 { .argp = &clew_report_argp },
+						 { .argp = &clew_query_argp },
+						 { 0 } },
+};
+
+static struct clew_error *print_view(struct clew_report *report, int view)
+{
+	if (view == VIEW_OVERVIEW)
+		return clew_report_overview(report);
+	if (view == VIEW_TRUST)
+		clew_report_trust(report);
+	return view < CLEW_VIEW_KIND_COUNT ? clew_report_view(report, (enum clew_view_kind)view) : NULL;
+}
+
+static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
+{
+	CLEW_AUTO(inputs) struct clew_inputs inputs = { 0 };
+	CLEW_AUTO(query_options) struct clew_query_options filters = { 0 };
+	struct options options = { .inputs = &inputs, .filters = &filters, .view = VIEW_UNSET };
+	argp_parse(&parser, argc, argv, 0, NULL, &options);
+	CLEW_TRY(clew_inputs_load(&inputs));
+
+	CLEW_AUTO(free) char *title = clew_title_of(&inputs, NULL);
+	CLEW_AUTO(source) struct clew_source *source = clew_source_create(inputs.profile, inputs.metric);
+	CLEW_AUTO(report) struct clew_report report = { .options = &options.rows, .title = title };
+	CLEW_TRY(clew_report_run(&report, source, &filters.query));
+	CLEW_TRY(clew_printer_open(NULL, options.style, options.rows.width, &report.printer));
+	CLEW_TRY(print_view(&report, options.view));
+	return clew_printer_finish(&report.printer);
+}
+
+const struct clew_command clew_command_report = { "print the hottest functions, call trees and callers",
+						  run };

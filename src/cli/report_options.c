@@ -1,0 +1,89 @@
+#include "cli/report_options.h"
+
+#include "analysis/view.h"
+#include "cli/printer.h"
+
+enum {
+	OPTION_FOCUS = 0x500,
+	OPTION_FIND,
+	OPTION_DRILL,
+	OPTION_DRILL_EXCLUSIVE,
+	OPTION_WHEN,
+	OPTION_MIN_PERCENT,
+	OPTION_DEPTH,
+	OPTION_WIDTH,
+};
+
+static const struct argp_option option_table[] = {
+	{ .doc = "Rows:", .group = 4 },
+	{ "focus", OPTION_FOCUS, "NAME", .doc = "The function whose callers or callees to show" },
+	{ "find", OPTION_FIND, "PATTERN", .doc = "Only the rows that match, and in a tree the way to them" },
+	{ "drill", OPTION_DRILL, "NAME", .doc = "Only the samples that pass through this row, ungrouped" },
+	{ "drill-exclusive", OPTION_DRILL_EXCLUSIVE, "NAME",
+	  .doc = "Only those that end in it, ungrouped and unfolded" },
+	{ "limit", 'n', "ROWS", .doc = "At most this many rows; 0 for all" },
+	{ "min-pct", OPTION_MIN_PERCENT, "PERCENT",
+	  .doc = "Hide rows with a smaller total (default 0.5 in a long tree as text, else 0)" },
+	{ "depth", OPTION_DEPTH, "LEVELS", .doc = "At most this many levels of a tree" },
+	{ "when", OPTION_WHEN, .doc = "Add the first and last time and the When histogram to text" },
+	{ "width", OPTION_WIDTH, "COLUMNS", .doc = "Fit text to this width; 0 keeps every name whole" },
+	{ 0 },
+};
+
+/** 0 stands for no limit. */
+static size_t parse_limit(struct argp_state *state, const char *option, const char *text, size_t none)
+{
+	size_t limit = (size_t)clew_option_integer(state, option, text, 0, CLEW_WIDTH_UNLIMITED);
+	return limit ? limit : none;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct clew_report_options *options = state->input;
+	switch (key) {
+	case OPTION_FOCUS:
+		options->focus = argument;
+		return 0;
+	case OPTION_FIND:
+		options->find = argument;
+		return 0;
+	case OPTION_DRILL:
+	case OPTION_DRILL_EXCLUSIVE:
+		options->drill = argument;
+		options->drills_exclusive = key == OPTION_DRILL_EXCLUSIVE;
+		return 0;
+	case OPTION_WHEN:
+		options->shows_when = true;
+		return 0;
+	case OPTION_MIN_PERCENT:
+		options->has_min_percent = true;
+		options->min_percent = clew_option_number(state, "--min-pct", argument, 0, 100);
+		return 0;
+	case 'n':
+		options->limit = parse_limit(state, "--limit", argument, SIZE_MAX);
+		return 0;
+	case OPTION_DEPTH:
+		options->depth = parse_limit(state, "--depth", argument, SIZE_MAX);
+		return 0;
+	case OPTION_WIDTH:
+		options->width = parse_limit(state, "--width", argument, CLEW_WIDTH_UNLIMITED);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp clew_report_argp = { .options = option_table, .parser = parse_option };
+
+int clew_report_choose_view(struct argp_state *state, const struct clew_report_options *options, int view,
+			    int default_view)
+{
+	if (view < 0)
+		return options->focus ? CLEW_VIEW_CALLER_CALLEE : default_view;
+	bool needs_focus = view < CLEW_VIEW_KIND_COUNT && clew_view_needs_focus((enum clew_view_kind)view);
+	if (needs_focus && !options->focus)
+		argp_error(state, "this view needs --focus NAME, with a name from the view by name");
+	if (!needs_focus && options->focus)
+		argp_error(state, "--focus is for the views caller-callee, callers and callees");
+	return view;
+}

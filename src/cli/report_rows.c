@@ -1,0 +1,345 @@
+/* The stack views: which of their rows are printed, and in what columns. */
+#include "analysis/amounts.h"
+#include "analysis/find.h"
+#include "analysis/when.h"
+#include "cli/report.h"
+
+enum {
+	OVERVIEW_FUNCTIONS = 15,
+	LONGEST_HOT_PATH = 30,
+	LONGEST_WHOLE_TREE = 200, /**< Rows. A longer tree hides its small ones. */
+	WHEN_BATCH = 1 << 16,	  /**< Rows, so that the histograms of a huge tree are not all in memory. */
+	SHARE_WIDTH = 7,
+	TIME_WIDTH = 9,
+	INDENT_SHARE = 2, /**< At most half of the room for names goes to indentation. */
+	DEEPEST_INDENT = 40,
+};
+
+static const double default_min_percent = 0.5;
+
+struct listing {
+	struct clew_report *report;
+	struct clew_view *view;
+	clew_u32_vector rows;
+	bool hides_rows;
+	bool shows_when, shows_folded;
+	int amount_width;
+	uint32_t top_depth; /**< Of the rows that are not indented. */
+	uint32_t last_depth;
+	size_t name_column;
+};
+
+static void clew_listing_cleanup(struct listing *listing)
+{
+	clew_view_destroy(listing->view);
+	CLEW_RELEASE(&listing->rows);
+}
+
+static const struct clew_row *row_at(const struct listing *l, uint32_t index)
+{
+	return &l->view->rows.items[index];
+}
+
+static const char *name_of(const struct listing *l, const struct clew_row *row)
+{
+	return clew_source_name(l->view->result->source, row->name);
+}
+
+static bool is_broken(const struct listing *l, const struct clew_row *row)
+{
+	return strcmp(name_of(l, row), "BROKEN") == 0;
+}
+
+static double size_of(const struct listing *l, double weight)
+{
+	return fabs(clew_result_percent(l->view->result, weight));
+}
+
+static bool is_large_enough(struct listing *l, uint32_t index, double min_percent)
+{
+	const struct clew_row *row = row_at(l, index);
+	if (size_of(l, row->inclusive.weight) >= min_percent || is_broken(l, row))
+		return true;
+	// In a diff, large changes below a row may cancel out.
+	return l->view->tree && (!index || size_of(l, clew_view_baseline(l->view, index)) >= min_percent);
+}
+
+static void choose_rows(struct listing *l, double min_percent, size_t limit)
+{
+	size_t depth = l->report->options->depth ? l->report->options->depth : SIZE_MAX;
+	l->rows.count = 0;
+	l->hides_rows = false;
+	uint32_t index = 0;
+	do {
+		bool is_shown = l->rows.count < limit && is_large_enough(l, index, min_percent);
+		if (is_shown)
+			CLEW_PUSH(&l->rows, index);
+		l->hides_rows |= !is_shown;
+		index = clew_view_next(l->view, index, is_shown && row_at(l, index)->depth < depth);
+	} while (index);
+}
+
+/** Keeps the rows that match, and in a tree their ancestors. */
+static struct clew_error *keep_matches(struct listing *l, const char *pattern, size_t limit)
+{
+	CLEW_AUTO(matches) struct clew_matches matches;
+	CLEW_TRY(clew_error_wrap(clew_find(l->view->result, pattern, &matches), "--find"));
+	CLEW_AUTO(free) bool *is_kept = CLEW_NEW_ARRAY(bool, l->view->rows.count);
+	for (size_t i = l->rows.count; i--;) {
+		const struct clew_row *row = row_at(l, l->rows.items[i]);
+		is_kept[l->rows.items[i]] |= clew_matches_has(&matches, row->name);
+		is_kept[row->parent] |= l->view->tree && is_kept[l->rows.items[i]];
+	}
+	size_t kept = 0;
+	CLEW_EACH(index, &l->rows) {
+		if (is_kept[*index] && kept < limit)
+			l->rows.items[kept++] = *index;
+	}
+	l->rows.count = kept;
+	return NULL;
+}
+
+static struct clew_error *choose_by_options(struct listing *l, size_t default_limit)
+{
+	const struct clew_report_options *options = l->report->options;
+	size_t limit = options->limit ? options->limit : default_limit;
+	if (options->find) {
+		choose_rows(l, options->min_percent, SIZE_MAX);
+		return keep_matches(l, options->find, limit);
+	}
+	bool may_thin_out =
+		l->view->tree && l->report->printer.style == CLEW_STYLE_TEXT && !options->has_min_percent;
+	if (may_thin_out)
+		choose_rows(l, 0, CLEW_MIN(limit, LONGEST_WHOLE_TREE));
+	if (!may_thin_out || l->hides_rows)
+		choose_rows(l, may_thin_out ? default_min_percent : options->min_percent, limit);
+	return NULL;
+}
+
+typedef void row_printer(struct listing *l, const struct clew_row *row, const char *when);
+
+static void print_rows(struct listing *l, row_printer *print)
+{
+	CLEW_AUTO(free)
+	struct clew_when *whens = CLEW_NEW_ARRAY(struct clew_when, CLEW_MIN(l->rows.count, WHEN_BATCH));
+	for (size_t i = 0; i < l->rows.count; i++) {
+		if (l->shows_when && i % WHEN_BATCH == 0)
+			clew_view_when(l->view, l->rows.items + i, CLEW_MIN(l->rows.count - i, WHEN_BATCH),
+				       whens);
+		print(l, row_at(l, l->rows.items[i]), whens[i % WHEN_BATCH].text);
+	}
+}
+
+static void print_record(struct listing *l, const struct clew_row *row, const char *when)
+{
+	static const char *const relations[] = { "caller", "focus", "callee" };
+	struct clew_printer *printer = &l->report->printer;
+	clew_field_text(printer, name_of(l, row));
+	if (l->view->tree)
+		clew_field_number(printer, row->depth);
+	if (l->view->kind == CLEW_VIEW_CALLER_CALLEE)
+		clew_field_text(printer, relations[row->relation]);
+	clew_field_number(printer, row->inclusive.weight);
+	clew_field_number(printer, row->exclusive);
+	clew_field_number(printer, row->inclusive.count);
+	clew_field_number(printer, row->exclusive_count);
+	clew_field_number(printer, row->folded);
+	clew_field_number(printer, l->shows_when ? row->inclusive.first : NAN);
+	clew_field_number(printer, l->shows_when ? row->inclusive.last : NAN);
+	clew_field_text(printer, when);
+}
+
+static void print_records(struct listing *l)
+{
+#define NUMBERS \
+	"inclusive", "exclusive", "inclusive_count", "exclusive_count", "folded", "first", "last", "when"
+	static const char *const by_name[] = { "name", NUMBERS, NULL };
+	static const char *const tree[] = { "name", "depth", NUMBERS, NULL };
+	static const char *const caller_callee[] = { "name", "relation", NUMBERS, NULL };
+#undef NUMBERS
+	clew_records_start(&l->report->printer, "rows",
+			   l->view->tree			? tree
+			   : l->view->kind == CLEW_VIEW_BY_NAME ? by_name
+								: caller_callee);
+	l->shows_when = l->view->result->source->has_times;
+	print_rows(l, print_record);
+}
+
+static void print_weight(struct listing *l, const struct clew_row *row, bool is_exclusive)
+{
+	static const enum clew_ink inks[] = { [CLEW_HEAT_WARM] = CLEW_INK_YELLOW,
+					      [CLEW_HEAT_HOT] = CLEW_INK_RED,
+					      [CLEW_HEAT_COOLED] = CLEW_INK_GREEN };
+	double weight = is_exclusive ? row->exclusive : row->inclusive.weight;
+	const struct clew_result *result = l->view->result;
+	bool is_blank = is_exclusive && weight == 0;
+	clew_print(&l->report->printer, inks[clew_result_heat(result, weight, is_exclusive)], "%*s%*s  ",
+		   l->amount_width, is_blank ? "" : clew_result_amount(result, weight).text, SHARE_WIDTH + 1,
+		   is_blank ? "" : clew_result_share(result, weight).text);
+}
+
+/** Too deep to indent further, it starts at the left again and gives its depth. */
+static void print_indent(struct listing *l, uint32_t depth)
+{
+	struct clew_printer *printer = &l->report->printer;
+	size_t room = printer->width - CLEW_MIN(printer->width, printer->column);
+	size_t levels = CLEW_MIN(room / (2 * INDENT_SHARE) + 2, DEEPEST_INDENT);
+	uint32_t level = depth - CLEW_MIN(depth, l->top_depth);
+	if (level >= levels)
+		clew_print(printer, CLEW_INK_FAINT, "[%u] ", depth);
+	clew_print(printer, CLEW_INK_PLAIN, "%*s", (int)(level % levels * 2), "");
+}
+
+static void print_line(struct listing *l, const struct clew_row *row, const char *when)
+{
+	static const char *const relations[] = { "caller  ", "focus   ", "callee  " };
+	struct clew_printer *printer = &l->report->printer;
+	bool is_by_name = l->view->kind == CLEW_VIEW_BY_NAME;
+	if (l->view->tree && row->depth > l->last_depth + 1 && l->last_depth) {
+		clew_print(printer, CLEW_INK_FAINT, "%*s(%u more frames)", (int)l->name_column, "",
+			   row->depth - l->last_depth - 1);
+		clew_print_newline(printer);
+	}
+	l->last_depth = row->depth;
+	print_weight(l, row, is_by_name);
+	print_weight(l, row, !is_by_name);
+	if (l->shows_folded)
+		clew_print(printer, CLEW_INK_PLAIN, "%*s  ", l->amount_width,
+			   row->folded != 0 ? clew_result_amount(l->view->result, row->folded).text : "");
+	if (l->shows_when)
+		clew_print(printer, CLEW_INK_PLAIN, "%*.1f %*.1f  %s  ", TIME_WIDTH, row->inclusive.first,
+			   TIME_WIDTH, row->inclusive.last, when);
+	bool is_focus = l->view->kind == CLEW_VIEW_CALLER_CALLEE && row->relation == CLEW_RELATION_FOCUS;
+	if (l->view->kind == CLEW_VIEW_CALLER_CALLEE)
+		clew_print(printer, CLEW_INK_FAINT, "%s", relations[row->relation]);
+	print_indent(l, row->depth);
+	clew_print_name(printer,
+			is_broken(l, row) ? CLEW_INK_RED
+			: is_focus	  ? CLEW_INK_BOLD
+					  : CLEW_INK_PLAIN,
+			name_of(l, row));
+	clew_print_newline(printer);
+}
+
+static void measure_columns(struct listing *l)
+{
+	const struct clew_result *result = l->view->result;
+	l->shows_when = l->report->options->shows_when && result->source->has_times;
+	size_t width = strlen("Folded");
+	CLEW_EACH(index, &l->rows) {
+		const struct clew_row *row = row_at(l, *index);
+		width = CLEW_MAX(width, strlen(clew_result_amount(result, row->inclusive.weight).text));
+		width = CLEW_MAX(width, strlen(clew_result_amount(result, row->exclusive).text));
+		l->shows_folded |= row->folded != 0;
+	}
+	l->amount_width = (int)width;
+}
+
+/** ROOT only repeats the heading, unless some samples have no frame. */
+static void drop_root(struct listing *l)
+{
+	size_t kept = 0;
+	CLEW_EACH(index, &l->rows) {
+		const struct clew_row *row = row_at(l, *index);
+		if (row->name != CLEW_NAME_ROOT || row->exclusive != 0 ||
+		    clew_view_needs_focus(l->view->kind))
+			l->rows.items[kept++] = *index;
+		else
+			l->top_depth = 1;
+	}
+	l->rows.count = kept;
+}
+
+static void print_table(struct listing *l, const char *title)
+{
+	struct clew_printer *printer = &l->report->printer;
+	drop_root(l);
+	measure_columns(l);
+	bool is_by_name = l->view->kind == CLEW_VIEW_BY_NAME;
+	for (int column = 0; column < 2; column++)
+		clew_print(printer, CLEW_INK_BOLD, "%*s%*s  ", l->amount_width,
+			   column == is_by_name ? "Total" : "Self", SHARE_WIDTH + 1, "%");
+	if (l->shows_folded)
+		clew_print(printer, CLEW_INK_BOLD, "%*s  ", l->amount_width, "Folded");
+	if (l->shows_when)
+		clew_print(printer, CLEW_INK_BOLD, "%*s %*s  %-*s  ", TIME_WIDTH, "First ms", TIME_WIDTH,
+			   "Last ms", CLEW_WHEN_BUCKETS, "When");
+	l->name_column = printer->column;
+	clew_print(printer, CLEW_INK_BOLD, "%s", title);
+	clew_print_newline(printer);
+	print_rows(l, print_line);
+}
+
+static bool print_if_empty(struct clew_report *report)
+{
+	if (!report->result->paths.all.count)
+		clew_print_paragraph(&report->printer, CLEW_INK_PLAIN,
+				     report->result->source->paths.all.count ? "The filters leave no sample."
+									     : "There are no samples.");
+	return !report->result->paths.all.count;
+}
+
+struct clew_error *clew_report_view(struct clew_report *report, enum clew_view_kind kind)
+{
+	uint32_t focus = 0;
+	if (clew_view_needs_focus(kind))
+		CLEW_TRY(clew_find_focus(report->result, report->options->focus, &focus));
+	CLEW_AUTO(listing) struct listing listing = { .report = report };
+	listing.view = clew_view_create(report->result, kind, focus);
+	CLEW_TRY(choose_by_options(&listing, SIZE_MAX));
+	clew_report_heading(report);
+	if (report->printer.style != CLEW_STYLE_TEXT) {
+		print_records(&listing);
+	} else if (!print_if_empty(report)) {
+		print_table(&listing, "Name");
+		if (listing.hides_rows)
+			clew_print_paragraph(&report->printer, CLEW_INK_FAINT,
+					     "Smaller rows are hidden; --min-pct 0 --limit 0 shows them.");
+	}
+	return NULL;
+}
+
+/** Follows the heaviest child while it outweighs what its parent does itself. */
+static void choose_hot_path(struct listing *l)
+{
+	uint32_t index = 0;
+	while (row_at(l, index)->has_children) {
+		clew_view_expand(l->view, index);
+		uint32_t child = row_at(l, index)->first_child;
+		double weight = row_at(l, child)->inclusive.weight;
+		if (index && (fabs(weight) < fabs(row_at(l, index)->exclusive) || size_of(l, weight) < 1))
+			break;
+		CLEW_PUSH(&l->rows, index = child);
+	}
+	// Of a long one, the first rows say whose it is and the last where it leads.
+	if (l->rows.count > LONGEST_HOT_PATH) {
+		size_t head = LONGEST_HOT_PATH / 3, tail = LONGEST_HOT_PATH - head;
+		memmove(l->rows.items + head, l->rows.items + l->rows.count - tail,
+			tail * sizeof(*l->rows.items));
+		l->rows.count = LONGEST_HOT_PATH;
+	}
+}
+
+struct clew_error *clew_report_overview(struct clew_report *report)
+{
+	CLEW_AUTO(listing) struct listing names = { .report = report };
+	names.view = clew_view_create(report->result, CLEW_VIEW_BY_NAME, 0);
+	CLEW_TRY(choose_by_options(&names, OVERVIEW_FUNCTIONS));
+	clew_report_heading(report);
+	if (print_if_empty(report))
+		return NULL;
+	while (!report->options->find && names.rows.count > 1 &&
+	       row_at(&names, CLEW_LAST(&names.rows))->exclusive == 0)
+		names.rows.count--;
+	print_table(&names, "Hottest functions");
+	clew_print_newline(&report->printer);
+
+	CLEW_AUTO(listing) struct listing path = { .report = report, .top_depth = UINT32_MAX };
+	path.view = clew_view_create(report->result, CLEW_VIEW_TREE, 0);
+	choose_hot_path(&path);
+	print_table(&path, "Hot path, outermost first");
+	clew_print_newline(&report->printer);
+	clew_print_paragraph(&report->printer, CLEW_INK_FAINT,
+			     "More: --view by-name, --view tree, --focus NAME, or 'stackclew view'.");
+	return NULL;
+}
