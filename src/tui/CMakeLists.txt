@@ -1,0 +1,1 @@
+clew_room(tui USES analysis PACKAGES ncursesw)
