@@ -174,3 +174,15 @@ double clew_result_percent(const struct clew_result *result, double weight)
 	double base = fabs(result->baseline != 0 ? result->baseline : result->total.weight);
 	return base > 0 ? 100 * weight / base : 0;
 }
+
+double *clew_result_stack_weights(const struct clew_result *result)
+{
+	const struct clew_part *part = &CLEW_LAST(&result->source->parts);
+	double *weights = CLEW_NEW_ARRAY(double, part->profile->stacks.count);
+	CLEW_EACH(path, &result->paths.all) {
+		if (path->origin >= part->first_path)
+			weights[result->source->origins.items[path->origin].stack] +=
+				result->sums[path->origin].weight;
+	}
+	return weights;
+}

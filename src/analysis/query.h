@@ -59,4 +59,7 @@ CLEW_DEFINE_CLEANUP(result)
 /** @p weight as a percentage of the total's absolute value; for a diff, of the baseline's. */
 double clew_result_percent(const struct clew_result *result, double weight);
 
+/** For each stack of the profile (in a diff, the later one), what the result keeps of it. Free it. */
+double *clew_result_stack_weights(const struct clew_result *result);
+
 #endif

@@ -8,6 +8,7 @@ static const char ellipsis[] = "…";
 enum {
 	DEEPEST_KEPT_TEMPLATE = 2,
 	KEPT_SCOPES = 2, /**< The class and the method. */
+	KEPT_OF_MODULE = 4,
 };
 
 struct span {
@@ -64,7 +65,7 @@ static bool follows(const char *start, const char *at, const char *word)
 /** The '<' or '>' of operator<<, operator-> or a Rust "->" is no bracket. */
 static bool is_bracket(const char *start, const char *at)
 {
-	if (*at == '(' || *at == ')')
+	if (*at != '<' && *at != '>')
 		return true;
 	return !follows(start, at, "operator") &&
 	       !follows(start, at, *at == '<' ? "operator<" : "operator>") && !follows(start, at, "-") &&
@@ -80,8 +81,8 @@ static void empty_brackets(clew_buffer *name, const char brackets[2], size_t kep
 	for (const char *at = start; *at; at++) {
 		bool opens = *at == brackets[0] && is_bracket(start, at);
 		bool closes = *at == brackets[1] && is_bracket(start, at);
-		// Rust's "<Type as Trait>::method" and a group's "<<entry>>" are the name, not its arguments.
-		bool starts_name = at == start || strchr("! ", at[-1]) || follows(start, at, " <");
+		// Rust's "<T as Trait>::f", C#'s ".<Main>b__0" and a group's "<<entry>>" are no arguments.
+		bool starts_name = at == start || strchr("! .+", at[-1]) || follows(start, at, " <");
 		opens &= level || !starts_name || *at != '<';
 		if (opens && ++level == kept_levels + 1) {
 			CLEW_PUSH(&result, *at);
@@ -98,28 +99,51 @@ static void empty_brackets(clew_buffer *name, const char brackets[2], size_t kep
 	clew_put(name, result.items, result.count);
 }
 
-/** Makes "m!…::b::c()" of "m!void a::b::c()", a scope at a time. False once only the last two are left. */
-static bool drop_outer_scope(clew_buffer *name)
+static bool is_separator(const char *at, bool has_colons)
+{
+	return has_colons ? clew_starts_with(at, "::") : (*at == '.' || *at == '/') && at[1] != '.';
+}
+
+/** Makes "m!…::c::d()" of "m!void a::b::c::d()", or "m!….C.d()" of "m!a.b.C.d()", as far as needed. */
+static void drop_outer_scopes(clew_buffer *name, size_t width)
+{
+	char *text = clew_buffer_text(name), *bang = strchr(text, '!'), *start = bang ? bang + 1 : text;
+	bool has_colons = strstr(start, "::") != NULL;
+	CLEW_AUTO(vector) CLEW_VECTOR(char *) separators = { 0 };
+	size_t level = 0;
+	for (char *at = start; *at; at++) {
+		if (strchr("<({[", *at) && is_bracket(text, at))
+			level++;
+		else if (strchr(">)}]", *at) && level && is_bracket(text, at))
+			level--;
+		else if (!level && at > start + strlen(ellipsis) && is_separator(at, has_colons))
+			CLEW_PUSH(&separators, at);
+	}
+	if (separators.count < KEPT_SCOPES)
+		return;
+	char **cut = separators.items, *end = text + name->count;
+	while (cut < separators.items + separators.count - KEPT_SCOPES &&
+	       (size_t)(start - text + 1 + (end - *cut)) > width)
+		cut++;
+	char *rest = mempcpy(start, ellipsis, strlen(ellipsis));
+	memmove(rest, *cut, (size_t)(end - *cut));
+	name->count -= (size_t)(*cut - rest);
+}
+
+/** Cuts the end of the module's name, down to a few letters. */
+static void cut_module(clew_buffer *name, size_t width)
 {
 	char *text = clew_buffer_text(name), *bang = strchr(text, '!');
-	char *start = bang ? bang + 1 : text, *cut = NULL;
-	size_t scopes = 1, level = 0;
-	for (char *at = start; *at; at++) {
-		if (strchr("<({", *at) && (*at == '{' || is_bracket(text, at)))
-			level++;
-		else if (strchr(">)}", *at) && level && (*at == '}' || is_bracket(text, at)))
-			level--;
-		else if (!level && clew_starts_with(at, "::") && at > start + strlen(ellipsis) &&
-			 scopes++ == 1)
-			cut = at;
-	}
-	if (scopes <= KEPT_SCOPES)
-		return false;
-	char *end = mempcpy(start, ellipsis, strlen(ellipsis));
-	size_t rest = name->count - (size_t)(cut - text);
-	memmove(end, cut, rest);
+	if (!bang)
+		return;
+	size_t rest = name->count - (size_t)(bang - text), taken = clew_text_width(bang, rest) + 1;
+	char *end = text + clew_text_prefix(text, (size_t)(bang - text),
+					    CLEW_MAX(width, taken + KEPT_OF_MODULE) - taken);
+	if (end + strlen(ellipsis) > bang)
+		return;
+	end = mempcpy(end, ellipsis, strlen(ellipsis));
+	memmove(end, bang, rest);
 	name->count = (size_t)(end - text) + rest;
-	return true;
 }
 
 static bool fits(const clew_buffer *name, size_t width)
@@ -127,7 +151,6 @@ static bool fits(const clew_buffer *name, size_t width)
 	return name->count <= width || clew_text_width(name->items, name->count) <= width;
 }
 
-/** Keeps more of the end, where the function is. */
 static void put_without_middle(clew_buffer *buffer, const clew_buffer *name, size_t width, size_t head_width)
 {
 	size_t head = clew_text_prefix(name->items, name->count, head_width);
@@ -146,8 +169,10 @@ static void simplify(clew_buffer *name, size_t width)
 		empty_brackets(name, "<>", levels);
 	if (!fits(name, width))
 		empty_brackets(name, "()", 0);
-	while (!fits(name, width) && drop_outer_scope(name))
-		continue;
+	if (!fits(name, width))
+		drop_outer_scopes(name, width);
+	if (!fits(name, width))
+		cut_module(name, width);
 }
 
 size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width)
@@ -162,7 +187,7 @@ size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width)
 	if (fits(&text, width))
 		clew_put(buffer, text.items, text.count);
 	else if (width)
-		put_without_middle(buffer, &text, width, is_code ? width / 3 : width - 1);
+		put_without_middle(buffer, &text, width, is_code ? width * 2 / 3 : width - 1);
 	return buffer->count > start ? clew_text_width(buffer->items + start, buffer->count - start) : 0;
 }
 

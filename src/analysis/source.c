@@ -161,9 +161,9 @@ static size_t move_to_stack(struct builder *b, uint32_t stack)
 	return shared;
 }
 
-static struct clew_origin origin_of_path(const struct builder *b)
+static struct clew_origin origin_of_path(const struct builder *b, uint32_t stack)
 {
-	struct clew_origin origin = { .lane = b->lane };
+	struct clew_origin origin = { .lane = b->lane, .stack = stack };
 	// BROKEN stands lower where the stack itself spells the process and the thread.
 	for (size_t i = 0; i < CLEW_MIN(b->chain.count, CLEW_LANE_FRAMES + 1); i++) {
 		uint32_t frame = b->profile->stacks.items[b->chain.items[i]].frame;
@@ -192,7 +192,7 @@ static void add_path(struct builder *b, struct clew_leaf leaf)
 		.origin = (uint32_t)source->paths.all.count & INT32_MAX,
 	};
 	clew_paths_add(&source->paths, path, b->frames.items);
-	CLEW_PUSH(&source->origins, origin_of_path(b));
+	CLEW_PUSH(&source->origins, origin_of_path(b, leaf.stack));
 }
 
 static void add_paths(struct clew_source *source, struct clew_part *part, const struct clew_renamer *renamer)

@@ -24,9 +24,9 @@ struct clew_lane {
 	uint32_t frames[CLEW_LANE_FRAMES], frame_count; /**< What the source puts above its stacks. */
 };
 
-/** What the names of a path do not tell. Frames here are the profile's. */
+/** What the names of a path do not tell. Stacks and frames here are the profile's. */
 struct clew_origin {
-	uint32_t lane;
+	uint32_t lane, stack;
 	uint32_t broken_frame; /**< 0 for a whole stack. */
 	uint32_t outermost_frame;
 };

@@ -219,3 +219,14 @@ void clew_screen_draw(struct clew_screen *screen)
 	move(screen->caret_y, screen->caret_x);
 	refresh();
 }
+
+void clew_screen_cleanup(struct clew_screen *screen)
+{
+	clew_canvas_cleanup(&screen->canvas);
+	clew_model_cleanup(&screen->model);
+	free(screen->message);
+	CLEW_RELEASE(&screen->boxes);
+	CLEW_RELEASE(&screen->search.text);
+	for (int field = 0; field < CLEW_FIELD_COUNT; field++)
+		CLEW_RELEASE(&screen->fields[field].text);
+}

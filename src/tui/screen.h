@@ -44,6 +44,8 @@ struct clew_screen {
 	size_t preset;
 };
 
+void clew_screen_cleanup(struct clew_screen *screen);
+
 /** Shows the first line of @p error, if there is one, and takes it over. Returns whether all went well. */
 bool clew_screen_check(struct clew_screen *screen, struct clew_error *error);
 CLEW_PRINTF(2, 3) void clew_screen_say(struct clew_screen *screen, const char *format, ...);

@@ -85,17 +85,6 @@ static struct clew_error *run(struct clew_screen *screen, const struct clew_feed
 	return NULL;
 }
 
-static void clew_screen_cleanup(struct clew_screen *screen)
-{
-	clew_canvas_cleanup(&screen->canvas);
-	clew_model_cleanup(&screen->model);
-	free(screen->message);
-	CLEW_RELEASE(&screen->boxes);
-	CLEW_RELEASE(&screen->search.text);
-	for (int field = 0; field < CLEW_FIELD_COUNT; field++)
-		CLEW_RELEASE(&screen->fields[field].text);
-}
-
 struct clew_error *clew_viewer_run(struct clew_subject subject, const struct clew_query *query,
 				   const struct clew_feed *feed)
 {

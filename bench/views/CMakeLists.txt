@@ -1,0 +1,8 @@
+if(TARGET clew_formats)
+  add_executable(views_generate generate.c)
+  add_executable(views_interact interact.c)
+  foreach(program IN ITEMS views_generate views_interact)
+    target_compile_options(${program} PRIVATE ${CLEW_WARNINGS})
+    target_link_libraries(${program} PRIVATE clew_formats clew_tui)
+  endforeach()
+endif()
