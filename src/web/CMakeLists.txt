@@ -1,4 +1,4 @@
-clew_room(web USES analysis PACKAGES libdeflate)
+clew_room(web USES analysis annotate PACKAGES libdeflate)
 
 find_program(CLEW_CLANG clang REQUIRED)
 find_program(CLEW_ESBUILD esbuild REQUIRED)
@@ -7,7 +7,7 @@ set(assets ${CMAKE_CURRENT_BINARY_DIR})
 # The engine for the browser. None of the native build's flags apply to it.
 set(wasm_flags --target=wasm32-wasi -O2 -mbulk-memory -mnontrapping-fptoint -msign-ext)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
-     ../support/*.c ../profile/*.c ../analysis/*.c *.wasm.c look.c pack.c)
+     ../support/*.c ../profile/*.c ../analysis/*.c ../annotate/hits.c *.wasm.c look.c pack.c)
 list(FILTER sources EXCLUDE REGEX "regex_pcre2")
 set(objects)
 foreach(source IN LISTS sources)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/lanes.h"
 #include "analysis/shorten.h"
 #include "support/text.h"
 
@@ -85,7 +86,7 @@ static uint32_t choose_color(struct clew_palette *palette, uint32_t id)
 	const char *name = clew_source_name(palette->source, id);
 	if (strcmp(name, "BROKEN") == 0)
 		return emphasis(palette, HUE_BROKEN, 1);
-	if (id == CLEW_NAME_ROOT || clew_starts_with(name, "Thread") || clew_starts_with(name, "Process"))
+	if (id == CLEW_NAME_ROOT || clew_is_lane_name(name))
 		return emphasis(palette, HUE_GREY, 0);
 
 	struct tone tone = palette->is_dark ? dark_base : light_base;

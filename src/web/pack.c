@@ -49,6 +49,7 @@ static uint32_t copy_frame(const struct trimmer *t, uint32_t id)
 		if (t->keeps_lines) {
 			copy.file = copy_string(t, frame->file);
 			copy.line = frame->line;
+			copy.address = frame->address;
 		}
 		t->frames[id] = clew_profile_frame(t->to, copy);
 	}
@@ -171,8 +172,7 @@ static void read_weights(struct clew_reader *in, struct clew_metric *metric)
 
 static void put_metric(clew_buffer *out, const struct trimmer *t, const struct clew_metric *metric)
 {
-	const char *name = clew_profile_text(t->from, metric->name);
-	clew_put(out, name, strlen(name) + 1);
+	clew_pack_text(out, clew_profile_text(t->from, metric->name));
 	clew_put_byte(out, metric->unit);
 	clew_put(out, &metric->period, sizeof(metric->period));
 	clew_put_byte(out, metric->is_span);

@@ -9,9 +9,15 @@
 #include "profile/profile.h"
 #include "support/buffer.h"
 
+/** For clew_read_string(). */
+static inline void clew_pack_text(clew_buffer *out, const char *text)
+{
+	clew_put(out, text, strlen(text) + 1);
+}
+
 /**
- * Appends what the views need: code addresses and whatever no sample refers to stay behind, and so do
- * files and lines without @p keeps_lines. Times are rounded to nanoseconds; weights are exact.
+ * Appends what the views need: whatever no sample refers to stays behind, and so do files, lines and
+ * addresses without @p keeps_lines. Times are rounded to nanoseconds; weights are exact.
  */
 void clew_pack_profile(clew_buffer *out, const struct clew_profile *profile, bool keeps_lines);
 

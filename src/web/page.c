@@ -2,6 +2,7 @@
 
 #include <libdeflate.h>
 
+#include "web/listings.h"
 #include "web/pack.h"
 
 /* Each ends with a zero, which the size of the engine does not count. See assets.S. */
@@ -51,15 +52,10 @@ static void put_blob(clew_buffer *out, const char *id, const void *bytes, size_t
 	clew_put_text(out, "</script>\n");
 }
 
-static void put_text_and_zero(clew_buffer *out, const char *text)
-{
-	clew_put(out, text, strlen(text) + 1);
-}
-
 static void put_setting(clew_buffer *out, const char *key, const char *value)
 {
-	put_text_and_zero(out, key);
-	put_text_and_zero(out, value ? value : "");
+	clew_pack_text(out, key);
+	clew_pack_text(out, value ? value : "");
 }
 
 static void put_number_setting(clew_buffer *out, const char *key, double value)
@@ -105,14 +101,17 @@ struct clew_error *clew_put_page(clew_buffer *out, const struct clew_page *page)
 
 	// In the order that load() in session.wasm.c reads it.
 	CLEW_AUTO(vector) clew_buffer data = { 0 };
-	put_text_and_zero(&data, page->title);
+	clew_pack_text(&data, page->title);
 	put_settings(&data, page, query);
-	clew_pack_profile(&data, page->profile, false);
+	bool has_listings = page->with_source && !page->baseline;
+	clew_pack_profile(&data, page->profile, has_listings);
 	clew_put_byte(&data, page->baseline != NULL);
 	if (page->baseline) {
 		clew_pack_profile(&data, page->baseline, false);
-		put_text_and_zero(&data, clew_profile_text(page->baseline, page->baseline_metric->name));
+		clew_pack_text(&data, clew_profile_text(page->baseline, page->baseline_metric->name));
 	}
+	if (has_listings)
+		clew_pack_listings(&data, page);
 
 	clew_put_format(out, "%s<style>%s</style>\n<body>\n", head, clew_page_style);
 	clew_put_text(out,

@@ -63,6 +63,10 @@ CLEW_TO_SCRIPT(load) void load(const uint8_t *data, size_t size)
 	if (in.failed)
 		__builtin_trap();
 
+	size_t rest = clew_reader_left(&in);
+	session->listings = (struct clew_reader){ memcpy(allocate(rest), data + in.pos, rest), .size = rest };
+
+	clew_reply_flag("hasListings", rest);
 	clew_reply_flag("isDiff", baseline);
 	const struct clew_process *first = &profile->processes.items[profile->processes.count > 1];
 	clew_reply_name("command",

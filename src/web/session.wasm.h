@@ -3,6 +3,7 @@
 #define CLEW_WEB_SESSION_WASM_H
 
 #include "analysis/find.h"
+#include "base/reader.h"
 #include "web/look.h"
 #include "web/page.h"
 #include "web/reply.wasm.h"
@@ -17,6 +18,8 @@ struct clew_session {
 	struct clew_result *result;
 	struct clew_view *views[CLEW_VIEW_KIND_COUNT]; /**< Of the result, each from its first use. */
 	uint32_t focus;
+
+	struct clew_reader listings; /**< As clew_pack_listings() wrote them; empty without. */
 
 	bool is_searching;
 	struct clew_matches matches;

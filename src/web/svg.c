@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analysis/amounts.h"
 #include "analysis/flame.h"
 #include "analysis/shorten.h"
 #include "support/text.h"
@@ -41,16 +42,6 @@ static void flush_text(struct picture *picture)
 	picture->text.count = 0;
 }
 
-static void put_weight(clew_buffer *out, const struct clew_result *result, double weight)
-{
-	static const char *const units[] = {
-		[CLEW_UNIT_COUNT] = "", [CLEW_UNIT_MILLISECONDS] = " ms", [CLEW_UNIT_BYTES] = " bytes"
-	};
-	const char *plus = clew_source_is_diff(result->source) && weight > 0 ? "+" : "";
-	clew_put_format(out, "%s%.*f%s", plus, weight == trunc(weight) ? 0 : 2, weight,
-			units[result->source->unit]);
-}
-
 static void put_heading(struct picture *picture, const struct clew_page *page, uint32_t levels)
 {
 	clew_buffer *out = picture->out;
@@ -68,13 +59,12 @@ static void put_heading(struct picture *picture, const struct clew_page *page, u
 	clew_put_printable(&picture->text, page->title, strlen(page->title));
 	flush_text(picture);
 	clew_put_format(out, "</text><text x=\"%d\" y=\"44\" font-size=\"12\" fill=\"#5f6876\">", MARGIN);
-	const char *metric = page->metric ? clew_profile_text(page->profile, page->metric->name) : "total";
-	clew_put_printable(&picture->text, metric, strlen(metric));
+	CLEW_AUTO(vector) clew_buffer summary = { 0 };
+	clew_put_result_summary(&summary, result);
+	clew_put_printable(&picture->text, summary.items, summary.count);
 	flush_text(picture);
-	clew_put_text(out, ": ");
-	put_weight(out, result, result->total.weight);
 	if (page->baseline)
-		clew_put_text(out, " against the baseline. Red grew, blue shrank.");
+		clew_put_text(out, ". Red grew, blue shrank.");
 	clew_put_text(out, "</text></g>\n");
 }
 
@@ -88,9 +78,8 @@ static void put_box(struct picture *picture, const struct clew_box *box)
 	clew_put_text(out, "<g><title>");
 	clew_put_shortened(&picture->text, name, LONGEST_TOOLTIP);
 	flush_text(picture);
-	clew_put_text(out, " (");
-	put_weight(out, result, row->inclusive.weight);
-	clew_put_format(out, ", %.2f%%)</title>", clew_result_percent(result, row->inclusive.weight));
+	clew_put_format(out, " (%s, %s)</title>", clew_result_amount(result, row->inclusive.weight).text,
+			clew_result_share(result, row->inclusive.weight).text);
 
 	double x = MARGIN + box->left * GRAPH_WIDTH, width = box->width * GRAPH_WIDTH;
 	size_t y = HEADING_HEIGHT + (size_t)box->depth * BOX_HEIGHT;

@@ -26,6 +26,7 @@ export function rowActions(app: App, row: Row | undefined): MenuItem[] {
 		{ title: "Show callers and callees", key: "c", run: focus("caller-callee") },
 		{ title: "Show the tree of callers", key: "<", run: focus("callers") },
 		{ title: "Show the tree of callees", key: ">", run: focus("callees") },
+		...(app.profile.hasListings ? [{ title: "Show its source", key: "s", run: focus("source") }] : []),
 		{ title: "Drill into", key: "d", run: row && (() => drill(app, row, false)), startsGroup: true },
 		{
 			title: "Drill into exclusive samples",

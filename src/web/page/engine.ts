@@ -53,6 +53,7 @@ export interface Profile {
 	title: string;
 	command: string;
 	isDiff: boolean;
+	hasListings: boolean;
 	metrics: string[];
 	settings: [key: string, value: string][];
 }
@@ -187,6 +188,27 @@ export interface Timeline {
 	sum: Float32Array;
 }
 
+export enum LineKind {
+	File,
+	Source,
+	Instruction,
+	Gap,
+}
+
+export interface Line extends Pick<Row, "inclusive" | "inclusivePercent" | "exclusive" | "exclusivePercent"> {
+	kind: LineKind;
+	line: number;
+	address: string;
+	text: string;
+	inlined: string;
+}
+
+export interface Listing {
+	name: string;
+	notes: string[];
+	lines: Line[];
+}
+
 const fieldsOfBox = 7;
 
 export class Engine {
@@ -300,6 +322,10 @@ export class Engine {
 			};
 		});
 		return { levels: reply.levels, boxes };
+	}
+
+	listing(wantsCode: boolean): Listing {
+		return this.wasm.call("listing", wantsCode);
 	}
 
 	place(place: Place): Interval {

@@ -28,10 +28,10 @@ export function differ(a: State, b: State, ...among: readonly Key[]): boolean {
 	return among.some((key) => a[key] !== b[key]);
 }
 
-/** The view's rows. The flame graph and the call tree have the same ones. */
+/** The view's rows. The flame graph and the call tree have the same ones; a listing only needs a focus. */
 export function kindOf({ view, invert }: State): Kind {
 	if (view === "flame" || view === "tree") return invert ? Kind.Inverted : Kind.Tree;
-	if (view === "caller-callee") return Kind.CallerCallee;
+	if (view === "caller-callee" || view === "source") return Kind.CallerCallee;
 	if (view === "callers") return Kind.Callers;
 	return view === "callees" ? Kind.Callees : Kind.ByName;
 }

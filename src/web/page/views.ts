@@ -8,6 +8,7 @@ import { percent, plural } from "./format";
 import { ByName, CallerCallee } from "./lists";
 import type { Panel } from "./panel";
 import { hideTooltip } from "./popups";
+import { Source } from "./source";
 import { kindOf, needsFocus } from "./state";
 import { Tree } from "./tree";
 import { TrustPanel } from "./trust";
@@ -29,6 +30,7 @@ const allViews: View[] = [
 	{ name: "callers", title: "Callers", type: Tree },
 	{ name: "callees", title: "Callees", type: Tree },
 	{ name: "changes", title: "Changes", type: Changes, isOffered: (app) => app.profile.isDiff },
+	{ name: "source", title: "Source", type: Source, isOffered: (app) => app.profile.hasListings },
 	{ name: "trust", title: "Trust", type: TrustPanel },
 ];
 

@@ -1,0 +1,131 @@
+// measure.ts PAGE ROUNDS [SPEEDSCOPE_FILE]: prints, as JSON, what the page and speedscope take in Chromium.
+
+import { readFileSync, writeFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import type { Browser, Page } from "playwright-core";
+import { launch } from "../../tests/web/chromium";
+
+const viewport = { width: 1440, height: 900 };
+const patienceMs = 60_000;
+const gestureFrames = 40;
+
+/** Each starts from the unfiltered flame graph. */
+const changes: Record<string, Record<string, string>> = {
+	exclude: { "exc-pats": "alloc|17" },
+	"group by module": { "group-pats": "{%}!->module $1" },
+	"time range": { start: "100", end: "900" },
+	search: { find: "a*1" },
+	invert: { invert: "1" },
+	"by name": { view: "by-name" },
+	"call tree": { view: "tree" },
+	callers: { view: "callers" },
+};
+
+/** One yardstick for both: the end of the task in which a canvas first gets text while the title names the file. */
+function watchFirstPaint(): void {
+	const { fillText } = CanvasRenderingContext2D.prototype;
+	CanvasRenderingContext2D.prototype.fillText = function (...values) {
+		if (document.title.includes(" ")) {
+			CanvasRenderingContext2D.prototype.fillText = fillText;
+			setTimeout(() => console.log(`painted ${performance.now()}`));
+		}
+		fillText.apply(this, values);
+	};
+}
+
+async function open(browser: Browser, url: string): Promise<{ page: Page; paintMs: number }> {
+	const page = await browser.newPage({ viewport });
+	await page.addInitScript(watchFirstPaint);
+	const [message] = await Promise.all([
+		page.waitForEvent("console", {
+			predicate: (line) => line.text().startsWith("painted"),
+			timeout: patienceMs,
+		}),
+		page.goto(url, { waitUntil: "commit" }),
+	]);
+	return { page, paintMs: Number(message.text().split(" ")[1]) };
+}
+
+async function firstPaintMs(browser: Browser, url: string, rounds: number): Promise<number> {
+	let best = Infinity;
+	for (let round = 0; round < rounds; round++) {
+		const { page, paintMs } = await open(browser, url);
+		await page.close();
+		best = Math.min(best, paintMs);
+	}
+	return best;
+}
+
+/** As speedscope's own command hands it a file. */
+function speedscopeUrl(file: string): string {
+	const loader = `${file}.js`;
+	writeFileSync(
+		loader,
+		`speedscope.loadFileFromBase64("p.speedscope.json", "${readFileSync(file, "base64")}")`,
+	);
+	return `${pathToFileURL(require.resolve("speedscope/dist/release/index.html"))}#localProfilePath=${loader}`;
+}
+
+function show(page: Page, state: Record<string, string>): Promise<unknown> {
+	return page.evaluate(async (fragment) => {
+		history.replaceState(null, "", `#${fragment}`);
+		dispatchEvent(new PopStateEvent("popstate"));
+		await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+	}, new URLSearchParams(state).toString());
+}
+
+function gesture(page: Page, kind: "zoom" | "scroll"): Promise<void> {
+	return page.evaluate(
+		async ([kind, frames]) => {
+			const view = document.querySelector("main .canvas-window, main .table");
+			for (let frame = 0; frame < frames; frame++) {
+				const pinch = { ctrlKey: true, deltaY: -15, clientX: innerWidth / 3, cancelable: true };
+				if (kind === "zoom")
+					view?.querySelector("canvas")?.dispatchEvent(new WheelEvent("wheel", pinch));
+				else view?.scrollBy(0, frame < frames / 2 ? 40 : -40);
+				await new Promise(requestAnimationFrame);
+			}
+		},
+		[kind, gestureFrames] as const,
+	);
+}
+
+/** CPU time of the page's main thread: script, layout and painting. */
+async function interactions(page: Page): Promise<Record<string, Record<string, number>>> {
+	const session = await page.context().newCDPSession(page);
+	await session.send("Performance.enable", { timeDomain: "threadTicks" });
+	const clock = async () => {
+		const { metrics } = await session.send("Performance.getMetrics");
+		return 1000 * (metrics.find(({ name }) => name === "TaskDuration")?.value ?? Number.NaN);
+	};
+	const cost = async (from: Record<string, string>, action: () => Promise<unknown>) => {
+		await show(page, from);
+		const before = await clock();
+		await action();
+		return (await clock()) - before;
+	};
+	const changeMs: Record<string, number> = {};
+	for (const [name, state] of Object.entries(changes))
+		changeMs[name] = await cost({}, () => show(page, state));
+	const frameMs = {
+		"scroll the flame graph": (await cost({}, () => gesture(page, "scroll"))) / gestureFrames,
+		"scroll By Name": (await cost({ view: "by-name" }, () => gesture(page, "scroll"))) / gestureFrames,
+		"zoom the flame graph": (await cost({}, () => gesture(page, "zoom"))) / gestureFrames,
+	};
+	return { changeMs, frameMs };
+}
+
+async function main(path = "", rounds = "1", peerFile = ""): Promise<void> {
+	const browser = await launch();
+	try {
+		const url = pathToFileURL(path).href;
+		const paintMs = await firstPaintMs(browser, url, Number(rounds));
+		const peerMs = peerFile ? await firstPaintMs(browser, speedscopeUrl(peerFile), Number(rounds)) : null;
+		const { page } = await open(browser, url);
+		console.log(JSON.stringify({ paintMs, peerMs, ...(await interactions(page)) }));
+	} finally {
+		await browser.close();
+	}
+}
+
+void main(...process.argv.slice(2));
