@@ -168,11 +168,9 @@ static void read_map(struct clew_jit *jit)
 		CLEW_AUTO(free) char *path = clew_format("/tmp/perf-%" PRIu32 ".map", jit->pid);
 		jit->map.fd = open_trusted(jit, path, jit->start_seconds);
 	}
-	struct stat status;
-	if (jit->map.fd < 0 || fstat(jit->map.fd, &status) != 0)
+	if (jit->map.fd < 0)
 		return;
-	if ((uint64_t)status.st_size < jit->map.offset)
-		jit->map.offset = 0; // The JVM writes each snapshot over the last.
+	clew_tail_rewind_if_rewritten(&jit->map); // The JVM writes each snapshot over the last.
 	bool is_whole = true;
 	for (char *line; is_whole && (line = clew_tail_line(&jit->map, &is_whole));) {
 		// A buffered writer pauses in mid-name.

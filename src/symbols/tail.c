@@ -10,6 +10,9 @@ enum {
 	HEX_DIGITS = 16,
 };
 
+/** A sparse file can be larger than anyone could read. */
+#define LARGEST_TEXT (UINT64_C(4) << 30)
+
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
 void clew_tail_cleanup(struct clew_tail *tail)
@@ -38,6 +41,9 @@ static bool read_more(struct clew_tail *tail)
 		return false;
 	bytes->count += (size_t)got;
 	tail->offset += (size_t)got;
+	tail->last_end = tail->offset;
+	tail->last_size = CLEW_MIN((size_t)got, sizeof(tail->last_bytes));
+	memcpy(tail->last_bytes, bytes->items + bytes->count - tail->last_size, tail->last_size);
 	return true;
 }
 
@@ -55,6 +61,17 @@ void clew_tail_skip(struct clew_tail *tail, uint64_t size)
 	size_t at_hand = (size_t)CLEW_MIN(size, unused_size(tail));
 	tail->taken += at_hand;
 	tail->offset += size - at_hand;
+}
+
+void clew_tail_rewind_if_rewritten(struct clew_tail *tail)
+{
+	char now[sizeof(tail->last_bytes)];
+	size_t size = tail->last_size;
+	if (size && (pread(tail->fd, now, size, (off_t)(tail->last_end - size)) != (ssize_t)size ||
+		     memcmp(now, tail->last_bytes, size) != 0))
+		*tail = (struct clew_tail){ .fd = tail->fd,
+					    .bytes = tail->bytes,
+					    .taken = tail->bytes.count };
 }
 
 static bool is_blank(char c)
@@ -82,10 +99,13 @@ static char *find_ending(const struct clew_tail *tail)
 char *clew_tail_line(struct clew_tail *tail, bool *is_whole)
 {
 	char *end = find_ending(tail);
-	while (!end && unused_size(tail) < LONGEST_LINE && read_more(tail))
+	while (!end && tail->offset < LARGEST_TEXT && read_more(tail)) {
 		end = find_ending(tail);
+		if (!end && unused_size(tail) > LONGEST_LINE)
+			tail->bytes.count = tail->taken + LONGEST_LINE;
+	}
 	size_t size = unused_size(tail);
-	if (!size || (!end && size >= LONGEST_LINE))
+	if (!size)
 		return NULL;
 	char *start = tail->bytes.items + tail->taken;
 	*is_whole = end;
@@ -93,7 +113,7 @@ char *clew_tail_line(struct clew_tail *tail, bool *is_whole)
 		tail->taken += (size_t)(end - start) + 1;
 		return trim(start, end);
 	}
-	tail->offset -= size;
+	tail->offset -= size; // Of a line that was cut, only the end comes again.
 	tail->taken += size;
 	return trim(start, start + size);
 }

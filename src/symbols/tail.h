@@ -9,9 +9,15 @@ struct clew_tail {
 	uint64_t offset;   /**< Where the next read starts. */
 	clew_buffer bytes; /**< Read, and from @c taken on not used yet. */
 	size_t taken;
+	/* The end of the last read, which shows whether the file is still the same. */
+	uint64_t last_end;
+	size_t last_size;
+	char last_bytes[256];
 };
 
 void clew_tail_cleanup(struct clew_tail *tail);
+
+void clew_tail_rewind_if_rewritten(struct clew_tail *tail);
 
 /** The next @p size bytes, which stay unused. Returns NULL if the file does not have them yet. */
 const uint8_t *clew_tail_peek(struct clew_tail *tail, size_t size);

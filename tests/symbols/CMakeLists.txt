@@ -1,4 +1,4 @@
-clew_unit_tests(clew_symbols)
+clew_unit_tests(clew_annotate clew_trace)
 
 add_executable(name_addresses name_addresses.c)
 target_compile_options(name_addresses PRIVATE ${CLEW_WARNINGS})

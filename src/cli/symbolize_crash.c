@@ -1,0 +1,174 @@
+#include "cli/symbolize_crash.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <regex.h>
+
+#include "cli/command.h"
+#include "support/strings.h"
+#include "support/text.h"
+#include "symbols/demangle.h"
+#include "symbols/symbols.h"
+
+/* #3 0x7f12a4c29d90 in _Z3fooi+0x1c (/usr/lib/libx.so+0x29d8f) (BuildId: 0a1b2c) */
+static const char frame_pattern[] =
+	"(#[0-9]+[ \t]+0x[0-9a-f]+)([ \t]+in[ \t]+([^ \t+]+)[^ \t]*)?([ \t]+\\(([^\n]+)\\+0x([0-9a-f]+)\\)([ \t]+\\(BuildId:[ \t]+([0-9a-f]+)\\))?)";
+
+enum part {
+	PART_NUMBER = 1,
+	PART_SYMBOL = 3,
+	PART_MODULE,
+	PART_PATH,
+	PART_ADDRESS,
+	PART_BUILD_ID = 8,
+	PART_COUNT,
+};
+
+enum {
+	LONGEST_FRAME_LINE = 16 << 10
+};
+
+struct symbolizer {
+	const struct clew_symbol_search *search;
+	regex_t pattern;
+	struct clew_strings module_keys;
+	CLEW_VECTOR(struct clew_symbols *) modules; /**< By key; NULL for one that was not found. */
+	clew_source_frames sources;
+	clew_buffer line;
+	regmatch_t parts[PART_COUNT];
+};
+
+static void clew_symbolizer_cleanup(struct symbolizer *s)
+{
+	regfree(&s->pattern);
+	clew_strings_cleanup(&s->module_keys);
+	CLEW_EACH(module, &s->modules)
+		clew_symbols_destroy(*module);
+	CLEW_RELEASE(&s->modules);
+	CLEW_RELEASE(&s->sources);
+	CLEW_RELEASE(&s->line);
+}
+
+/** The caller frees it. */
+static char *copy_part(const struct symbolizer *s, enum part part)
+{
+	regmatch_t match = s->parts[part];
+	return clew_format("%.*s", match.rm_eo - match.rm_so, s->line.items + CLEW_MAX(match.rm_so, 0));
+}
+
+static struct clew_symbols *module_of_line(struct symbolizer *s)
+{
+	CLEW_AUTO(free) char *path = copy_part(s, PART_PATH), *build_id = copy_part(s, PART_BUILD_ID);
+	for (char *digit = build_id; *digit; digit++)
+		*digit = (char)tolower(*digit);
+	CLEW_AUTO(free) char *key = clew_format("%s %s", build_id, path);
+	uint32_t id = clew_strings_add_text(&s->module_keys, key);
+	if (id < s->modules.count)
+		return s->modules.items[id];
+	// With no build id, nothing shows that the file now at that path is the one that ran.
+	struct clew_symbols *symbols = clew_symbols_open(
+		(struct clew_recorded_file){ *build_id ? path : clew_base_name(path), build_id, "" },
+		s->search);
+	if (!symbols && *build_id)
+		clew_say("%s: no file has the build id %s; name its folder with --symbols", path, build_id);
+	else if (!symbols)
+		clew_say("%s has no build id; name the folder of the very same build with --symbols", path);
+	return *CLEW_AT(&s->modules, id) = symbols;
+}
+
+static void put_printable(clew_buffer *out, const char *before, const char *text)
+{
+	clew_put_text(out, before);
+	clew_put_printable(out, text, strlen(text));
+}
+
+/** The line up to its address, and then a function. */
+static void put_function(const struct symbolizer *s, struct clew_source_frame frame, clew_buffer *out)
+{
+	clew_put(out, s->line.items, (size_t)s->parts[PART_NUMBER].rm_eo);
+	if (frame.name)
+		put_printable(out, " in ", frame.name);
+	if (frame.file)
+		put_printable(out, " ", frame.file);
+	if (frame.line)
+		clew_put_format(out, ":%" PRIu32, frame.line);
+}
+
+/** Leaves at least one frame in the sources, and makes their names readable. */
+static void look_up(struct symbolizer *s)
+{
+	struct clew_symbols *symbols = module_of_line(s);
+	uint64_t address = strtoull(s->line.items + s->parts[PART_ADDRESS].rm_so, NULL, 16);
+	s->sources.count = 0;
+	if (symbols)
+		clew_symbols_sources(symbols, address, &s->sources);
+	struct clew_source_frame *outermost = CLEW_AT(&s->sources, 0);
+	if (!symbols)
+		return;
+	struct clew_symbol symbol;
+	if (clew_symbols_find(symbols, address, &symbol) && !symbol.may_overrun)
+		outermost->name = symbol.name;
+	CLEW_EACH(frame, &s->sources)
+		frame->name = frame->name ? clew_symbols_readable(symbols, frame->name) : NULL;
+	for (const char *warning; (warning = clew_symbols_next_warning(symbols));)
+		clew_say("%s", warning);
+}
+
+static void put_frames(struct symbolizer *s, clew_buffer *out)
+{
+	look_up(s);
+	for (size_t i = s->sources.count; --i;) {
+		put_function(s, s->sources.items[i], out);
+		clew_put_text(out, clew_ends_with(s->line.items, "\r\n") ? " (inlined)\r\n" : " (inlined)\n");
+	}
+	struct clew_source_frame outermost = s->sources.items[0];
+	CLEW_AUTO(free) char *printed = copy_part(s, PART_SYMBOL);
+	CLEW_AUTO(vector) clew_buffer demangled = { 0 };
+	clew_put_demangled(&demangled, printed);
+	if (!outermost.name && demangled.count)
+		outermost.name = clew_buffer_text(&demangled);
+	put_function(s, outermost, out);
+	size_t rest = (size_t)s->parts[PART_MODULE].rm_so;
+	clew_put(out, s->line.items + rest, s->line.count - rest);
+}
+
+/** With its ending. A longer line than any frame's comes in pieces. */
+static bool read_line(struct clew_input *input, clew_buffer *line)
+{
+	struct clew_bytes bytes = clew_input_peek(input, LONGEST_FRAME_LINE);
+	size_t size = CLEW_MIN(bytes.size, LONGEST_FRAME_LINE);
+	const uint8_t *end = size ? memchr(bytes.data, '\n', size) : NULL;
+	line->count = 0;
+	clew_put(line, bytes.data, end ? (size_t)(end - bytes.data) + 1 : size);
+	clew_input_skip(input, line->count);
+	return line->count;
+}
+
+static bool is_frame(struct symbolizer *s)
+{
+	const char *line = clew_buffer_text(&s->line);
+	return strchr(line, '+') && regexec(&s->pattern, line, PART_COUNT, s->parts, 0) == 0;
+}
+
+struct clew_error *clew_symbolize_crash(struct clew_input *input, const struct clew_symbol_search *search,
+					struct clew_output *output)
+{
+	CLEW_AUTO(symbolizer) struct symbolizer s = { .search = search };
+	if (regcomp(&s.pattern, frame_pattern, REG_EXTENDED | REG_ICASE) != 0)
+		clew_out_of_memory();
+	bool has_frames = false;
+	while (read_line(input, &s.line)) {
+		if (is_frame(&s)) {
+			put_frames(&s, clew_output_buffer(output));
+			has_frames = true;
+		} else {
+			clew_put(clew_output_buffer(output), s.line.items, s.line.count);
+		}
+		if (has_frames)
+			clew_output_drain(output);
+	}
+	if (input->error || has_frames)
+		return CLEW_TAKE(input->error);
+	return clew_error_new(
+		"neither a recording nor a text with frames such as '#0 0x55d0c3a1 (/usr/bin/app+0x11a1)'");
+}
