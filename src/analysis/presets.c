@@ -24,6 +24,10 @@ const struct clew_preset clew_presets[] = {
 	{ NULL },
 };
 
+/* How the patterns of actions start. Filters see the path in front of a name, or else a group's text. */
+static const char after_path[] = "@(^|[/\\\\])";
+static const char after_path_or_group[] = "@(^|[/\\\\ <])";
+
 static const char *text_of(const struct clew_query *query, enum clew_filter filter)
 {
 	return query->filters[filter] ? query->filters[filter] : "";
@@ -88,8 +92,7 @@ static struct clew_string module_of(const char *name)
 
 static void put_name_pattern(clew_buffer *pattern, const char *name)
 {
-	// Patterns see the path in front of a short name.
-	clew_put_text(pattern, strchr(name, '!') ? "@(^|[/\\\\])" : "@^");
+	clew_put_text(pattern, strchr(name, '!') ? after_path : "@^");
 	clew_put_regex_literal(pattern, name, strlen(name));
 	clew_put_byte(pattern, '$');
 }
@@ -97,8 +100,8 @@ static void put_name_pattern(clew_buffer *pattern, const char *name)
 static char *apply_to_module(const char *list, enum clew_action action, struct clew_string module)
 {
 	CLEW_AUTO(vector) clew_buffer pattern = { 0 };
-	// Folds see what groups made of a frame.
-	clew_put_text(&pattern, action == CLEW_ACTION_FOLD_MODULE ? "@(^|[/\\\\ <])(" : "@(^|[/\\\\])(");
+	clew_put_format(&pattern, "%s(",
+			action == CLEW_ACTION_FOLD_MODULE ? after_path_or_group : after_path);
 	clew_put_regex_literal(&pattern, module.text, module.length);
 	if (action == CLEW_ACTION_FOLD_MODULE) {
 		clew_put_text(&pattern, ")(!|$)");
@@ -129,4 +132,46 @@ char *clew_action_apply(const struct clew_query *query, enum clew_action action,
 	CLEW_AUTO(vector) clew_buffer pattern = { 0 };
 	put_name_pattern(&pattern, name);
 	return append(list, clew_buffer_text(&pattern));
+}
+
+/** Returns the length of the pattern at @p text, which an action made and whose start is skipped. */
+static size_t put_unescaped(clew_buffer *buffer, const char *text)
+{
+	size_t length = strcspn(text, ";");
+	for (const char *at = text; at < text + length; at++) {
+		if (*at == '\\' && at + 1 < text + length && at[1] != 'x') {
+			clew_put_byte(buffer, (uint8_t) * ++at);
+		} else if (clew_starts_with(at, ")!->") || clew_starts_with(at, ")(!|$)")) {
+			clew_put_text(buffer, clew_starts_with(at, ")!->module") || at[1] == '('
+						      ? " (module)"
+						      : " (not grouped)");
+			break;
+		} else if (*at != '(' && *at != '$') {
+			CLEW_PUSH(buffer, *at);
+		}
+	}
+	return length;
+}
+
+char *clew_filter_describe(const char *text)
+{
+	clew_buffer plain = { 0 };
+	while (*(text += strspn(text, "; "))) {
+		clew_put_text(&plain, plain.count ? "; " : "");
+		const struct clew_preset *preset = clew_presets;
+		while (preset->name && find_patterns(text, preset->patterns) != text)
+			preset++;
+		if (preset->name) {
+			clew_put_format(&plain, "%s (preset)", preset->name);
+			text += strlen(preset->patterns);
+		} else if (clew_starts_with(text, after_path) ||
+			   clew_starts_with(text, after_path_or_group)) {
+			text = strchr(text, ')') + 1;
+			text += put_unescaped(&plain, text);
+		} else {
+			clew_put(&plain, text, strcspn(text, ";"));
+			text += strcspn(text, ";");
+		}
+	}
+	return clew_buffer_text(&plain);
 }

@@ -9,6 +9,7 @@ enum {
 	DEEPEST_KEPT_TEMPLATE = 2,
 	KEPT_SCOPES = 2, /**< The class and the method. */
 	KEPT_OF_MODULE = 4,
+	WIDTH_FOR_TWO_PARTS = 24, /**< In less, only the start of a name is kept. */
 };
 
 struct span {
@@ -187,7 +188,8 @@ size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width)
 	if (fits(&text, width))
 		clew_put(buffer, text.items, text.count);
 	else if (width)
-		put_without_middle(buffer, &text, width, is_code ? width * 2 / 3 : width - 1);
+		put_without_middle(buffer, &text, width,
+				   is_code && width >= WIDTH_FOR_TWO_PARTS ? width * 2 / 3 : width - 1);
 	return buffer->count > start ? clew_text_width(buffer->items + start, buffer->count - start) : 0;
 }
 

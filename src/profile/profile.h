@@ -128,6 +128,12 @@ uint32_t clew_profile_named_frame(struct clew_profile *profile, const char *text
 
 CLEW_INLINE uint32_t clew_profile_stack(struct clew_profile *profile, uint32_t parent, uint32_t frame)
 {
+	// Most stacks are added right after their parent. Those are found there, and stay out of the table.
+	uint32_t next = parent + 1;
+	if (next == profile->stacks.count)
+		CLEW_PUSH(&profile->stacks, { parent, frame });
+	if (profile->stacks.items[next].frame == frame && profile->stacks.items[next].parent == parent)
+		return next;
 	uint64_t key = clew_pair(parent, frame);
 	struct clew_slot *slot = clew_table_probe(&profile->stack_ids, key);
 	if (slot->value)

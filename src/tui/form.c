@@ -44,21 +44,6 @@ void clew_form_open(struct clew_screen *screen)
 	screen->mode = CLEW_MODE_FILTERS;
 }
 
-/** A preset's name says more than its patterns. The caller frees it. */
-static char *describe(const struct clew_model *model, int field)
-{
-	char *text = text_in_force(model, field);
-	for (const struct clew_preset *preset = clew_presets; preset->name; preset++) {
-		const char *at = (int)preset->filter == field ? strstr(text, preset->patterns) : NULL;
-		if (at) {
-			CLEW_AUTO(free) char *whole = text;
-			text = clew_format("%.*s(%s)%s", (int)(at - whole), whole, preset->name,
-					   at + strlen(preset->patterns));
-		}
-	}
-	return text;
-}
-
 static void draw_item(struct clew_canvas *canvas, const char *label, const char *text)
 {
 	if (canvas->x && canvas->x + (int)(strlen(label) + strlen(text) + strlen(" : ")) > COLS)
@@ -78,9 +63,10 @@ static void draw_summary(struct clew_screen *screen)
 			  clew_places_text(&model->places, name));
 	}
 	for (int field = 0; field < CLEW_FIELD_COUNT; field++) {
-		CLEW_AUTO(free) char *text = describe(model, field);
+		CLEW_AUTO(free) char *text = text_in_force(model, field);
+		CLEW_AUTO(free) char *plain = clew_filter_describe(text);
 		if (*text)
-			draw_item(canvas, fields[field].label, text);
+			draw_item(canvas, fields[field].label, plain);
 	}
 	clew_canvas_move(canvas, canvas->y + 1, 0);
 }

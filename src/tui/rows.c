@@ -75,7 +75,7 @@ static void draw_bar(struct clew_screen *screen, double weight)
 
 static void draw_name(struct clew_screen *screen, const struct layout *layout, size_t line, enum clew_pen pen)
 {
-	static const char *const relations[] = { "caller ", "", "callee " };
+	static const char *const relations[] = { "caller   ", "focus  ", "callee   " };
 	struct clew_canvas *canvas = &screen->canvas;
 	const struct clew_model *model = &screen->model;
 	const struct clew_row *row = row_on(model, line);

@@ -132,7 +132,7 @@ static void draw_selection(struct clew_screen *screen)
 			  clew_amount(clew_view_baseline(model->view, model->row), model->source->unit, false)
 				  .text);
 	else if (model->source->has_times && row->inclusive.count > 0)
-		clew_draw(canvas, CLEW_PEN_FAINT, ", %s samples from %s to %s ms",
+		clew_draw(canvas, CLEW_PEN_FAINT, ", count %s, from %s to %s ms",
 			  clew_number(row->inclusive.count).text, clew_number(row->inclusive.first).text,
 			  clew_number(row->inclusive.last).text);
 }
