@@ -107,6 +107,10 @@ async function interactions(page: Page): Promise<Record<string, Record<string, n
 	const changeMs: Record<string, number> = {};
 	for (const [name, state] of Object.entries(changes))
 		changeMs[name] = await cost({}, () => show(page, state));
+	await show(page, { view: "by-name", end: "1e9" });
+	const before = await clock();
+	await page.locator(".chart").first().waitFor();
+	changeMs["then the When column"] = (await clock()) - before;
 	const frameMs = {
 		"scroll the flame graph": (await cost({}, () => gesture(page, "scroll"))) / gestureFrames,
 		"scroll By Name": (await cost({ view: "by-name" }, () => gesture(page, "scroll"))) / gestureFrames,

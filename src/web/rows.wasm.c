@@ -121,19 +121,26 @@ static void reply_row(struct clew_view *view, uint32_t index, size_t columns)
 }
 
 /** Each label takes at most @p columns. */
-CLEW_TO_SCRIPT(rows)
-void rows(enum clew_view_kind kind, size_t columns, bool has_when, const uint32_t *indexes, size_t count)
+CLEW_TO_SCRIPT(rows) void rows(enum clew_view_kind kind, size_t columns, const uint32_t *indexes, size_t count)
 {
-	struct clew_view *view = clew_session_view(kind);
-	CLEW_AUTO(free) struct clew_when *when = CLEW_NEW_ARRAY(struct clew_when, count);
-	if (has_when)
-		clew_view_when(view, indexes, count, when);
 	clew_reply_list("rows");
 	for (size_t i = 0; i < count; i++) {
 		clew_reply_object(NULL);
-		reply_row(view, indexes[i], columns);
-		clew_reply_floats("when", when[i].weights, has_when ? CLEW_WHEN_BUCKETS : 0);
-		clew_reply_text("whenText", when[i].text);
+		reply_row(clew_session_view(kind), indexes[i], columns);
+		clew_reply_end();
+	}
+	clew_reply_end();
+}
+
+CLEW_TO_SCRIPT(when) void when(enum clew_view_kind kind, const uint32_t *indexes, size_t count)
+{
+	CLEW_AUTO(free) struct clew_when *all = CLEW_NEW_ARRAY(struct clew_when, count);
+	clew_view_when(clew_session_view(kind), indexes, count, all);
+	clew_reply_list("rows");
+	for (size_t i = 0; i < count; i++) {
+		clew_reply_object(NULL);
+		clew_reply_floats("weights", all[i].weights, CLEW_WHEN_BUCKETS);
+		clew_reply_text("text", all[i].text);
 		clew_reply_end();
 	}
 	clew_reply_end();

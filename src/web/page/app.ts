@@ -12,6 +12,7 @@ import {
 	type Query,
 	type QueryKey,
 	queryKeys,
+	Relation,
 	type Row,
 	type Totals,
 } from "./engine";
@@ -143,15 +144,21 @@ export class App {
 		if (isNewMetric) this.metric = this.engine.chooseMetric(next.metric);
 		this.compute(isNewQuery, isNewFocus, differ(previous, next, "find"));
 
-		const isSameView = selected?.kind === this.kind && !(isNewFocus && needsFocus(this.kind));
+		const hasNewFocus = isNewFocus && needsFocus(this.kind);
+		const isSameView = selected?.kind === this.kind;
 		let id = isSameView ? selected.id : undefined;
-		if (isNewMetric) id = undefined;
+		if (hasNewFocus) id = this.focusRow();
+		else if (isNewMetric) id = undefined;
 		else if (names && (isSameView ? isNewQuery : this.kind === Kind.ByName))
 			id = this.engine.followNames(this.kind, names);
 		this.selection = id === undefined ? undefined : this.engine.row(this.kind, id);
 		this.announce("state");
 		this.announce("selection");
 		this.lastChangeMs = performance.now() - startedAt;
+	}
+
+	private focusRow(): number | undefined {
+		return this.kind === Kind.CallerCallee ? this.engine.children(this.kind, Relation.Focus)[0] : 0;
 	}
 
 	private compute(isNewQuery: boolean, isNewFocus: boolean, isNewSearch = false): void {

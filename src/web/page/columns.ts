@@ -2,7 +2,7 @@
 
 import type { App } from "./app";
 import { type Child, drawing, element, swatch } from "./dom";
-import { type Row, SortKey } from "./engine";
+import { type Row, SortKey, type When } from "./engine";
 import { count, grouped } from "./format";
 import type { Column } from "./table";
 
@@ -30,7 +30,7 @@ export function nameCell(row: Row): Child[] {
 }
 
 /** Each row has its own scale: the column tells when, and the others how much. */
-function whenChart({ when, whenText }: Row): Child[] {
+export function whenChart({ weights: when, text }: When): HTMLElement {
 	const height = 100;
 	const thinnest = 7;
 	const high = Math.max(...when, 0);
@@ -39,9 +39,7 @@ function whenChart({ when, whenText }: Row): Child[] {
 		const rise = Math.sign(weight) * Math.max(Math.abs(weight) * scale, thinnest);
 		return weight ? `M${x} ${high * scale}v${-rise}h.75v${rise}z` : "";
 	});
-	return [
-		element("span", { title: whenText }, drawing("chart", `0 0 ${when.length} ${height}`, bars.join(""))),
-	];
+	return element("span", { title: text }, drawing("chart", `0 0 ${when.length} ${height}`, bars.join("")));
 }
 
 export function rowColumns(app: App, name: Partial<Column<SortKey>> = {}): Column<SortKey>[] {
@@ -107,7 +105,7 @@ export function rowColumns(app: App, name: Partial<Column<SortKey>> = {}): Colum
 				title: "When",
 				about: "The inclusive samples over the time range",
 				style: "when",
-				cell: whenChart,
+				cell: () => [] /* The table fills it in. */,
 			},
 			moment("First", "The earliest inclusive sample", SortKey.First, (row) => row.first),
 			moment("Last", "The latest inclusive sample", SortKey.Last, (row) => row.last),

@@ -111,8 +111,12 @@ export interface Row extends Place {
 	folded: number;
 	first: number;
 	last: number;
-	when: Float32Array;
-	whenText: string;
+}
+
+export interface When {
+	weights: Float32Array;
+	/** As PerfView spells it. */
+	text: string;
 }
 
 export interface Path {
@@ -275,12 +279,17 @@ export class Engine {
 		return this.wasm.call<{ rows: Uint32Array }>("children", kind, under, key, ascends).rows;
 	}
 
-	rows(kind: Kind, ids: number[], columns: number, hasWhen: boolean): Row[] {
-		return this.wasm.call<{ rows: Row[] }>("rows", kind, columns, hasWhen, Uint32Array.from(ids)).rows;
+	/** Each label takes at most `columns`. */
+	rows(kind: Kind, ids: number[], columns: number): Row[] {
+		return this.wasm.call<{ rows: Row[] }>("rows", kind, columns, Uint32Array.from(ids)).rows;
+	}
+
+	when(kind: Kind, ids: number[]): When[] {
+		return this.wasm.call<{ rows: When[] }>("when", kind, Uint32Array.from(ids)).rows;
 	}
 
 	row(kind: Kind, id: number, columns = 200): Row {
-		return this.rows(kind, [id], columns, false)[0] as Row;
+		return this.rows(kind, [id], columns)[0] as Row;
 	}
 
 	sides(place: Place): { before: number; after: number } {

@@ -12,12 +12,21 @@ const whole: Interval = { left: 0, right: 1 };
 const levelHeight = 19;
 const margin = 8;
 const labelInset = 4;
+const narrowestWithGap = 3;
 const narrowestWindow = 1e-9;
 const glideMs = 160;
 const wheelZoomRate = 0.004;
 const keyZoomFactor = 1.6;
 const settleMs = 250;
 const fadedAlpha = 0.28;
+
+function topOf(depth: number, scrollTop: number): number {
+	return margin + depth * levelHeight - Math.round(scrollTop);
+}
+
+function withoutGap(width: number): number {
+	return width >= narrowestWithGap ? width - 1 : width;
+}
 
 export class FlameGraph implements Panel {
 	readonly element: HTMLElement;
@@ -129,38 +138,44 @@ export class FlameGraph implements Panel {
 		this.paintBoxes(frame);
 		this.paintOutline(frame, this.hovered, style("muted"), 1);
 		this.paintOutline(frame, this.app.selection?.id, style("text"), 2);
-		this.element.dataset.boxes = String(boxes.length);
 	}
 
-	/** Its place on the canvas, on whole device pixels. */
-	private rectangle(box: Box, scrollTop: number, width = box.width): [number, number, number, number] {
-		const snap = (value: number) => Math.round(value * devicePixelRatio) / devicePixelRatio;
-		const x = (at: number) =>
-			snap(margin + clamp((at - this.window.left) / this.extent, 0, 1) * this.graphWidth);
-		const left = x(box.left);
-		const pixels = x(box.left + width) - left;
-		const top = snap(margin + box.depth * levelHeight - scrollTop);
-		return [left, top, pixels >= 3 ? pixels - 1 : pixels, levelHeight - 1];
+	/** Gives the left and right edges of boxes on the canvas, on whole device pixels. */
+	private ruler(): (at: number) => number {
+		const { graphWidth, extent, window } = this;
+		const scale = devicePixelRatio;
+		return (at) =>
+			Math.round((margin + clamp((at - window.left) / extent, 0, 1) * graphWidth) * scale) / scale;
 	}
 
 	private paintBoxes({ context, scrollTop, style }: Frame): void {
-		const isSearching = this.app.state.find !== "" && !this.app.found.error;
+		const xOf = this.ruler();
+		const fill = (left: number, width: number, depth: number) => {
+			const x = xOf(left);
+			context.fillRect(x, topOf(depth, scrollTop), withoutGap(xOf(left + width) - x), levelHeight - 1);
+		};
 		// Callees too thin to draw leave this grey, so that they do not pass for exclusive time.
 		context.fillStyle = style("thin-boxes");
+		const thinnest = (narrowestWithGap * this.extent) / this.graphWidth;
+		for (const box of this.boxes)
+			if (box.callingWidth > thinnest) fill(box.left, box.callingWidth, box.depth + 1);
+
+		const isSearching = this.app.state.find !== "" && !this.app.found.error;
+		const matchColor = style("match-box");
 		for (const box of this.boxes) {
-			const [x, y, width, height] = this.rectangle(box, scrollTop, box.callingWidth);
-			if (width > 2) context.fillRect(x, y + levelHeight, width, height);
+			if (isSearching) context.globalAlpha = box.isMatch ? 1 : fadedAlpha;
+			context.fillStyle = box.isMatch ? matchColor : colorStyle(box.color);
+			fill(box.left, box.width, box.depth);
 		}
-		const [ink, matchColor] = [style("box-text"), style("match-box")];
+		context.fillStyle = style("box-text");
 		for (const box of this.boxes) {
-			const [x, y, width, height] = this.rectangle(box, scrollTop);
-			context.globalAlpha = isSearching && !box.isMatch ? fadedAlpha : 1;
-			context.fillStyle = isSearching && box.isMatch ? matchColor : colorStyle(box.color);
-			context.fillRect(x, y, width, height);
 			if (!box.label) continue;
-			context.globalAlpha = isSearching && !box.isMatch ? 2 * fadedAlpha : 1;
-			context.fillStyle = ink;
-			context.fillText(box.label, x + labelInset, y + levelHeight / 2);
+			if (isSearching) context.globalAlpha = box.isMatch ? 1 : 2 * fadedAlpha;
+			context.fillText(
+				box.label,
+				xOf(box.left) + labelInset,
+				topOf(box.depth, scrollTop) + levelHeight / 2,
+			);
 		}
 		context.globalAlpha = 1;
 	}
@@ -173,9 +188,12 @@ export class FlameGraph implements Panel {
 	): void {
 		const box = this.boxes.find((each) => each.row === row);
 		if (!box) return;
-		const [x, y, width, height] = this.rectangle(box, scrollTop);
+		const xOf = this.ruler();
+		const [x, y] = [xOf(box.left), topOf(box.depth, scrollTop)];
+		const width = withoutGap(xOf(box.left + box.width) - x);
+		const outset = 1 - weight / 2;
 		Object.assign(context, { strokeStyle: color, lineWidth: weight });
-		context.strokeRect(x + weight / 2 - 1, y + weight / 2 - 1, width - weight + 2, height - weight + 2);
+		context.strokeRect(x - outset, y - outset, width + 2 * outset, levelHeight - 1 + 2 * outset);
 	}
 
 	private positionOf(event: MouseEvent): number {

@@ -2,7 +2,8 @@
 
 import { showRowMenu } from "./actions";
 import type { App } from "./app";
-import { type Child, clamp, dispatchKey, element, icon } from "./dom";
+import { whenChart } from "./columns";
+import { type Child, clamp, debounced, dispatchKey, element, icon } from "./dom";
 import type { Row } from "./engine";
 import type { Panel } from "./panel";
 
@@ -23,8 +24,9 @@ export interface Order<Key> {
 }
 
 const lineHeight = 24;
-/** Rows are fetched in batches, because the When column takes a pass over the stacks. */
-const linesAhead = 100;
+/** The When column takes a pass over the stacks. From this size, it waits for a pause in the scrolling. */
+const manySamples = 50_000;
+const pauseMs = 60;
 const pixelsPerLetter = 6.6;
 
 export abstract class Table<Key> implements Panel {
@@ -33,6 +35,7 @@ export abstract class Table<Key> implements Panel {
 	protected ids: number[] = [];
 	/** The share of the name's column that a label may take. */
 	protected labelShare = 0.85;
+	protected nameWidth = 0;
 	protected readonly body = element("div", { class: "lines", role: "rowgroup" });
 	private readonly head = element("div", { class: "head", role: "row" });
 	private readonly note = element("p", "note");
@@ -41,6 +44,7 @@ export abstract class Table<Key> implements Panel {
 	private lines = new Map<number, HTMLElement>();
 	private shown = "";
 	private width = 0;
+	private readonly fillChartsSoon = debounced(pauseMs, () => this.fillCharts());
 
 	constructor(
 		protected readonly app: App,
@@ -185,21 +189,29 @@ export abstract class Table<Key> implements Panel {
 
 	private fetch(first: number, end: number): Row[] {
 		const inSight = this.ids.slice(first, end);
-		if (inSight.some((id) => !this.rows.has(id))) {
-			const { engine, kind, metric } = this.app;
-			const near = this.ids.slice(Math.max(0, first - linesAhead), end + linesAhead);
-			const missing = near.filter((id) => !this.rows.has(id));
-			const nameWidth = this.head.querySelector(".name")?.clientWidth ?? 0;
-			const letters = Math.floor((nameWidth * this.labelShare) / pixelsPerLetter);
-			for (const row of engine.rows(kind, missing, letters, metric.hasTimes))
-				this.rows.set(row.id, row);
-		}
+		const missing = inSight.filter((id) => !this.rows.has(id));
+		const letters = Math.floor((this.nameWidth * this.labelShare) / pixelsPerLetter);
+		for (const row of this.app.engine.rows(this.app.kind, missing, letters)) this.rows.set(row.id, row);
 		return inSight.flatMap((id) => this.rows.get(id) ?? []);
+	}
+
+	private fillCharts(): void {
+		const waiting = [...this.lines].flatMap(([id, line]) => {
+			const cell = line.querySelector(".when:empty");
+			return cell?.isConnected ? [{ id, cell }] : [];
+		});
+		if (!waiting.length) return;
+		const charts = this.app.engine.when(
+			this.app.kind,
+			waiting.map(({ id }) => id),
+		);
+		for (const [at, when] of charts.entries()) waiting[at]?.cell.append(whenChart(when));
 	}
 
 	private draw(): void {
 		const { scrollTop, clientHeight } = this.element;
 		if (!clientHeight) return;
+		this.nameWidth = this.head.querySelector(".name")?.clientWidth ?? 0;
 		const first = Math.floor(scrollTop / lineHeight);
 		const rows = this.fetch(first, first + Math.ceil(clientHeight / lineHeight) + 1);
 		const lines = new Map(
@@ -214,6 +226,8 @@ export abstract class Table<Key> implements Panel {
 		});
 		this.lines = lines;
 		this.drawn?.(rows);
+		if (this.app.totals.count < manySamples) this.fillCharts();
+		else this.fillChartsSoon();
 	}
 
 	private line(row: Row, index: number): HTMLElement {

@@ -75,7 +75,7 @@ export class Tree extends Table<SortKey> {
 	}
 
 	protected override drawn(rows: Row[]): void {
-		const room = ((this.element.querySelector(".name")?.clientWidth ?? 0) * indentShare) / indent;
+		const room = (this.nameWidth * indentShare) / indent;
 		const deepest = Math.max(0, ...rows.map((row) => row.depth));
 		this.body.style.setProperty("--hidden-depth", String(Math.max(0, Math.ceil(deepest - room))));
 	}
