@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/symbol_options.h"
+
 enum {
 	OPTION_METRIC = 0x4100,
 	OPTION_SYSROOT,
@@ -26,6 +28,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct clew_inputs *inputs = state->input;
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &inputs->search;
+		inputs->options.search = &inputs->search;
+		return 0;
 	case OPTION_METRIC:
 		inputs->metric_name = argument;
 		return 0;
@@ -47,7 +53,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	}
 }
 
-const struct argp clew_inputs_argp = { .options = options, .parser = parse_option };
+const struct argp clew_inputs_argp = {
+	.options = options,
+	.parser = parse_option,
+	.children = (const struct argp_child[]){ { .argp = &clew_symbol_argp }, { 0 } },
+};
 
 static struct clew_metric *default_metric(struct clew_profile *profile)
 {
@@ -57,6 +67,26 @@ static struct clew_metric *default_metric(struct clew_profile *profile)
 	}
 	return profile->metrics.count ? profile->metrics.items[0]
 				      : clew_profile_metric(profile, "cpu", CLEW_UNIT_MILLISECONDS);
+}
+
+/** A thread is always either on a CPU or off it. */
+static bool add_wall_time(struct clew_profile *profile)
+{
+	const struct clew_metric *parts[] = { clew_profile_find_metric(profile, "cpu"),
+					      clew_profile_find_metric(profile, "off-cpu") };
+	if (!parts[0] || !parts[1] || parts[0]->unit != parts[1]->unit ||
+	    clew_profile_find_metric(profile, "wall"))
+		return false;
+	struct clew_metric *wall = clew_profile_metric(profile, "wall", parts[0]->unit);
+	wall->is_summed = parts[0]->is_summed || parts[1]->is_summed;
+	wall->is_span = !wall->is_summed;
+	for (size_t part = 0; part < CLEW_COUNT(parts); part++) {
+		const struct clew_metric *metric = parts[part];
+		for (size_t i = 0; i < metric->count; i++)
+			clew_metric_add(wall, metric->times[i], metric->weights[i], metric->stacks[i],
+					metric->threads[i]);
+	}
+	return true;
 }
 
 static struct clew_error *choose_metric(struct clew_inputs *inputs)
@@ -97,6 +127,12 @@ static void warn_of_silent_files(const struct clew_inputs *inputs, const tally_v
 	}
 }
 
+void clew_say_warnings(const struct clew_profile *profile)
+{
+	CLEW_EACH(warning, &profile->provenance.warnings)
+		clew_say("warning: %s", clew_profile_text(profile, *warning));
+}
+
 struct clew_error *clew_inputs_load(struct clew_inputs *inputs)
 {
 	struct clew_profile *profile = inputs->profile = clew_profile_create();
@@ -106,10 +142,14 @@ struct clew_error *clew_inputs_load(struct clew_inputs *inputs)
 		CLEW_EACH(metric, &profile->metrics)
 			CLEW_PUSH(&tallies, { file, *metric, (*metric)->count });
 	}
-	CLEW_EACH(warning, &profile->provenance.warnings)
-		clew_say("warning: %s", clew_profile_text(profile, *warning));
+	clew_say_warnings(profile);
+	if (clew_search_was_asked_for(&inputs->search))
+		clew_symbolize_profile(profile, &inputs->search);
+	bool has_made_wall =
+		inputs->metric_name && strcmp(inputs->metric_name, "wall") == 0 && add_wall_time(profile);
 	CLEW_TRY(choose_metric(inputs));
-	warn_of_silent_files(inputs, &tallies);
+	if (!has_made_wall)
+		warn_of_silent_files(inputs, &tallies);
 	return NULL;
 }
 
@@ -133,5 +173,6 @@ struct clew_error *clew_inputs_protect(const struct clew_inputs *inputs, const c
 void clew_inputs_cleanup(struct clew_inputs *inputs)
 {
 	CLEW_RELEASE(&inputs->paths);
+	clew_symbol_search_cleanup(&inputs->search);
 	clew_profile_destroy(inputs->profile);
 }

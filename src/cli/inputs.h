@@ -1,15 +1,17 @@
-/* FILE..., --metric and --sysroot, for every command that reads profiles. */
+/* FILE..., --metric and where to find symbols, for every command that reads profiles. */
 #ifndef CLEW_CLI_INPUTS_H
 #define CLEW_CLI_INPUTS_H
 
 #include "cli/command.h"
 #include "formats/formats.h"
+#include "symbols/search.h"
 
 /** All zeros is an empty one. Release it with CLEW_AUTO(inputs). */
 struct clew_inputs {
 	CLEW_VECTOR(const char *) paths;
 	const char *metric_name; /**< NULL for the first that has samples. */
 	struct clew_load_options options;
+	struct clew_symbol_search search;
 	/* Set by clew_inputs_load(). */
 	struct clew_profile *profile;
 	struct clew_metric *metric;
@@ -21,6 +23,8 @@ extern const struct argp clew_inputs_argp;
 
 /** Merges the files into one profile, prints its warnings and chooses the metric. */
 CLEW_MUST_USE struct clew_error *clew_inputs_load(struct clew_inputs *inputs);
+
+void clew_say_warnings(const struct clew_profile *profile);
 
 /** Fails if writing @p path would replace one of the files. NULL and "-" are standard output. */
 CLEW_MUST_USE struct clew_error *clew_inputs_protect(const struct clew_inputs *inputs, const char *path);

@@ -1,6 +1,5 @@
 /* "root;caller;leaf WEIGHT", one stack a line. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "formats/formats.h"
 #include "formats/name_tree.h"
@@ -9,8 +8,7 @@
 #include "io/lines.h"
 
 enum {
-	MOST_TITLE_LINES = 5,
-	US_PER_MS = 1000,
+	MOST_TITLE_LINES = 5
 };
 
 static bool split_weight(struct clew_string line, struct clew_string *stack, double *weight)
@@ -120,8 +118,7 @@ static struct clew_error *read_lines(struct clew_import *import, struct folded_r
 		else if (lines.is_unfinished && metric->count > first)
 			clew_import_warn_cut(import);
 		else if (metric->count == first && !memchr(line.text, ';', line.length))
-			clew_profile_warn(import->profile, "%s: line %" PRIu64 " is taken for a title",
-					  import->path, lines.number);
+			clew_import_warn_title(import, lines.number);
 		else
 			return clew_error_new("line %" PRIu64
 					      ": no weight ends it; a folded stack reads 'a;b;c 12'",
@@ -180,17 +177,14 @@ static struct branch *link_branches(struct clew_name_tree *tree)
 struct folded_writer {
 	struct clew_output *output;
 	clew_buffer path; /**< Each frame has a semicolon before it. */
-	double exact_total, written_total;
+	double carry;
 };
 
 static void write_line(struct folded_writer *writer, double weight)
 {
-	// Each line makes up for the rounding of those before it.
-	writer->exact_total += weight;
-	double rounded = weight ? round(writer->exact_total) - writer->written_total : 0;
+	double rounded = clew_round_keeping_total(weight, &writer->carry);
 	if (!rounded)
 		return;
-	writer->written_total += rounded;
 	clew_buffer *out = clew_output_buffer(writer->output);
 	if (writer->path.count)
 		clew_put(out, writer->path.items + 1, writer->path.count - 1);
@@ -214,14 +208,15 @@ static double scale_of(const struct clew_export *export)
 	const struct clew_metric *metric = export->metric;
 	if (export->folded_scale)
 		return export->folded_scale;
-	return metric->unit == CLEW_UNIT_MILLISECONDS && metric->period > 0 && metric->period < 1 ? US_PER_MS
-												  : 1;
+	return metric->unit == CLEW_UNIT_MILLISECONDS && metric->period > 0 && metric->period < 1
+		       ? CLEW_US_PER_MS
+		       : 1;
 }
 
 static struct clew_error *write_folded(const struct clew_export *export)
 {
 	CLEW_AUTO(name_tree) struct clew_name_tree tree;
-	clew_name_tree_build(&tree, export->profile, export->metric, CLEW_NAMES_THREADS);
+	clew_name_tree_build(&tree, export, CLEW_NAMES_THREADS);
 	CLEW_AUTO(free) struct branch *branches = link_branches(&tree);
 	double scale = scale_of(export);
 	for (size_t i = 0; i < export->metric->count; i++)
@@ -244,4 +239,5 @@ static struct clew_error *write_folded(const struct clew_export *export)
 	return NULL;
 }
 
-const struct clew_format clew_format_folded = { "folded", recognise, read_folded, .write = write_folded };
+const struct clew_format clew_format_folded = { "folded", recognise, read_folded, write_folded,
+						.extension = ".folded" };

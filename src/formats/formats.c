@@ -5,16 +5,12 @@ enum {
 };
 
 const struct clew_format *const clew_formats[] = {
-	&clew_format_nettrace,
-	&clew_format_perfview_json,
-	&clew_format_folded,
-	NULL,
+	&clew_format_nettrace,	   &clew_format_perfview_json,
+	&clew_format_speedscope,   &clew_format_cpuprofile,
+	&clew_format_perfview_xml, &clew_format_pprof,
+	&clew_format_perf_script,  &clew_format_folded,
+	&clew_format_firefox,	   NULL,
 };
-
-static const char *shown_name(const char *path)
-{
-	return strcmp(path, "-") == 0 ? "standard input" : path;
-}
 
 static struct clew_error *find_format(struct clew_input *input, const struct clew_format **ret)
 {
@@ -40,6 +36,11 @@ static struct clew_error *find_format(struct clew_input *input, const struct cle
 			      clew_buffer_text(&names));
 }
 
+static const char *shown_name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 struct clew_error *clew_format_open(const char *path, struct clew_input **input,
 				    const struct clew_format **format)
 {
@@ -47,20 +48,21 @@ struct clew_error *clew_format_open(const char *path, struct clew_input **input,
 	return clew_error_wrap(error ? error : find_format(*input, format), "reading %s", shown_name(path));
 }
 
-struct clew_metric *clew_import_metric(struct clew_import *import, const char *name, enum clew_unit unit)
+struct clew_error *clew_import_file(struct clew_profile *profile, const char *path,
+				    struct clew_load_options options, clew_import_action *action,
+				    void *context)
 {
-	struct clew_metric *metric = clew_profile_metric(import->profile, name, unit);
-	if (metric->unit != unit)
-		clew_profile_warn(
-			import->profile,
-			"%s has '%s' in another unit than the files before it; the numbers are added as they are",
-			import->path, name);
-	return metric;
-}
-
-void clew_import_warn_cut(struct clew_import *import)
-{
-	clew_profile_warn(import->profile, "%s is truncated; what it holds is shown", import->path);
+	CLEW_AUTO(input) struct clew_input *input = NULL;
+	const struct clew_format *format = NULL;
+	CLEW_TRY(clew_format_open(path, &input, &format));
+	struct clew_import import = { profile, input, shown_name(path), .options = options };
+	CLEW_AUTO(error) struct clew_error *error = action(context, format, &import);
+	// A checksum follows the last byte that the format needs.
+	clew_input_peek(input, 1);
+	if (input->is_cut)
+		clew_import_warn_cut(&import);
+	return clew_error_wrap(input->error ? CLEW_TAKE(input->error) : CLEW_TAKE(error), "reading %s",
+			       import.path);
 }
 
 /** Adds what was known of the earlier files to what the last one says. */
@@ -80,27 +82,23 @@ static void merge_provenance(struct clew_provenance *merged, const struct clew_p
 	merged->cpu_count = CLEW_MAX(merged->cpu_count, earlier->cpu_count);
 }
 
-struct clew_error *clew_profile_load_with(struct clew_profile *profile, const char *path,
-					  struct clew_load_options options)
+static struct clew_error *add_file(void *context CLEW_UNUSED, const struct clew_format *format,
+				   struct clew_import *import)
 {
-	CLEW_AUTO(input) struct clew_input *input = NULL;
-	const struct clew_format *format;
-	CLEW_TRY(clew_format_open(path, &input, &format));
-
+	struct clew_profile *profile = import->profile;
 	bool is_first = !profile->metrics.count;
 	struct clew_provenance earlier = profile->provenance;
 	profile->provenance = (struct clew_provenance){ .warnings = earlier.warnings };
-	struct clew_import import = { profile, input, shown_name(path), options };
-	CLEW_AUTO(error) struct clew_error *error = format->read(&import);
+	struct clew_error *error = format->read(import);
 	if (!is_first)
 		merge_provenance(&profile->provenance, &earlier);
+	return error;
+}
 
-	// A checksum follows the last byte that the format needs.
-	clew_input_peek(input, 1);
-	if (input->is_cut)
-		clew_import_warn_cut(&import);
-	return clew_error_wrap(input->error ? CLEW_TAKE(input->error) : CLEW_TAKE(error), "reading %s",
-			       import.path);
+struct clew_error *clew_profile_load_with(struct clew_profile *profile, const char *path,
+					  struct clew_load_options options)
+{
+	return clew_import_file(profile, path, options, add_file, NULL);
 }
 
 struct clew_error *clew_profile_load(struct clew_profile *profile, const char *path)

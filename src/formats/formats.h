@@ -2,27 +2,14 @@
 #ifndef CLEW_FORMATS_FORMATS_H
 #define CLEW_FORMATS_FORMATS_H
 
-#include "io/input.h"
+#include "formats/import.h"
 #include "io/output.h"
-#include "profile/profile.h"
-
-/** For files that hold raw stacks, whose binaries are needed to read them. */
-struct clew_load_options {
-	const char *sysroot; /**< Where the recorded machine's files are, or NULL. */
-};
-
-/** What a reader works on. It adds to the profile, whose provenance starts as zeros for each file. */
-struct clew_import {
-	struct clew_profile *profile;
-	struct clew_input *input;
-	const char *path; /**< For warnings. Errors get it from the caller. */
-	struct clew_load_options options;
-};
 
 /** What a writer works on. The caller finishes the output. */
 struct clew_export {
 	const struct clew_profile *profile;
 	const struct clew_metric *metric; /**< The only one written, or the first where several fit. */
+	const double *thread_cpu;	  /**< From clew_profile_thread_cpu(), before any filter. */
 	double folded_scale;		  /**< Multiplies folded weights. With 0 the writer chooses. */
 	struct clew_output *output;
 };
@@ -33,11 +20,20 @@ struct clew_format {
 	bool (*recognise)(struct clew_bytes head);
 	struct clew_error *(*read)(struct clew_import *import);
 	struct clew_error *(*write)(const struct clew_export *export); /**< NULL if it is not written. */
+	const char *extension; /**< Of the files that are written, if the format has its own. */
 	unsigned output_flags;
 	bool is_binary, holds_all_metrics;
 };
 
-extern const struct clew_format clew_format_nettrace, clew_format_perfview_json, clew_format_folded;
+extern const struct clew_format clew_format_nettrace;
+extern const struct clew_format clew_format_pprof;
+extern const struct clew_format clew_format_perfview_json;
+extern const struct clew_format clew_format_speedscope;
+extern const struct clew_format clew_format_cpuprofile;
+extern const struct clew_format clew_format_perfview_xml;
+extern const struct clew_format clew_format_perf_script;
+extern const struct clew_format clew_format_folded;
+extern const struct clew_format clew_format_firefox;
 
 /** In the order in which they are tried on a file, with NULL last. */
 extern const struct clew_format *const clew_formats[];
@@ -50,13 +46,16 @@ CLEW_MUST_USE struct clew_error *clew_profile_load(struct clew_profile *profile,
 CLEW_MUST_USE struct clew_error *clew_profile_load_with(struct clew_profile *profile, const char *path,
 							struct clew_load_options options);
 
-/** Opens a file as clew_profile_load() does, and finds its format. The error names the file. */
+/** Opens a file and finds its format. If only the latter fails, @p input is set all the same. */
 CLEW_MUST_USE struct clew_error *clew_format_open(const char *path, struct clew_input **input,
 						  const struct clew_format **format);
 
-/** For readers: the metric of that name, which an earlier file may have begun. */
-struct clew_metric *clew_import_metric(struct clew_import *import, const char *name, enum clew_unit unit);
-/** For readers: warns that the file ends early. */
-void clew_import_warn_cut(struct clew_import *import);
+typedef struct clew_error *clew_import_action(void *context, const struct clew_format *format,
+					      struct clew_import *import);
+
+/** Opens and recognises a file, and runs @p action on it. Errors and warnings name the file. */
+CLEW_MUST_USE struct clew_error *clew_import_file(struct clew_profile *profile, const char *path,
+						  struct clew_load_options options,
+						  clew_import_action *action, void *context);
 
 #endif

@@ -109,6 +109,12 @@ void clew_json_member_number(struct clew_json *json, const char *key, double num
 	clew_json_number(json, number);
 }
 
+void clew_json_member_bool(struct clew_json *json, const char *key, bool value)
+{
+	clew_json_text(json, key);
+	clew_json_bool(json, value);
+}
+
 void clew_json_member_object(struct clew_json *json, const char *key)
 {
 	clew_json_text(json, key);

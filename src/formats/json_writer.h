@@ -29,6 +29,7 @@ struct clew_strings clew_json_quote_all(const struct clew_strings *texts);
 
 void clew_json_member_text(struct clew_json *json, const char *key, const char *text);
 void clew_json_member_number(struct clew_json *json, const char *key, double number);
+void clew_json_member_bool(struct clew_json *json, const char *key, bool value);
 void clew_json_member_object(struct clew_json *json, const char *key);
 void clew_json_member_array(struct clew_json *json, const char *key);
 

@@ -13,7 +13,7 @@ struct builder {
 	const struct clew_profile *profile;
 	unsigned flags;
 	uint32_t *function_names, *thread_nodes;
-	double *thread_cpu;
+	const double *thread_cpu;
 	struct memo *memos;
 	struct clew_table node_ids, earlier_leaves;
 	clew_u32_vector path;
@@ -95,9 +95,10 @@ static uint32_t leaf_node(struct builder *builder, uint32_t root, uint32_t stack
 			   : clew_table_fill(&builder->earlier_leaves, slot, key, walk(builder, root, stack));
 }
 
-void clew_name_tree_build(struct clew_name_tree *tree, const struct clew_profile *profile,
-			  const struct clew_metric *metric, unsigned flags)
+void clew_name_tree_build(struct clew_name_tree *tree, const struct clew_export *export, unsigned flags)
 {
+	const struct clew_profile *profile = export->profile;
+	const struct clew_metric *metric = export->metric;
 	*tree = (struct clew_name_tree){ .leaves = CLEW_NEW_ARRAY(uint32_t, metric->count) };
 	CLEW_PUSH(&tree->nodes, { 0 });
 	CLEW_PUSH(&tree->examples, 0);
@@ -107,7 +108,7 @@ void clew_name_tree_build(struct clew_name_tree *tree, const struct clew_profile
 		flags,
 		.function_names = CLEW_NEW_ARRAY(uint32_t, profile->functions.count),
 		.thread_nodes = CLEW_NEW_ARRAY(uint32_t, profile->threads.count),
-		.thread_cpu = clew_profile_thread_cpu(profile),
+		.thread_cpu = export->thread_cpu,
 		.memos = CLEW_NEW_ARRAY(struct memo, profile->stacks.count),
 	};
 	for (size_t i = 0; i < metric->count; i++) {
@@ -116,7 +117,6 @@ void clew_name_tree_build(struct clew_name_tree *tree, const struct clew_profile
 	}
 	free(builder.function_names);
 	free(builder.thread_nodes);
-	free(builder.thread_cpu);
 	free(builder.memos);
 	clew_table_cleanup(&builder.node_ids);
 	clew_table_cleanup(&builder.earlier_leaves);

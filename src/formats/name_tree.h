@@ -2,7 +2,7 @@
 #ifndef CLEW_FORMATS_NAME_TREE_H
 #define CLEW_FORMATS_NAME_TREE_H
 
-#include "profile/profile.h"
+#include "formats/formats.h"
 
 enum {
 	CLEW_NAMES_FULL = 1,	/**< With the module's path. */
@@ -17,8 +17,7 @@ struct clew_name_tree {
 	clew_u32_vector examples; /**< For each name, a frame of the profile that has it, or 0. */
 };
 
-void clew_name_tree_build(struct clew_name_tree *tree, const struct clew_profile *profile,
-			  const struct clew_metric *metric, unsigned flags);
+void clew_name_tree_build(struct clew_name_tree *tree, const struct clew_export *export, unsigned flags);
 void clew_name_tree_cleanup(struct clew_name_tree *tree);
 
 #endif

@@ -1,25 +1,8 @@
 #include "formats/nettrace/readers.h"
 #include "formats/nettrace_writer.h"
 
-static const char netperf_magic[] = "\x14\0\0\0!FastSerialization.1";
-
-static bool is_netperf(struct clew_bytes head)
-{
-	return head.size >= sizeof(netperf_magic) - 1 &&
-	       memcmp(head.data, netperf_magic, sizeof(netperf_magic) - 1) == 0;
-}
-
-static bool recognise(struct clew_bytes head)
-{
-	size_t size = strlen(NETTRACE_MAGIC);
-	return (head.size >= size && memcmp(head.data, NETTRACE_MAGIC, size) == 0) || is_netperf(head);
-}
-
 static struct clew_error *read_trace(struct clew_import *import)
 {
-	if (is_netperf(clew_input_peek(import->input, sizeof(netperf_magic))))
-		return clew_error_new("it is a .netperf file (trace format 3 or older, from .NET Core 2); "
-				      "record a .nettrace with .NET Core 3 or later");
 	CLEW_AUTO(stream) struct clew_stream stream = { .input = import->input };
 	CLEW_TRY(clew_stream_start(&stream));
 	import->profile->provenance.start_unix_ns = stream.start_unix_ns;
@@ -44,5 +27,6 @@ static struct clew_error *write_trace(const struct clew_export *export)
 }
 
 const struct clew_format clew_format_nettrace = {
-	"nettrace", recognise, read_trace, write_trace, .is_binary = true, .holds_all_metrics = true,
+	"nettrace",	   clew_stream_recognise,     read_trace, write_trace, ".nettrace",
+	.is_binary = true, .holds_all_metrics = true,
 };

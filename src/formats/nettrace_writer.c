@@ -314,6 +314,7 @@ void clew_nettrace_writer_forget_stacks(struct clew_nettrace_writer *writer)
 struct clew_error *clew_nettrace_writer_finish(struct clew_nettrace_writer *writer)
 {
 	CLEW_TRY(clew_nettrace_writer_flush(writer));
+	clew_aliases_finish(writer->aliases);
 	clew_encoder_end(&writer->encoder);
 	return clew_output_flush(writer->encoder.output);
 }

@@ -42,6 +42,13 @@ bool clew_parse_decimal(const char *text, size_t length, double *ret)
 	return true;
 }
 
+double clew_round_keeping_total(double number, double *carry)
+{
+	double rounded = number == trunc(number) ? number : floor(number + *carry + 0.5);
+	*carry += number - rounded;
+	return rounded;
+}
+
 static void put_fixed(clew_buffer *buffer, bool is_negative, uint64_t digits, int decimals)
 {
 	for (; decimals && digits % 10 == 0; decimals--)

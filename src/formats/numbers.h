@@ -12,6 +12,22 @@ static inline bool clew_is_sane(double number)
 	return number >= -CLEW_LARGEST_NUMBER && number <= CLEW_LARGEST_NUMBER;
 }
 
+enum {
+	CLEW_MS_PER_SECOND = 1000,
+	CLEW_US_PER_MS = 1000,
+	CLEW_NS_PER_MS = 1000000,
+	CLEW_NS_PER_SECOND = 1000000000,
+};
+
+/** The nearest value in range, less any fraction. */
+static inline uint32_t clew_to_u32(double number)
+{
+	return number > 0 ? number < UINT32_MAX ? (uint32_t)number : UINT32_MAX : 0;
+}
+
+/** Rounds a series of numbers so that each makes up for those before it. @p carry starts as 0. */
+double clew_round_keeping_total(double number, double *carry);
+
 /** Whether all of @p text is a decimal number that clew_is_sane(). */
 bool clew_parse_decimal(const char *text, size_t length, double *ret);
 

@@ -68,7 +68,7 @@ static struct clew_error *read_json(struct clew_import *import)
 static struct clew_error *write_json(const struct clew_export *export)
 {
 	CLEW_AUTO(name_tree) struct clew_name_tree tree;
-	clew_name_tree_build(&tree, export->profile, export->metric, CLEW_NAMES_FULL | CLEW_NAMES_THREADS);
+	clew_name_tree_build(&tree, export, CLEW_NAMES_FULL | CLEW_NAMES_THREADS);
 	CLEW_AUTO(strings) struct clew_strings quoted = clew_json_quote_all(&tree.names);
 	CLEW_AUTO(json) struct clew_json *json = clew_json_create(clew_output_buffer(export->output));
 	clew_json_open_object(json);
@@ -93,5 +93,5 @@ static struct clew_error *write_json(const struct clew_export *export)
 	return NULL;
 }
 
-const struct clew_format clew_format_perfview_json = { "perfview-json", recognise, read_json,
-						       .write = write_json };
+const struct clew_format clew_format_perfview_json = { "perfview-json", recognise, read_json, write_json,
+						       .extension = ".perfView.json" };

@@ -23,6 +23,20 @@ static inline bool clew_is_blank(char c)
 	return c == ' ' || c == '\t' || c == '\r';
 }
 
+/** How many blanks and line ends @p bytes start with. */
+static inline size_t clew_leading_space(struct clew_bytes bytes)
+{
+	size_t count = 0;
+	while (count < bytes.size && (clew_is_blank((char)bytes.data[count]) || bytes.data[count] == '\n'))
+		count++;
+	return count;
+}
+
+static inline bool clew_string_is(struct clew_string string, const char *text)
+{
+	return string.length == strlen(text) && memcmp(string.text, text, string.length) == 0;
+}
+
 static inline struct clew_string clew_trim_end(struct clew_string text)
 {
 	while (text.length && clew_is_blank(text.text[text.length - 1]))

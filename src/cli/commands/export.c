@@ -1,67 +1,203 @@
+#include <strings.h>
 #include <unistd.h>
 
 #include "analysis/apply.h"
-#include "cli/inputs.h"
+#include "cli/pictures.h"
+#include "cli/query_options.h"
+#include "cli/report.h"
+#include "formats/numbers.h"
+#include "profile/names.h"
+#include "support/text.h"
 
 enum {
-	OPTION_UNIT = 0x100
+	OPTION_UNIT = 0x100,
+	OPTION_SOURCE,
 };
 
-struct export_options {
-	struct clew_inputs inputs;
+/** A format of the table, or a picture. */
+struct target {
+	const char *name;
+	const char *extension; /**< Of an output that needs no --format. */
 	const struct clew_format *format;
+	clew_picture_maker *draw;
+};
+
+static const struct target pictures[] = {
+	{ "html", ".html", .draw = clew_put_page },
+	{ "svg", ".svg", .draw = clew_put_flame_svg },
+};
+
+struct options {
+	struct clew_inputs *inputs;
+	struct clew_query_options *filters;
+	struct target target;
 	const char *path;
 	double folded_scale;
+	bool with_source;
 };
 
-static const struct argp_option option_list[] = {
-	{ "format", 'f', "FORMAT", 0, "folded or nettrace", 0 },
-	{ "output", 'o', "OUT", 0, "The file to write (default: standard output)", 0 },
+static const struct argp_option option_table[] = {
+	{ "format", 'f', "FORMAT",
+	  .doc = "folded, pprof, speedscope, firefox, perfview-xml, perfview-json, nettrace, html or svg "
+		 "(default: by the end of OUT, or folded without it)" },
+	{ "output", 'o', "OUT", .doc = "Write OUT, not standard output. A last .gz or .zst compresses it" },
+	{ "unit", OPTION_UNIT, "UNIT",
+	  .doc = "ms, us or ns, for the time in folded stacks (default: ms, or us if sampled faster than 1 kHz)" },
+	{ "source", OPTION_SOURCE, NULL,
+	  .doc = "Put the source lines near samples into the page; html only" },
 	{ 0 },
 };
 
+/** The target at @p index of all, or one without a name after the last. */
+static struct target target_at(size_t index)
+{
+	for (const struct clew_format *const *format = clew_formats; *format; format++) {
+		if ((*format)->write && !index--)
+			return (struct target){ (*format)->name, (*format)->extension, .format = *format };
+	}
+	return index < CLEW_COUNT(pictures) ? pictures[index] : (struct target){ 0 };
+}
+
+static struct target target_named(struct argp_state *state, const char *name)
+{
+	CLEW_AUTO(vector) CLEW_VECTOR(const char *) names = { 0 };
+	do
+		CLEW_PUSH(&names, target_at(names.count).name);
+	while (CLEW_LAST(&names));
+	return target_at((size_t)clew_option_choice(state, "--format", name, names.items));
+}
+
+static struct target target_for(struct argp_state *state, const char *path)
+{
+	if (!path || strcmp(path, "-") == 0)
+		return target_named(state, clew_format_folded.name);
+	size_t length = strlen(path) - (clew_ends_with(path, ".gz") || clew_ends_with(path, ".zst")
+						? strlen(strrchr(path, '.'))
+						: 0);
+	struct target target;
+	for (size_t i = 0; (target = target_at(i)).name; i++) {
+		size_t size = target.extension ? strlen(target.extension) : 0;
+		if (size && length >= size && strncasecmp(path + length - size, target.extension, size) == 0)
+			return target;
+	}
+	argp_error(state, "the name '%s' does not tell the format; add --format", path);
+	return target;
+}
+
+static void check_options(struct argp_state *state, const struct options *options)
+{
+	const struct clew_format *format = options->target.format;
+	if (options->folded_scale && format != &clew_format_folded)
+		argp_error(state, "--unit is only for --format folded");
+	if (options->with_source && options->target.draw != clew_put_page)
+		argp_error(state, "--source is only for --format html");
+	if (format && format->is_binary && !options->path && isatty(STDOUT_FILENO))
+		argp_error(state, "%s is not text; name a file with -o, or pipe it", format->name);
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-	struct export_options *options = state->input;
+	static const char *const units[] = { "ms", "us", "ns", NULL };
+	static const double scales[] = { 1, CLEW_US_PER_MS, CLEW_NS_PER_MS };
+	struct options *options = state->input;
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &options->inputs;
+		state->child_inputs[0] = options->inputs;
+		state->child_inputs[1] = options->filters;
 		return 0;
 	case 'f':
-		for (const struct clew_format *const *format = clew_formats; *format; format++) {
-			if ((*format)->write && strcmp((*format)->name, argument) == 0)
-				options->format = *format;
-		}
+		options->target = target_named(state, argument);
 		return 0;
 	case 'o':
 		options->path = argument;
+		return 0;
+	case OPTION_UNIT:
+		options->folded_scale = scales[clew_option_choice(state, "--unit", argument, units)];
+		return 0;
+	case OPTION_SOURCE:
+		options->with_source = true;
+		return 0;
+	case ARGP_KEY_END:
+		if (!options->target.name)
+			options->target = target_for(state, options->path);
+		check_options(state, options);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 }
 
-static struct clew_error *export(struct export_options *options)
+static const struct argp parser = {
+	.options = option_table,
+	.parser = parse_option,
+	.args_doc = "FILE...",
+	.doc = "Write profiles in another tool's format, or as a page or a flame graph.\v"
+	       "Examples:\n"
+	       "  stackclew export trace.nettrace --format folded | flamegraph.pl > flame.svg\n"
+	       "  stackclew export trace.nettrace --format pprof -o cpu.pb.gz\n"
+	       "  stackclew export trace.nettrace -o profile.html\n"
+	       "  perf script | stackclew export --format firefox -o profile.json.gz",
+	.children = (const struct argp_child[]){ { .argp = &clew_inputs_argp },
+						 { .argp = &clew_query_argp },
+						 { 0 } },
+};
+
+/** A picture gets the query as it is: the page opens with it. */
+static struct clew_error *draw(const struct options *options)
 {
-	CLEW_TRY(clew_inputs_protect(&options->inputs, options->path));
-	CLEW_TRY(clew_inputs_load(&options->inputs));
+	const struct clew_inputs *inputs = options->inputs;
+	CLEW_AUTO(free) char *title = clew_title_of(inputs, NULL);
+	struct clew_page page = { .title = title,
+				  .profile = inputs->profile,
+				  .metric = inputs->metric,
+				  .query = &options->filters->query,
+				  .with_source = options->with_source,
+				  .search = &inputs->search };
+	return clew_write_picture(options->target.draw, &page, options->path);
+}
+
+/** Filters each metric that is written, and makes the chosen one the first. */
+static struct clew_error *prepare_metrics(const struct options *options)
+{
+	struct clew_profile *profile = options->inputs->profile;
+	for (size_t i = 0; i < profile->metrics.count; i++) {
+		struct clew_metric *metric = profile->metrics.items[i];
+		bool is_chosen = metric == options->inputs->metric;
+		if (is_chosen || options->target.format->holds_all_metrics)
+			CLEW_TRY(clew_query_apply(&options->filters->query, profile, metric));
+		if (is_chosen) {
+			profile->metrics.items[i] = profile->metrics.items[0];
+			profile->metrics.items[0] = metric;
+		}
+	}
+	return NULL;
+}
+
+static struct clew_error *convert(const struct options *options)
+{
+	const struct clew_inputs *inputs = options->inputs;
+	if (options->folded_scale && inputs->metric->unit != CLEW_UNIT_MILLISECONDS)
+		return clew_error_new("the weights of '%s' are not times; leave out --unit",
+				      clew_profile_text(inputs->profile, inputs->metric->name));
+	CLEW_AUTO(free) double *thread_cpu = clew_profile_thread_cpu(inputs->profile);
+	CLEW_TRY(prepare_metrics(options));
 	CLEW_AUTO(output) struct clew_output *output = NULL;
-	CLEW_TRY(clew_output_create(options->path, options->format->output_flags, &output));
-	CLEW_TRY(options->format->write(
-		&(struct clew_export){ options->inputs.profile, options->inputs.metric, 0, output }));
+	CLEW_TRY(clew_output_create(options->path, options->target.format->output_flags, &output));
+	struct clew_export export = { inputs->profile, inputs->metric, thread_cpu, options->folded_scale,
+				      output };
+	CLEW_TRY(options->target.format->write(&export));
 	return clew_output_finish(output);
 }
 
 static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 {
-	static const struct argp_child children[] = { { .argp = &clew_inputs_argp }, { 0 } };
-	static const struct argp argp = { option_list, parse_option, "FILE...",
-					  "Write profiles in another format.", .children = children };
-	struct export_options options = { .format = &clew_format_folded };
-	argp_parse(&argp, argc, argv, 0, NULL, &options);
-	struct clew_error *error = export(&options);
-	clew_inputs_cleanup(&options.inputs);
-	return error;
+	CLEW_AUTO(inputs) struct clew_inputs inputs = { 0 };
+	CLEW_AUTO(query_options) struct clew_query_options filters = { 0 };
+	struct options options = { .inputs = &inputs, .filters = &filters };
+	argp_parse(&parser, argc, argv, 0, NULL, &options);
+	CLEW_TRY(clew_inputs_protect(&inputs, options.path));
+	CLEW_TRY(clew_inputs_load(&inputs));
+	return options.target.draw ? draw(&options) : convert(&options);
 }
 
-const struct clew_command clew_command_export = { "Write a profile for another tool", run };
+const struct clew_command clew_command_export = { "write a profile for another tool, or as a page", run };

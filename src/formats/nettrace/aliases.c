@@ -16,11 +16,22 @@ enum {
 	MOST_DETAIL_BYTES = 1 << 15,
 };
 
+/**
+ * TraceEvent loses the module of a symbol that is older than the process's mapping. So the first process
+ * to map a region has the symbols as they come, under one mapping id. All others share a second id, whose
+ * symbols are written at the end.
+ */
 struct region {
 	uint32_t module, start, size;
 	uint64_t file_offset;
-	bool has_metadata;
+	bool has_metadata, is_shared;
 	uint32_t last_process; /**< Plus one. */
+};
+
+struct symbol {
+	struct clew_alias start;
+	uint32_t size;
+	uint32_t subject; /**< A function; in the truncated region, a frame. */
 };
 
 /** Pseudo-addresses that are handed out in turn. Each pool that follows another is twice as large. */
@@ -45,6 +56,7 @@ struct clew_aliases {
 	CLEW_VECTOR(struct region) regions; /**< From 1. */
 	CLEW_VECTOR(struct module_state) modules;
 	CLEW_VECTOR(struct function_state) functions;
+	CLEW_VECTOR(struct symbol) symbols;
 	clew_u32_vector unnamed_frames;
 	uint32_t truncated_region, symbol_count, file_count;
 	uint64_t next_address;
@@ -69,6 +81,7 @@ void clew_aliases_destroy(struct clew_aliases *aliases)
 	CLEW_RELEASE(&aliases->regions);
 	CLEW_RELEASE(&aliases->modules);
 	CLEW_RELEASE(&aliases->functions);
+	CLEW_RELEASE(&aliases->symbols);
 	CLEW_RELEASE(&aliases->unnamed_frames);
 	CLEW_RELEASE(&aliases->name);
 	CLEW_RELEASE(&aliases->details);
@@ -143,17 +156,24 @@ static uint32_t add_region(struct clew_aliases *aliases, uint32_t module_id, uin
 	return id;
 }
 
+static uint32_t mapping_id(uint32_t region, bool is_shared)
+{
+	return region * 2 + is_shared;
+}
+
 void clew_aliases_map(struct clew_aliases *aliases, uint32_t id, uint32_t process)
 {
 	struct region *region = &aliases->regions.items[id];
 	if (!id || region->last_process == process + 1)
 		return;
+	bool is_first = !region->last_process;
 	region->last_process = process + 1;
 	if (clew_table_get(&aliases->mapped, clew_pair(process, id)))
 		return;
 	clew_table_set(&aliases->mapped, clew_pair(process, id), true);
 	struct clew_encoder *encoder = aliases->encoder;
-	clew_encoder_number(encoder, id);
+	region->is_shared = !is_first;
+	clew_encoder_number(encoder, mapping_id(id, region->is_shared));
 	clew_encoder_number(encoder, region->start);
 	clew_encoder_number(encoder, (uint64_t)region->start + region->size);
 	clew_encoder_number(encoder, region->file_offset);
@@ -165,29 +185,46 @@ void clew_aliases_map(struct clew_aliases *aliases, uint32_t id, uint32_t proces
 	clew_encoder_system_event(encoder, SYSTEM_MAPPING);
 }
 
-static void write_symbol(struct clew_aliases *aliases, struct clew_alias start, uint64_t size,
-			 struct clew_string name)
+static const char *reason_words(uint32_t frame)
 {
+	if (!frame)
+		return "too deep";
+	return frame == CLEW_FRAME_BROKEN_UNEXPLAINED ? "unexplained" : clew_verdict_words(frame);
+}
+
+static void write_symbol(struct clew_aliases *aliases, const struct symbol *symbol, bool is_shared)
+{
+	clew_buffer *name = &aliases->name;
+	name->count = 0;
+	if (symbol->start.region == aliases->truncated_region)
+		clew_put_text(name, reason_words(symbol->subject));
+	else
+		clew_put_function_name(name, aliases->profile, symbol->subject);
+	if (clew_symbol_is_padded((struct clew_string){ name->items, name->count }))
+		clew_put_byte(name, ' ');
 	struct clew_encoder *encoder = aliases->encoder;
 	clew_encoder_number(encoder, ++aliases->symbol_count);
-	clew_encoder_number(encoder, start.region);
-	clew_encoder_number(encoder, start.address);
-	clew_encoder_number(encoder, start.address + size - 1);
-	clew_encoder_text(encoder, name.text, name.length);
+	clew_encoder_number(encoder, mapping_id(symbol->start.region, is_shared));
+	clew_encoder_number(encoder, symbol->start.address);
+	clew_encoder_number(encoder, symbol->start.address + symbol->size - 1);
+	clew_encoder_text(encoder, name->items, name->count);
+	uint64_t ticks = encoder->ticks;
+	encoder->ticks = CLEW_MAX(ticks, encoder->highest_ticks);
 	clew_encoder_system_event(encoder, SYSTEM_SYMBOL);
+	encoder->ticks = ticks;
+}
+
+static void add_symbol(struct clew_aliases *aliases, struct symbol symbol)
+{
+	CLEW_PUSH(&aliases->symbols, symbol);
+	write_symbol(aliases, &symbol, false);
 }
 
 static void write_function(struct clew_aliases *aliases, struct clew_alias start, uint64_t size, uint32_t id)
 {
 	const struct clew_function *function = &aliases->profile->functions.items[id];
-	if (!function->name && !function->size)
-		return;
-	clew_buffer *name = &aliases->name;
-	name->count = 0;
-	clew_put_function_name(name, aliases->profile, id);
-	if (clew_symbol_is_padded((struct clew_string){ name->items, name->count }))
-		clew_put_byte(name, ' ');
-	write_symbol(aliases, start, size, (struct clew_string){ name->items, name->count });
+	if (function->name || function->size)
+		add_symbol(aliases, (struct symbol){ start, (uint32_t)size, id });
 }
 
 static struct clew_alias alias_in_truncated(struct clew_aliases *aliases, uint32_t frame)
@@ -196,10 +233,7 @@ static struct clew_alias alias_in_truncated(struct clew_aliases *aliases, uint32
 		aliases->truncated_region = add_region(aliases, 0, CLEW_FRAME_FIRST_ORDINARY, false);
 	uint32_t region = aliases->truncated_region;
 	struct clew_alias alias = { aliases->regions.items[region].start + frame, region };
-	const char *reason = !frame				      ? "too deep"
-			     : frame == CLEW_FRAME_BROKEN_UNEXPLAINED ? "unexplained"
-								      : clew_verdict_words(frame);
-	write_symbol(aliases, alias, 1, (struct clew_string){ reason, strlen(reason) });
+	add_symbol(aliases, (struct symbol){ alias, 1, frame });
 	if (frame) {
 		clew_encoder_number(aliases->encoder, alias.address);
 		clew_encoder_number(aliases->encoder, frame);
@@ -381,4 +415,12 @@ struct clew_error *clew_aliases_flush(struct clew_aliases *aliases)
 	if (aliases->next_address > ADDRESS_LIMIT)
 		return clew_error_new("there are more distinct modules and frames than a .nettrace can hold");
 	return NULL;
+}
+
+void clew_aliases_finish(struct clew_aliases *aliases)
+{
+	CLEW_EACH(symbol, &aliases->symbols) {
+		if (aliases->regions.items[symbol->start.region].is_shared)
+			write_symbol(aliases, symbol, true);
+	}
 }

@@ -27,4 +27,7 @@ void clew_aliases_map(struct clew_aliases *aliases, uint32_t region, uint32_t pr
 /** Writes the details that wait, and the names that frames have been given since. */
 CLEW_MUST_USE struct clew_error *clew_aliases_flush(struct clew_aliases *aliases);
 
+/** Writes what TraceEvent needs at the end of a file. */
+void clew_aliases_finish(struct clew_aliases *aliases);
+
 #endif

@@ -3,6 +3,8 @@
 #include <time.h>
 
 #include "formats/nettrace/stream.h"
+#include "formats/numbers.h"
+#include "io/lines.h"
 
 #define OLD_SIGNATURE "!FastSerialization.1"
 
@@ -14,8 +16,6 @@ enum {
 	TAG_NULL = 1,
 	TAG_BEGIN = 5,
 	TAG_END = 6,
-	NS_PER_MS = 1000000,
-	MS_PER_SECOND = 1000,
 };
 
 struct block {
@@ -29,11 +29,6 @@ bool clew_stream_fail(struct clew_stream *stream, const char *cause)
 		stream->error = clew_error_new("block at offset %#" PRIx64 ": %s; the file is damaged",
 					       stream->block_offset, cause);
 	return false;
-}
-
-static bool equals(struct clew_string string, const char *text)
-{
-	return string.length == strlen(text) && memcmp(string.text, text, string.length) == 0;
 }
 
 static const char *keep(struct clew_stream *stream, struct clew_string string)
@@ -70,7 +65,7 @@ static enum nettrace_block object_kind(struct clew_string name)
 		[BLOCK_STACK] = "StackBlock",
 	};
 	enum nettrace_block kind = 0;
-	while (kind < BLOCK_UNKNOWN && !(names[kind] && equals(name, names[kind])))
+	while (kind < BLOCK_UNKNOWN && !(names[kind] && clew_string_is(name, names[kind])))
 		kind++;
 	return kind;
 }
@@ -116,8 +111,8 @@ static int64_t read_date(struct clew_reader *r)
 	t.tm_hour = clew_read_u16(r);
 	t.tm_min = clew_read_u16(r);
 	t.tm_sec = clew_read_u16(r);
-	int64_t ms = (int64_t)timegm(&t) * MS_PER_SECOND + clew_read_u16(r);
-	return ms > 0 && ms < INT64_MAX / NS_PER_MS ? ms * NS_PER_MS : 0;
+	int64_t ms = (int64_t)timegm(&t) * CLEW_MS_PER_SECOND + clew_read_u16(r);
+	return ms > 0 && ms < INT64_MAX / CLEW_NS_PER_MS ? ms * CLEW_NS_PER_MS : 0;
 }
 
 static void read_trace_keys(struct clew_stream *stream, struct clew_reader *r)
@@ -125,9 +120,9 @@ static void read_trace_keys(struct clew_stream *stream, struct clew_reader *r)
 	for (uint32_t count = clew_read_u32(r); count && !r->failed; count--) {
 		struct clew_string key = clew_read_varint_text(r);
 		uint64_t value = strtoull(keep(stream, clew_read_varint_text(r)), NULL, 10);
-		if (equals(key, "ProcessId"))
+		if (clew_string_is(key, "ProcessId"))
 			stream->pid = (uint32_t)value;
-		else if (equals(key, "HardwareThreadCount"))
+		else if (clew_string_is(key, "HardwareThreadCount"))
 			stream->cpu_count = (uint32_t)value;
 	}
 }
@@ -136,7 +131,7 @@ static void read_trace(struct clew_stream *stream, struct clew_reader *r)
 {
 	stream->start_unix_ns = read_date(r);
 	stream->first_tick = clew_read_u64(r);
-	stream->ticks_per_ms = (double)clew_read_u64(r) / MS_PER_SECOND;
+	stream->ticks_per_ms = (double)clew_read_u64(r) / CLEW_MS_PER_SECOND;
 	stream->address_size = clew_read_u32(r);
 	if (stream->version == NETTRACE_OLD_VERSION) {
 		stream->pid = clew_read_u32(r);
@@ -147,8 +142,22 @@ static void read_trace(struct clew_stream *stream, struct clew_reader *r)
 	r->failed |= !stream->ticks_per_ms || (stream->address_size != 4 && stream->address_size != 8);
 }
 
+static bool has_text_at(struct clew_bytes head, size_t offset, const char *text)
+{
+	struct clew_bytes part = clew_bytes_slice(head, offset, strlen(text));
+	return part.size && memcmp(part.data, text, part.size) == 0;
+}
+
+bool clew_stream_recognise(struct clew_bytes head)
+{
+	return has_text_at(head, 0, NETTRACE_MAGIC) || has_text_at(head, sizeof(uint32_t), OLD_SIGNATURE);
+}
+
 struct clew_error *clew_stream_start(struct clew_stream *stream)
 {
+	if (!has_text_at(clew_input_peek(stream->input, strlen(NETTRACE_MAGIC)), 0, NETTRACE_MAGIC))
+		return clew_error_new("it is a .netperf file (trace format 3 or older, from .NET Core 2); "
+				      "record a .nettrace with .NET Core 3 or later");
 	size_t magic_size = strlen(NETTRACE_MAGIC);
 	struct clew_reader r;
 	if (take(stream, magic_size + 3 * sizeof(uint32_t), &r)) {

@@ -2,11 +2,11 @@
 
 #include <time.h>
 
+#include "formats/numbers.h"
+
 enum {
 	FULL_BLOCK_SIZE = 1 << 18,
 	LONGEST_THREAD_NAME = 255,
-	NS_PER_SECOND = 1000000000,
-	NS_PER_MS = 1000000,
 };
 
 static void put_u16(clew_buffer *buffer, size_t number)
@@ -74,16 +74,16 @@ void clew_encoder_start(struct clew_encoder *encoder, int64_t start_unix_ns, uin
 
 	start_unix_ns = CLEW_MAX(start_unix_ns, 0);
 	struct tm t;
-	gmtime_r(&(time_t){ start_unix_ns / NS_PER_SECOND }, &t);
+	gmtime_r(&(time_t){ start_unix_ns / CLEW_NS_PER_SECOND }, &t);
 	int date[] = { t.tm_year + 1900, t.tm_mon + 1,
 		       t.tm_wday,	 t.tm_mday,
 		       t.tm_hour,	 t.tm_min,
-		       t.tm_sec,	 (int)(start_unix_ns % NS_PER_SECOND / NS_PER_MS) };
+		       t.tm_sec,	 (int)(start_unix_ns % CLEW_NS_PER_SECOND / CLEW_NS_PER_MS) };
 	CLEW_AUTO(vector) clew_buffer body = { 0 };
 	for (size_t i = 0; i < CLEW_COUNT(date); i++)
 		put_u16(&body, (size_t)date[i]);
 	put_u64(&body, CLEW_ENCODER_FIRST_TICK);
-	put_u64(&body, NS_PER_SECOND);
+	put_u64(&body, CLEW_NS_PER_SECOND);
 	put_u32(&body, sizeof(uint32_t)); // The size of an address.
 	put_u32(&body, 2);
 	put_trace_key(&body, "HardwareThreadCount", CLEW_MAX(cpu_count, 1));
@@ -92,18 +92,6 @@ void clew_encoder_start(struct clew_encoder *encoder, int64_t start_unix_ns, uin
 
 	encoder->ticks = CLEW_ENCODER_FIRST_TICK;
 	clew_encoder_thread(encoder, 0, 0, ""); // Index 0 captures every event.
-}
-
-static void put_field_type(clew_buffer *buffer, char letter)
-{
-	static const uint8_t codes[] = { ['v'] = TYPE_VARINT,
-					 ['z'] = TYPE_SIGNED_VARINT,
-					 ['d'] = TYPE_DOUBLE,
-					 ['s'] = TYPE_UTF8_UNIT,
-					 ['b'] = TYPE_U8 };
-	if (letter == 's' || letter == 'b')
-		clew_put_byte(buffer, TYPE_ARRAY);
-	clew_put_byte(buffer, codes[(uint8_t)letter]);
 }
 
 uint32_t clew_encoder_metadata(struct clew_encoder *encoder, const struct clew_event_schema *schema)
@@ -118,12 +106,14 @@ uint32_t clew_encoder_metadata(struct clew_encoder *encoder, const struct clew_e
 	for (const char *at = schema->fields; *at; at++)
 		field_count += *at == ':';
 	put_u16(out, field_count);
-	for (const char *name = schema->fields, *colon; (colon = strchr(name, ':'));) {
-		size_t field = open_part(out);
-		put_string(out, name, (size_t)(colon - name));
-		put_field_type(out, colon[1]);
-		close_part(out, field);
-		name = colon + 2 + (colon[2] == ' ');
+	struct clew_schema_field field;
+	for (const char *rest = schema->fields; clew_next_schema_field(&rest, sizeof(uint32_t), &field);) {
+		size_t start = open_part(out);
+		put_string(out, field.name.text, field.name.length);
+		if (field.is_array)
+			clew_put_byte(out, TYPE_ARRAY);
+		clew_put_byte(out, field.code);
+		close_part(out, start);
 	}
 	put_u16(out, 0); // No options.
 	close_part(out, row);

@@ -111,12 +111,8 @@ static uint32_t named_thread(struct foreign_reader *reader, uint32_t process,
 			     const struct clew_stream_thread *row)
 {
 	struct clew_profile *profile = reader->import->profile;
-	uint64_t key = clew_pair(process, row->tid);
-	struct clew_slot *slot = clew_table_probe(&reader->threads, key);
-	if (slot->value)
-		return slot->value;
 	struct clew_thread thread = { process, row->tid, clew_profile_string(profile, row->name) };
-	return clew_table_fill(&reader->threads, slot, key, clew_profile_add_thread(profile, thread));
+	return clew_intern_thread(profile, &reader->threads, thread);
 }
 
 static void add_samples(struct foreign_reader *reader, const struct clew_metric *raw)

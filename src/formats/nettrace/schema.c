@@ -37,6 +37,33 @@ const struct clew_event_schema clew_own_events[] = {
 const struct clew_event_schema clew_cpu_event = { UNIVERSAL_EVENTS, 1, "cpu", "Value:v" };
 const struct clew_event_schema clew_switch_event = { UNIVERSAL_EVENTS, 2, "cswitch", "Value:v" };
 
+bool clew_next_schema_field(const char **rest, uint32_t address_size, struct clew_schema_field *ret)
+{
+	static const uint8_t codes[] = {
+		['c'] = TYPE_U8,
+		['h'] = TYPE_U16,
+		['i'] = TYPE_U32,
+		['q'] = TYPE_U64,
+		['d'] = TYPE_DOUBLE,
+		['v'] = TYPE_VARINT,
+		['z'] = TYPE_SIGNED_VARINT,
+		['w'] = TYPE_UTF16_TEXT,
+		['s'] = TYPE_UTF8_UNIT,
+		['b'] = TYPE_U8,
+	};
+	const char *colon = strchr(*rest, ':');
+	if (!colon)
+		return false;
+	uint8_t letter = (uint8_t)colon[1];
+	if (letter == 'p')
+		letter = address_size == sizeof(uint64_t) ? 'q' : 'i';
+	*ret = (struct clew_schema_field){ { *rest, (size_t)(colon - *rest) },
+					   codes[letter],
+					   letter == 's' || letter == 'b' };
+	*rest = colon + 2 + (colon[2] == ' ');
+	return true;
+}
+
 void clew_put_utf16(clew_buffer *text, const uint8_t *units, size_t count)
 {
 	static const char replacement[] = "\xef\xbf\xbd";

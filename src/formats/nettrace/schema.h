@@ -13,9 +13,23 @@ struct clew_event_schema {
 	const char *provider;
 	unsigned id;
 	const char *name;
-	/** "Name:t ...", where t is v (varint), z (signed), d (double), s (text) or b (bytes). */
-	const char *fields;
+	const char *fields; /**< "Name:t ...", where t is one of the letters in schema.c. */
 };
+
+struct clew_schema_field {
+	struct clew_string name;
+	enum nettrace_type code;
+	bool is_array; /**< Of elements with that code. */
+};
+
+/** Consumes the first of the fields at @p rest. */
+bool clew_next_schema_field(const char **rest, uint32_t address_size, struct clew_schema_field *ret);
+
+static inline bool clew_is_array_type(enum nettrace_type code)
+{
+	return code == TYPE_ARRAY || code == TYPE_FIXED_ARRAY || code == TYPE_RELATIVE_ARRAY ||
+	       code == TYPE_LOCATED_ARRAY;
+}
 
 /** Indexed by event id. */
 extern const struct clew_event_schema clew_system_events[SYSTEM_MAPPING_METADATA + 1];

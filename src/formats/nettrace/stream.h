@@ -64,6 +64,8 @@ struct clew_stream {
 	} rows;
 };
 
+/** Also true of the format before it, which clew_stream_start() refuses by name. */
+bool clew_stream_recognise(struct clew_bytes head);
 CLEW_MUST_USE struct clew_error *clew_stream_start(struct clew_stream *stream);
 
 /** Reads the next event. At the end it returns false, and the stream's error or is_cut may be set. */
