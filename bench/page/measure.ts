@@ -1,4 +1,4 @@
-// measure.ts PAGE ROUNDS [SPEEDSCOPE_FILE]: prints, as JSON, what the page and speedscope take in Chromium.
+// measure.ts PAGE ROUNDS SPEEDSCOPE_FILE ROUNDS: prints, as JSON, what the page and speedscope take in Chromium.
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
@@ -109,7 +109,9 @@ async function interactions(page: Page): Promise<Record<string, Record<string, n
 		changeMs[name] = await cost({}, () => show(page, state));
 	await show(page, { view: "by-name", end: "1e9" });
 	const before = await clock();
-	await page.locator(".chart").first().waitFor();
+	await page.evaluate(async () => {
+		while (!document.querySelector(".chart")) await new Promise((done) => setTimeout(done, 50));
+	});
 	changeMs["then the When column"] = (await clock()) - before;
 	const frameMs = {
 		"scroll the flame graph": (await cost({}, () => gesture(page, "scroll"))) / gestureFrames,
@@ -119,12 +121,14 @@ async function interactions(page: Page): Promise<Record<string, Record<string, n
 	return { changeMs, frameMs };
 }
 
-async function main(path = "", rounds = "1", peerFile = ""): Promise<void> {
+async function main(path = "", rounds = "1", peerFile = "", peerRounds = "0"): Promise<void> {
 	const browser = await launch();
 	try {
 		const url = pathToFileURL(path).href;
 		const paintMs = await firstPaintMs(browser, url, Number(rounds));
-		const peerMs = peerFile ? await firstPaintMs(browser, speedscopeUrl(peerFile), Number(rounds)) : null;
+		const peerMs = Number(peerRounds)
+			? await firstPaintMs(browser, speedscopeUrl(peerFile), Number(peerRounds))
+			: null;
 		const { page } = await open(browser, url);
 		console.log(JSON.stringify({ paintMs, peerMs, ...(await interactions(page)) }));
 	} finally {

@@ -121,7 +121,8 @@ static void reply_row(struct clew_view *view, uint32_t index, size_t columns)
 }
 
 /** Each label takes at most @p columns. */
-CLEW_TO_SCRIPT(rows) void rows(enum clew_view_kind kind, size_t columns, const uint32_t *indexes, size_t count)
+CLEW_TO_SCRIPT(rows)
+void rows(enum clew_view_kind kind, size_t columns, const uint32_t *indexes, size_t count)
 {
 	clew_reply_list("rows");
 	for (size_t i = 0; i < count; i++) {
@@ -187,7 +188,8 @@ CLEW_TO_SCRIPT(followRanks) void follow_ranks(enum clew_view_kind kind, const ui
 			return;
 		row = view->rows.items[row].first_child + ranks[step];
 	}
-	clew_reply_number("row", row);
+	if (view->tree || length == 1)
+		clew_reply_number("row", row);
 }
 
 /** A tree passes over the names that it lacks. A list replies with the last name's row, if it has one. */

@@ -47,6 +47,7 @@ function pressKey(app: App, views: Views, event: KeyboardEvent): void {
 }
 
 function showFailure(cause: unknown): void {
+	console.warn(cause);
 	const words = cause instanceof Error ? cause.message : String(cause);
 	const text = `stackclew cannot show this profile: ${words}. If the file was cut short or changed, export it again.`;
 	document.body.prepend(element("p", { class: "problem", role: "alert" }, text));
@@ -75,4 +76,4 @@ async function start(): Promise<void> {
 }
 
 addEventListener("error", (event) => event.error && showFailure(event.error));
-start().catch(reportError);
+start().catch(showFailure);
