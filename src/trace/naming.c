@@ -50,8 +50,9 @@ void clew_name_address(struct clew_profile *profile, uint32_t module, struct cle
 	uint32_t name = readable_string(profile, symbols, symbol.name ? symbol.name : outermost.name);
 	add_frame(profile, (struct clew_function){ module, name, symbol.start, symbol.size }, outermost,
 		  (struct clew_frame){ .address = address }, frames);
-	// Without a name an inlined function says nothing, but the line of the call to it does.
-	for (size_t i = 1; i < sources.count && sources.items[i].name; i++) {
+	for (size_t i = 1; i < sources.count; i++) {
+		if (!sources.items[i].name)
+			continue;
 		struct clew_function function = {
 			.module = module, .name = readable_string(profile, symbols, sources.items[i].name)
 		};

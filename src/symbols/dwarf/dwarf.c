@@ -1,11 +1,19 @@
 #include "symbols/dwarf/dwarf.h"
 
 #include <elf.h>
+#include <sys/resource.h>
 
+#include "io/mapping.h"
 #include "support/text.h"
 #include "symbols/dwarf/functions.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/dwarf/package.h"
+
+enum {
+	/** A fault makes 64 KB of a file resident. */
+	FAULTS_BETWEEN_RELEASES = 512,
+	LARGE_SECTION = 4 << 20,
+};
 
 /** A .dwo, .dwp or dwz file. */
 struct companion {
@@ -20,6 +28,7 @@ struct clew_dwarf {
 	struct clew_dwarf_file *package;
 	CLEW_VECTOR(struct companion) companions;
 	const char *missing_file;
+	long faults_at_release;
 
 	clew_ranges code; /**< To indexes of unit_offsets. */
 	CLEW_VECTOR(uint64_t) unit_offsets;
@@ -35,6 +44,26 @@ static uint64_t lowest_code(const struct clew_elf *elf)
 			lowest = CLEW_MIN(lowest, section.address);
 	}
 	return lowest;
+}
+
+static void release_large_sections(const struct clew_dwarf_file *file)
+{
+	for (size_t i = 0; file && i < CLEW_DEBUG_SECTION_COUNT; i++) {
+		if (file->sections[i].size >= LARGE_SECTION)
+			clew_release_pages(file->sections[i].ready);
+	}
+}
+
+/** Without this, a program's gigabyte of DWARF would in time all be resident. */
+static void limit_residence(struct clew_dwarf *dwarf)
+{
+	struct rusage usage;
+	if (getrusage(RUSAGE_THREAD, &usage) != 0 || labs(usage.ru_minflt + usage.ru_majflt - dwarf->faults_at_release) < FAULTS_BETWEEN_RELEASES)
+		return;
+	dwarf->faults_at_release = usage.ru_minflt + usage.ru_majflt;
+	release_large_sections(dwarf->file);
+	release_large_sections(dwarf->file->supplement);
+	release_large_sections(dwarf->package);
 }
 
 /** Reads one unit's part of .debug_aranges. */
@@ -88,6 +117,7 @@ static void index_other_units(struct clew_dwarf *dwarf)
 			clew_unit_add_ranges(unit, &root, (uint32_t)dwarf->unit_offsets.count, &dwarf->code);
 			CLEW_PUSH(&dwarf->unit_offsets, offset);
 		}
+		limit_residence(dwarf);
 	}
 	clew_ranges_flatten(&dwarf->code);
 	dwarf->has_every_unit = true;
@@ -200,6 +230,7 @@ void clew_dwarf_frames(struct clew_dwarf *dwarf, uint64_t address, clew_source_f
 	if (!unit->split)
 		find_other_half(dwarf, unit);
 	clew_unit_frames(unit->split, address, frames);
+	limit_residence(dwarf);
 }
 
 const char *clew_dwarf_missing_file(const struct clew_dwarf *dwarf)

@@ -1,6 +1,5 @@
 #include "symbols/dwarf/functions.h"
 
-#include "io/mapping.h"
 #include "support/text.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/lines.h"
@@ -9,11 +8,6 @@
 enum {
 	MOST_ORIGINS = 8,
 	MOST_SCOPES = 16,
-};
-
-enum {
-	/** Reading a unit of this size once must not leave it resident. */
-	LARGE_UNIT = 256 << 10,
 };
 
 /** A function's own entry, or that of a call inlined into it. */
@@ -120,8 +114,6 @@ static void index_functions(struct clew_unit *unit, struct clew_functions *funct
 	} while (parents.count); // A failed reader ends every list.
 	clew_ranges_flatten(&functions->code);
 	clew_ranges_flatten(&functions->scopes);
-	if (unit->bytes.size >= LARGE_UNIT)
-		clew_release_pages(unit->bytes);
 }
 
 static struct clew_functions *functions_of(struct clew_unit *unit)
