@@ -1,6 +1,7 @@
 /*
- * Samples are taken to arrive at random, so the variance of a sum of weights is the sum of their squares.
- * A timer is more regular than that, which errs on the side of calling a change noise.
+ * Samples are taken to arrive at random, so that their numbers follow Poisson's law. A timer is more
+ * regular than that, which errs on the side of calling a change noise. Where weights vary, a sum counts
+ * for as many samples as equal ones with its variance would be.
  */
 #include "analysis/diff.h"
 #include "analysis/samples.h"
@@ -10,10 +11,11 @@ static const double false_alarm_rate = 0.01;
 static const double least_gated_share = 0.01;
 
 enum {
+	SIDES = 2,
 	/** With fewer samples on both sides together, no split of them is significant: it is no test. */
 	LEAST_TESTED_SAMPLES = 7,
-	LEAST_LIGHT_STACKS = 5,
-	LEAST_PERIOD = 1000, /**< A common divisor this large is no accident of round numbers. */
+	LEAST_LIGHT_STACKS = 3,
+	LEAST_PERIOD = 100000, /**< A common divisor this large is no accident of round numbers. */
 };
 
 static double common_divisor(double a, double b)
@@ -26,7 +28,21 @@ static double common_divisor(double a, double b)
 	return a;
 }
 
-/** Sums do not say how many samples they hold. In a real profile, many of the lightest hold just one. */
+/** In a real profile, many stacks have one sample and some have two, but none lies between. */
+static bool is_sample_weight(const struct clew_metric *metric, double guess)
+{
+	size_t ones = 0, twos = 0;
+	for (size_t i = 0; i < metric->count; i++) {
+		double weight = fabs(metric->weights[i]); // It may have been rounded either way.
+		if (weight > guess + 1 && weight < 2 * guess - 1)
+			return false;
+		ones += weight <= guess + 1;
+		twos += weight >= 2 * guess - 1 && weight <= 2 * (guess + 1);
+	}
+	return CLEW_MIN(ones, twos) >= LEAST_LIGHT_STACKS;
+}
+
+/** Sums do not say how many samples they hold. */
 static double guess_sample_weight(const struct clew_metric *metric)
 {
 	if (metric->period > 0)
@@ -37,10 +53,7 @@ static double guess_sample_weight(const struct clew_metric *metric)
 		lightest = weight > 0 ? fmin(lightest, weight) : lightest;
 		divisor = common_divisor(weight, divisor);
 	}
-	size_t light_stacks = 0;
-	for (size_t i = 0; i < metric->count; i++)
-		light_stacks += fabs(metric->weights[i]) <= lightest + 1; // They may be rounded either way.
-	if (isfinite(lightest) && light_stacks >= CLEW_MAX(LEAST_LIGHT_STACKS, metric->count / 10))
+	if (is_sample_weight(metric, lightest))
 		return lightest;
 	return divisor >= LEAST_PERIOD ? divisor : fmin(lightest, 1);
 }
@@ -66,54 +79,79 @@ static struct clew_view *weigh_side(struct clew_result *side, const struct clew_
 	return clew_view_create(side, CLEW_VIEW_BY_NAME, 0);
 }
 
-static void add_side(struct clew_change *change, bool is_after, double weight, double variance)
-{
-	*(is_after ? &change->after : &change->before) = weight;
-	change->noise = sqrt(change->noise * change->noise + variance);
-}
+/** What one side has of one sum. */
+struct side {
+	double weight, variance;
+};
 
-static void collect_rows(const struct clew_result *result, struct clew_comparison *comparison)
+struct sides {
+	struct side inclusive[SIDES], exclusive[SIDES];
+};
+
+/** Indexed by name; ROOT's inclusive weight is the total. */
+static struct sides *weigh_names(const struct clew_result *result, struct clew_comparison *comparison)
 {
 	const struct clew_source *source = result->source;
 	CLEW_AUTO(free) struct clew_sums *sums = CLEW_NEW_ARRAY(struct clew_sums, source->paths.all.count);
-	CLEW_AUTO(free) uint32_t *rows = CLEW_NEW_ARRAY(uint32_t, source->names.all.count); // Plus 1.
-	for (int is_after = 0; is_after <= 1; is_after++) {
-		const struct clew_part *part = &source->parts.items[is_after];
+	struct sides *names = CLEW_NEW_ARRAY(struct sides, source->names.all.count);
+	for (int i = 0; i < SIDES; i++) {
+		const struct clew_part *part = &source->parts.items[i];
 		double sample_weight = part->metric->is_summed ? guess_sample_weight(part->metric) : 0;
-		comparison->assumed_sample_weights[is_after] = sample_weight;
+		comparison->assumed_sample_weights[i] = sample_weight;
 		struct clew_result side = *result;
 		CLEW_AUTO(view) struct clew_view *view = weigh_side(&side, part, sample_weight, sums);
-		add_side(&comparison->total, is_after, side.total.weight, side.total.count);
 		CLEW_EACH(row, &view->rows) {
-			if (row->name == CLEW_NAME_ROOT)
-				continue;
-			if (!rows[row->name]) {
-				CLEW_PUSH(&comparison->rows, { .name = row->name });
-				rows[row->name] = (uint32_t)comparison->rows.count;
-			}
-			struct clew_diff_row *both = &comparison->rows.items[rows[row->name] - 1];
-			add_side(&both->inclusive, is_after, row->inclusive.weight, row->inclusive.count);
-			add_side(&both->exclusive, is_after, row->exclusive, row->exclusive_count);
+			names[row->name].inclusive[i] =
+				(struct side){ row->inclusive.weight, row->inclusive.count };
+			names[row->name].exclusive[i] = (struct side){ row->exclusive, row->exclusive_count };
 		}
 	}
+	return names;
 }
 
-static double deviations(const struct clew_change *change)
+/** What a sample of a side weighs. One that has none here would have those of its total. */
+static double sample_weight_of(struct side side, struct side total)
 {
-	return change->noise > 0 ? (change->after - change->before) / change->noise : 0;
+	side = side.weight != 0 ? side : total;
+	return side.weight != 0 ? side.variance / fabs(side.weight) : 0;
 }
 
-static bool is_testable(const struct clew_change *change)
+static double surprise(double seen, double expected)
 {
-	return change->noise > 0 &&
-	       fabs(change->before) + fabs(change->after) >= change->noise * sqrt(LEAST_TESTED_SAMPLES);
+	return seen > 0 ? 2 * seen * log(seen / expected) : 0;
+}
+
+/** The likelihood-ratio test with Yates's correction, which also holds for sides sampled at different rates.
+ */
+static struct clew_change measure(const struct side sides[SIDES], const struct side totals[SIDES],
+				  size_t *tests)
+{
+	struct clew_change change = { .before = sides[0].weight, .after = sides[1].weight };
+	double unit_before = sample_weight_of(sides[0], totals[0]),
+	       unit_after = sample_weight_of(sides[1], totals[1]);
+	unit_before = unit_before > 0 ? unit_before : unit_after;
+	unit_after = unit_after > 0 ? unit_after : unit_before;
+	double samples_after = fabs(change.after) / unit_after,
+	       samples = fabs(change.before) / unit_before + samples_after;
+	if (!(samples > 0))
+		return change;
+	// What it would be if nothing had changed.
+	double expected_after = samples * unit_before / (unit_before + unit_after);
+	change.noise = sqrt(expected_after * unit_after * (unit_before + unit_after));
+	double excess = samples_after - expected_after;
+	double corrected = expected_after + copysign(fmax(fabs(excess) - 0.5, 0), excess);
+	double score =
+		surprise(corrected, expected_after) + surprise(samples - corrected, samples - expected_after);
+	change.deviations = copysign(sqrt(fmax(score, 0)), change.after - change.before);
+	*tests += samples >= LEAST_TESTED_SAMPLES;
+	return change;
 }
 
 /** Bonferroni's correction. */
 static void judge(struct clew_change *change, size_t tests)
 {
-	change->is_significant = is_testable(change) &&
-				 erfc(fabs(deviations(change)) / M_SQRT2) * (double)tests < false_alarm_rate;
+	change->is_significant =
+		erfc(fabs(change->deviations) / M_SQRT2) * (double)CLEW_MAX(tests, 1) < false_alarm_rate;
 }
 
 static void add_perfview_columns(struct clew_diff_row *row, const struct clew_change *total)
@@ -143,8 +181,8 @@ static int compare_rows(const void *left, const void *right)
 	if (a_rank != b_rank)
 		return b_rank - a_rank;
 	if (!a_rank) {
-		a_growth = deviations(&a->exclusive);
-		b_growth = deviations(&b->exclusive);
+		a_growth = a->exclusive.deviations;
+		b_growth = b->exclusive.deviations;
 	}
 	return a_growth != b_growth ? CLEW_COMPARE(b_growth, a_growth) : CLEW_COMPARE(a->name, b->name);
 }
@@ -152,11 +190,17 @@ static int compare_rows(const void *left, const void *right)
 void clew_compare(const struct clew_result *result, struct clew_comparison *ret)
 {
 	*ret = (struct clew_comparison){ 0 };
-	collect_rows(result, ret);
+	CLEW_AUTO(free) struct sides *names = weigh_names(result, ret);
+	const struct side *totals = names[CLEW_NAME_ROOT].inclusive;
 	size_t inclusive_tests = 0, exclusive_tests = 0;
-	CLEW_EACH(row, &ret->rows) {
-		inclusive_tests += is_testable(&row->inclusive);
-		exclusive_tests += is_testable(&row->exclusive);
+	ret->total = measure(totals, totals, &inclusive_tests);
+	for (uint32_t name = 0; name < result->source->names.all.count; name++) {
+		const struct sides *sides = &names[name];
+		if (name != CLEW_NAME_ROOT && sides->inclusive[0].variance + sides->inclusive[1].variance > 0)
+			CLEW_PUSH(&ret->rows,
+				  { .name = name,
+				    .inclusive = measure(sides->inclusive, totals, &inclusive_tests),
+				    .exclusive = measure(sides->exclusive, totals, &exclusive_tests) });
 	}
 	judge(&ret->total, 1);
 	CLEW_EACH(row, &ret->rows) {

@@ -50,8 +50,22 @@ bool clew_is_lane_name(const char *name)
 	       strcmp(name, "Threads") == 0;
 }
 
-/** A list without a word keeps everything. */
-static bool list_keeps(const char *list, uint32_t id, const char *name)
+const char *clew_source_thread_name(const struct clew_source *source, uint32_t name)
+{
+	uint32_t tid;
+	if (!clew_parse_thread_frame(clew_source_name(source, name), &tid))
+		return "";
+	CLEW_EACH(lane, &source->lanes) {
+		if (lane->frame_count &&
+		    source->short_names.items[lane->frames[lane->frame_count - 1]] == name)
+			return lane->thread_name == lane->process_name
+				       ? ""
+				       : clew_source_name(source, lane->thread_name);
+	}
+	return "";
+}
+
+bool clew_lane_list_keeps(const char *list, uint32_t id, const char *name)
 {
 	bool is_empty = true;
 	for (const char *word = list ? list : ""; *(word += strspn(word, ", "));) {
@@ -73,10 +87,10 @@ bool *clew_lanes_select(const struct clew_source *source, const struct clew_quer
 	bool *kept = CLEW_NEW_ARRAY(bool, source->lanes.count);
 	for (size_t i = 0; i < source->lanes.count; i++) {
 		const struct clew_lane *lane = &source->lanes.items[i];
-		kept[i] = list_keeps(query->filters[CLEW_FILTER_PROCESS], lane->pid,
-				     clew_source_name(source, lane->process_name)) &&
-			  list_keeps(query->filters[CLEW_FILTER_THREAD], lane->tid,
-				     clew_source_name(source, lane->thread_name));
+		kept[i] = clew_lane_list_keeps(query->filters[CLEW_FILTER_PROCESS], lane->pid,
+					       clew_source_name(source, lane->process_name)) &&
+			  clew_lane_list_keeps(query->filters[CLEW_FILTER_THREAD], lane->tid,
+					       clew_source_name(source, lane->thread_name));
 	}
 	return kept;
 }

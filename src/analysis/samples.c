@@ -28,8 +28,8 @@ static void spread(float *buckets, uint32_t count, double position, double lengt
 static void fill_part(const struct clew_grid *grid, const struct clew_part *part)
 {
 	const struct clew_metric metric = *part->metric;
-	const double start = grid->range.start - CLEW_RANGE_SLACK_MS;
-	const double buckets_per_ms = grid->bucket_count / (grid->range.end + CLEW_RANGE_SLACK_MS - start);
+	const double slack = metric.is_span ? 0 : CLEW_RANGE_SLACK_MS, start = grid->range.start - slack;
+	const double buckets_per_ms = grid->bucket_count / (grid->range.end + slack - start);
 	for (size_t i = 0; i < metric.count; i++) {
 		struct clew_sample sample;
 		if (!clew_sample_in_range(&metric, i, grid->range, &sample))

@@ -1,5 +1,7 @@
 #include "analysis/shorten.h"
 
+#include <ctype.h>
+
 #include "analysis/lanes.h"
 #include "support/text.h"
 
@@ -8,8 +10,7 @@ static const char ellipsis[] = "…";
 enum {
 	DEEPEST_KEPT_TEMPLATE = 2,
 	KEPT_SCOPES = 2, /**< The class and the method. */
-	KEPT_OF_MODULE = 4,
-	WIDTH_FOR_TWO_PARTS = 24, /**< In less, only the start of a name is kept. */
+	LEAST_OF_MODULE = 4,
 };
 
 struct span {
@@ -100,80 +101,125 @@ static void empty_brackets(clew_buffer *name, const char brackets[2], size_t kep
 	clew_put(name, result.items, result.count);
 }
 
-static bool is_separator(const char *at, bool has_colons)
-{
-	return has_colons ? clew_starts_with(at, "::") : (*at == '.' || *at == '/') && at[1] != '.';
-}
-
-/** Makes "m!…::c::d()" of "m!void a::b::c::d()", or "m!….C.d()" of "m!a.b.C.d()", as far as needed. */
-static void drop_outer_scopes(clew_buffer *name, size_t width)
-{
-	char *text = clew_buffer_text(name), *bang = strchr(text, '!'), *start = bang ? bang + 1 : text;
-	bool has_colons = strstr(start, "::") != NULL;
-	CLEW_AUTO(vector) CLEW_VECTOR(char *) separators = { 0 };
-	size_t level = 0;
-	for (char *at = start; *at; at++) {
-		if (strchr("<({[", *at) && is_bracket(text, at))
-			level++;
-		else if (strchr(">)}]", *at) && level && is_bracket(text, at))
-			level--;
-		else if (!level && at > start + strlen(ellipsis) && is_separator(at, has_colons))
-			CLEW_PUSH(&separators, at);
-	}
-	if (separators.count < KEPT_SCOPES)
-		return;
-	char **cut = separators.items, *end = text + name->count;
-	while (cut < separators.items + separators.count - KEPT_SCOPES &&
-	       (size_t)(start - text + 1 + (end - *cut)) > width)
-		cut++;
-	char *rest = mempcpy(start, ellipsis, strlen(ellipsis));
-	memmove(rest, *cut, (size_t)(end - *cut));
-	name->count -= (size_t)(*cut - rest);
-}
-
-/** Cuts the end of the module's name, down to a few letters. */
-static void cut_module(clew_buffer *name, size_t width)
-{
-	char *text = clew_buffer_text(name), *bang = strchr(text, '!');
-	if (!bang)
-		return;
-	size_t rest = name->count - (size_t)(bang - text), taken = clew_text_width(bang, rest) + 1;
-	char *end = text + clew_text_prefix(text, (size_t)(bang - text),
-					    CLEW_MAX(width, taken + KEPT_OF_MODULE) - taken);
-	if (end + strlen(ellipsis) > bang)
-		return;
-	end = mempcpy(end, ellipsis, strlen(ellipsis));
-	memmove(end, bang, rest);
-	name->count = (size_t)(end - text) + rest;
-}
-
 static bool fits(const clew_buffer *name, size_t width)
 {
 	return name->count <= width || clew_text_width(name->items, name->count) <= width;
 }
 
-static void put_without_middle(clew_buffer *buffer, const clew_buffer *name, size_t width, size_t head_width)
+/** Puts @p mark, which is no longer, in place of the bytes from @p start to @p end. */
+static void cut(clew_buffer *name, size_t start, size_t end, const char *mark)
 {
-	size_t head = clew_text_prefix(name->items, name->count, head_width);
-	size_t tail_width = width - 1 - clew_text_width(name->items, head);
-	size_t tail = head, left = clew_text_width(name->items + head, name->count - head);
-	while (left > tail_width)
-		left -= step(name->items, name->count, &tail);
-	clew_put(buffer, name->items, head);
-	clew_put_text(buffer, ellipsis);
-	clew_put(buffer, name->items + tail, name->count - tail);
+	size_t length = strlen(mark);
+	memcpy(name->items + start, mark, length);
+	memmove(name->items + start + length, name->items + end, name->count - end);
+	name->count -= end - start - length;
+}
+
+static size_t function_start(clew_buffer *name)
+{
+	const char *bang = strchr(clew_buffer_text(name), '!');
+	return bang ? (size_t)(bang + 1 - name->items) : 0;
+}
+
+typedef CLEW_VECTOR(size_t) offsets;
+
+/** Where "::" stands outside all brackets; in a name without one, '.' and '/'. */
+static void find_separators(clew_buffer *name, offsets *ret)
+{
+	const char *text = clew_buffer_text(name), *start = text + function_start(name);
+	bool has_colons = strstr(start, "::") != NULL;
+	size_t level = 0;
+	for (const char *at = start; *at; at++) {
+		if (strchr("<({[", *at) && is_bracket(text, at))
+			level++;
+		else if (strchr(">)}]", *at) && level && is_bracket(text, at))
+			level--;
+		else if (!level && (has_colons ? clew_starts_with(at, "::")
+					       : strchr("./", *at) && isalpha((uint8_t)at[1])))
+			CLEW_PUSH(ret, (size_t)(at - text));
+	}
+	// A lambda or a call operator says nothing without its scope, so the two count as one name.
+	while (ret->count && (clew_starts_with(text + CLEW_LAST(ret), "::{") ||
+			      clew_starts_with(text + CLEW_LAST(ret), "::operator()")))
+		ret->count--;
+}
+
+static void empty_templates(clew_buffer *name, size_t width)
+{
+	for (size_t levels = DEEPEST_KEPT_TEMPLATE + 1; levels-- && !fits(name, width);)
+		empty_brackets(name, "<>", levels);
+}
+
+static void empty_parameters(clew_buffer *name, size_t width CLEW_UNUSED)
+{
+	empty_brackets(name, "()", 0);
+}
+
+/** Makes "m!…::c::d()" of "m!void a::b::c::d()", as far as needed. */
+static void drop_outer_scopes(clew_buffer *name, size_t width)
+{
+	CLEW_AUTO(vector) offsets separators = { 0 };
+	find_separators(name, &separators);
+	size_t start = function_start(name), end = 0;
+	size_t excess = clew_text_width(name->items, name->count) - width + 1;
+	for (size_t i = 0; i + KEPT_SCOPES <= separators.count; i++) {
+		end = separators.items[i];
+		if (clew_text_width(name->items + start, end - start) >= excess)
+			break;
+	}
+	if (end >= start + strlen(ellipsis))
+		cut(name, start, end, ellipsis);
+}
+
+/** Makes "m!c::d" of "m!…::c<…>::d(…) const". */
+static void drop_placeholders(clew_buffer *name, size_t width CLEW_UNUSED)
+{
+	static const char *const placeholders[] = { " <…>", "<…>", "(…)", "…::", "….", "…/", " const" };
+	char *out = clew_buffer_text(name);
+	for (const char *at = out; *at;) {
+		size_t i = 0;
+		while (i < CLEW_COUNT(placeholders) && !clew_starts_with(at, placeholders[i]))
+			i++;
+		if (i == CLEW_COUNT(placeholders))
+			*out++ = *at++;
+		else
+			at += strlen(placeholders[i]);
+	}
+	name->count = (size_t)(out - name->items);
+}
+
+/** Cuts the end of the module's name, or drops it. An unnamed function has nothing else. */
+static void cut_module(clew_buffer *name, size_t width)
+{
+	size_t start = function_start(name);
+	const char *function = name->items + start;
+	size_t taken = clew_text_width(function, name->count - start) + strlen("!") + 1;
+	size_t kept = start && width >= taken + LEAST_OF_MODULE
+			      ? clew_text_prefix(name->items, start, width - taken)
+			      : 0;
+	if (kept && kept + strlen(ellipsis) < start)
+		cut(name, kept, start - 1, ellipsis);
+	else if (*function != '?')
+		cut(name, 0, start, "");
+}
+
+static void keep_innermost(clew_buffer *name, size_t width CLEW_UNUSED)
+{
+	CLEW_AUTO(vector) offsets separators = { 0 };
+	find_separators(name, &separators);
+	if (separators.count)
+		cut(name, 0, CLEW_LAST(&separators) + strspn(name->items + CLEW_LAST(&separators), ":./"),
+		    "");
 }
 
 static void simplify(clew_buffer *name, size_t width)
 {
-	for (size_t levels = DEEPEST_KEPT_TEMPLATE + 1; levels-- && !fits(name, width);)
-		empty_brackets(name, "<>", levels);
-	if (!fits(name, width))
-		empty_brackets(name, "()", 0);
-	if (!fits(name, width))
-		drop_outer_scopes(name, width);
-	if (!fits(name, width))
-		cut_module(name, width);
+	static void (*const steps[])(clew_buffer * name, size_t width) = {
+		empty_templates,   empty_parameters, drop_outer_scopes,
+		drop_placeholders, cut_module,	     keep_innermost,
+	};
+	for (size_t i = 0; i < CLEW_COUNT(steps) && !fits(name, width); i++)
+		steps[i](name, width);
 }
 
 size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width)
@@ -181,15 +227,15 @@ size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width)
 	CLEW_AUTO(vector) clew_buffer text = { 0 };
 	clew_put_printable(&text, name, strlen(name));
 	// A process or a thread is known by how its name starts.
-	bool is_code = !clew_is_lane_name(name);
-	if (is_code)
+	if (!clew_is_lane_name(name))
 		simplify(&text, width);
 	size_t start = buffer->count;
-	if (fits(&text, width))
+	if (fits(&text, width)) {
 		clew_put(buffer, text.items, text.count);
-	else if (width)
-		put_without_middle(buffer, &text, width,
-				   is_code && width >= WIDTH_FOR_TWO_PARTS ? width * 2 / 3 : width - 1);
+	} else if (width) {
+		clew_put(buffer, text.items, clew_text_prefix(text.items, text.count, width - 1));
+		clew_put_text(buffer, ellipsis);
+	}
 	return buffer->count > start ? clew_text_width(buffer->items + start, buffer->count - start) : 0;
 }
 

@@ -6,7 +6,7 @@
 
 /**
  * Appends @p name, made printable, in at most @p width columns. As far as needed, it gives up template
- * arguments, then parameters, outer namespaces and the end of the module, and last the middle.
+ * arguments, parameters, outer scopes, the module, the class, and last the end.
  * @return The columns taken.
  */
 size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width);

@@ -44,8 +44,8 @@ static void fill_buckets(struct clew_result *result)
 /** The weight that reads 'A': one busy CPU for spans, and otherwise half of the fullest bucket. */
 static double scale_of(const struct clew_result *result)
 {
-	if (CLEW_LAST(&result->source->parts).metric->is_span)
-		return (result->end_ms - result->start_ms + 2 * CLEW_RANGE_SLACK_MS) / CLEW_WHEN_BUCKETS;
+	if (CLEW_LAST(&result->source->parts).metric->is_span && result->end_ms > result->start_ms)
+		return (result->end_ms - result->start_ms) / CLEW_WHEN_BUCKETS;
 	float largest = 0;
 	for (int i = 0; i < CLEW_WHEN_BUCKETS; i++)
 		largest = fmaxf(largest, fabsf(root_buckets(result)[i]));

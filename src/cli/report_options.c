@@ -1,6 +1,5 @@
 #include "cli/report_options.h"
 
-#include "analysis/view.h"
 #include "cli/printer.h"
 
 enum {
@@ -75,15 +74,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 const struct argp clew_report_argp = { .options = option_table, .parser = parse_option };
 
-int clew_report_choose_view(struct argp_state *state, const struct clew_report_options *options, int view,
-			    int default_view)
+void clew_report_check_focus(struct argp_state *state, const struct clew_report_options *options,
+			     bool needs_focus)
 {
-	if (view < 0)
-		return options->focus ? CLEW_VIEW_CALLER_CALLEE : default_view;
-	bool needs_focus = view < CLEW_VIEW_KIND_COUNT && clew_view_needs_focus((enum clew_view_kind)view);
 	if (needs_focus && !options->focus)
 		argp_error(state, "this view needs --focus NAME, with a name from the view by name");
 	if (!needs_focus && options->focus)
-		argp_error(state, "--focus is for the views caller-callee, callers and callees");
-	return view;
+		argp_error(
+			state,
+			"this view takes no --focus; callers and callees do, and --inc-pats narrows any view");
 }

@@ -20,11 +20,8 @@ struct clew_report_options {
 /** An argp child whose input is a struct clew_report_options. */
 extern const struct argp clew_report_argp;
 
-/**
- * Settles the view at the end of the options: --focus alone means Caller-Callee. A view that lacks the
- * focus it needs, or has one that it would ignore, is a usage error.
- */
-int clew_report_choose_view(struct argp_state *state, const struct clew_report_options *options, int view,
-			    int default_view);
+/** A view that lacks the focus it needs, or has one that it would ignore, is a usage error. */
+void clew_report_check_focus(struct argp_state *state, const struct clew_report_options *options,
+			     bool needs_focus);
 
 #endif

@@ -1,1 +1,1 @@
-clew_room(tui USES analysis PACKAGES ncursesw)
+clew_room(tui USES analysis annotate PACKAGES ncursesw)

@@ -196,6 +196,9 @@ static const struct binding {
 	{ 'm', 0, next_metric, "m", "the next metric" },
 	{ 'z', 0, flip_pause, "z", "pause a live profile" },
 	{ .help = "The selected row" },
+	{ 'a', CLEW_LISTING_SOURCE, clew_listing_open, "a, A",
+	  "its source, or its assembly, with the samples of each line" },
+	{ 'A', CLEW_LISTING_INSTRUCTIONS, clew_listing_open, NULL, NULL },
 	{ 'f', CLEW_ACTION_FOLD, act, "f, F", "fold it, or its whole module, into the caller" },
 	{ 'F', CLEW_ACTION_FOLD_MODULE, act, NULL, NULL },
 	{ 'g', CLEW_ACTION_GROUP_MODULE, act, "g, G", "group its module into one row; ungroup it" },
@@ -316,6 +319,9 @@ void clew_keys_take(struct clew_screen *screen, int key)
 		break;
 	case CLEW_MODE_PRESETS:
 		clew_presets_take(screen, as_arrow(key));
+		break;
+	case CLEW_MODE_LISTING:
+		clew_listing_take(screen, as_arrow(key));
 		break;
 	case CLEW_MODE_HELP:
 		if (!scroll_page(screen, as_arrow(key)))

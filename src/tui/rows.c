@@ -1,5 +1,6 @@
 /* The views that are tables. */
 #include "analysis/amounts.h"
+#include "analysis/lanes.h"
 #include "tui/screen.h"
 
 enum {
@@ -97,6 +98,7 @@ static void draw_name(struct clew_screen *screen, const struct layout *layout, s
 		      : row->relation == CLEW_RELATION_FOCUS	   ? CLEW_PEN_BOLD
 								   : pen;
 	clew_draw_name(canvas, pen, name, COLS - canvas->x);
+	clew_draw(canvas, mark_pen, " %s", clew_source_thread_name(model->source, row->name));
 }
 
 static void draw_line(struct clew_screen *screen, const struct layout *layout, size_t line)

@@ -2,6 +2,7 @@
 #include "tui/screen.h"
 
 #include "analysis/amounts.h"
+#include "analysis/lanes.h"
 
 enum {
 	FOOTER_LINES = 3,
@@ -118,6 +119,7 @@ static void draw_selection(struct clew_screen *screen)
 	clew_canvas_move(canvas, LINES - FOOTER_LINES, 0);
 	clew_draw(canvas, CLEW_PEN_ACCENT, "> ");
 	clew_draw_name(canvas, CLEW_PEN_BOLD, clew_model_name(model, model->row), COLS - canvas->x);
+	clew_draw(canvas, CLEW_PEN_ACCENT, " %s", clew_source_thread_name(model->source, row->name));
 	clew_canvas_move(canvas, canvas->y + 1, 0);
 	clew_draw(canvas, CLEW_PEN_PLAIN, "  total %s (%s), self %s (%s)",
 		  clew_result_amount(result, row->inclusive.weight).text,
@@ -143,13 +145,14 @@ static const char *hints_for(const struct clew_screen *screen)
 	static const char *const by_mode[] = {
 		[CLEW_MODE_FILTERS] = "Enter apply,Tab next field,Ctrl-U clear,Esc cancel",
 		[CLEW_MODE_PRESETS] = "Enter use and close,Space switch on or off,Esc close",
+		[CLEW_MODE_LISTING] = "n next hottest line,a source,A assembly,Esc close",
 		[CLEW_MODE_HELP] = "Down more,Esc close",
 	};
 	if (screen->mode != CLEW_MODE_ROWS)
 		return by_mode[screen->mode];
 	if (screen->model.state.tab == CLEW_TAB_TRUST)
 		return "? help,q quit,u back";
-#define COMMON ",/ find,f fold,g group,x exclude,d drill,u undo,e filters,p presets"
+#define COMMON ",a source,/ find,f fold,g group,x exclude,d drill,u undo,e filters,p presets"
 	if (screen->model.state.tab == CLEW_TAB_FLAME)
 		return "? help,q quit,Enter zoom,Esc whole" COMMON;
 	return screen->model.view->tree ? "? help,q quit,* hot path" COMMON
@@ -185,8 +188,12 @@ static void draw_last_line(struct clew_screen *screen)
 static void draw_view(struct clew_screen *screen)
 {
 	int tab = screen->model.state.tab;
+	screen->bottom = LINES - 1;
+	if (screen->mode == CLEW_MODE_LISTING) {
+		clew_listing_draw(screen);
+		return;
+	}
 	if (screen->mode == CLEW_MODE_HELP || tab == CLEW_TAB_TRUST) {
-		screen->bottom = LINES - 1;
 		draw_page(screen, screen->mode == CLEW_MODE_HELP ? clew_help_draw : draw_trust);
 		return;
 	}
@@ -226,6 +233,7 @@ void clew_screen_cleanup(struct clew_screen *screen)
 	clew_model_cleanup(&screen->model);
 	free(screen->message);
 	CLEW_RELEASE(&screen->boxes);
+	clew_annotation_cleanup(&screen->annotation);
 	CLEW_RELEASE(&screen->search.text);
 	for (int field = 0; field < CLEW_FIELD_COUNT; field++)
 		CLEW_RELEASE(&screen->fields[field].text);

@@ -3,6 +3,7 @@
 #define CLEW_TUI_SCREEN_H
 
 #include "analysis/flame.h"
+#include "annotate/annotation.h"
 #include "tui/field.h"
 #include "tui/model.h"
 
@@ -12,6 +13,7 @@ enum clew_mode {
 	CLEW_MODE_FILTERS,
 	CLEW_MODE_PRESETS,
 	CLEW_MODE_HELP,
+	CLEW_MODE_LISTING,
 };
 
 /** The fields of the filter form: first one for each enum clew_filter. */
@@ -42,6 +44,10 @@ struct clew_screen {
 	int field;
 	bool marks_fault; /**< The caret is at a fault in the field. */
 	size_t preset;
+
+	struct clew_annotation annotation; /**< It holds nothing of the profile. */
+	size_t listing_row, first_listing_row;
+	double listing_whole; /**< The weight that its percentages are of. */
 };
 
 void clew_screen_cleanup(struct clew_screen *screen);
@@ -65,6 +71,11 @@ bool clew_rows_take(struct clew_screen *screen, int key);
 
 void clew_icicle_draw(struct clew_screen *screen);
 bool clew_icicle_take(struct clew_screen *screen, int key);
+
+/** Of the selected row's function. */
+void clew_listing_open(struct clew_screen *screen, int listing);
+void clew_listing_draw(struct clew_screen *screen);
+void clew_listing_take(struct clew_screen *screen, int key);
 
 void clew_form_open(struct clew_screen *screen);
 /** The filters in force on one line, or the form while it is open. It moves the canvas below them. */

@@ -3,6 +3,7 @@
 #define CLEW_TUI_VIEWER_H
 
 #include "analysis/query.h"
+#include "symbols/search.h"
 
 /** What the viewer shows. The caller owns all of it. */
 struct clew_subject {
@@ -11,6 +12,7 @@ struct clew_subject {
 	const struct clew_metric *metric;    /**< The one to open with. */
 	const struct clew_profile *baseline; /**< NULL, or the profile from before, for a diff. */
 	const struct clew_metric *baseline_metric;
+	const struct clew_symbol_search *search; /**< NULL, or where to look for the files of a listing. */
 };
 
 /** Keeps a subject up to date. The user's filters, open rows and selection stay, by name. */

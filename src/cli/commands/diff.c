@@ -76,7 +76,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (options->inputs->paths.count != 2)
 			argp_error(state, "give two files: BEFORE and AFTER");
-		options->view = clew_report_choose_view(state, &options->rows, options->view, VIEW_CHANGES);
+		if (options->view == VIEW_UNSET)
+			options->view = options->rows.focus ? CLEW_VIEW_CALLER_CALLEE : VIEW_CHANGES;
+		clew_report_check_focus(state, &options->rows,
+					clew_view_needs_focus((enum clew_view_kind)options->view));
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

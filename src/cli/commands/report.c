@@ -1,6 +1,7 @@
 #include "cli/report.h"
 
-#include "cli/inputs.h"
+#include "analysis/find.h"
+#include "cli/annotate.h"
 #include "cli/query_options.h"
 
 enum {
@@ -10,7 +11,9 @@ enum {
 
 enum {
 	VIEW_UNSET = -1,
-	VIEW_TRUST = CLEW_VIEW_KIND_COUNT,
+	VIEW_SOURCE = CLEW_VIEW_KIND_COUNT,
+	VIEW_ASSEMBLY,
+	VIEW_TRUST,
 	VIEW_EVENTS,
 	VIEW_OVERVIEW,
 };
@@ -25,15 +28,14 @@ struct options {
 
 static const struct argp_option option_table[] = {
 	{ "view", OPTION_VIEW, "VIEW",
-	  .doc = "by-name, tree, inverted, caller-callee, callers, callees, trust or events. Without it, text "
-		 "shows the hottest functions and the hot path" },
+	  .doc = "by-name, tree, inverted, trust or events; with --focus, caller-callee, callers, callees, source or assembly. Without it, text shows the hottest functions and the hot path" },
 	{ "format", OPTION_FORMAT, "FORMAT", .doc = "text (the default), json or csv" },
 	{ 0 },
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-	static const char *const views[] = { CLEW_VIEW_NAMES, "trust", "events", NULL };
+	static const char *const views[] = { CLEW_VIEW_NAMES, "source", "assembly", "trust", NULL };
 	static const char *const styles[] = { CLEW_STYLE_NAMES, NULL };
 	struct options *options = state->input;
 	switch (key) {
@@ -49,9 +51,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		options->style = (enum clew_style)clew_option_choice(state, "--format", argument, styles);
 		return 0;
 	case ARGP_KEY_END:
-		options->view = clew_report_choose_view(
-			state, &options->rows, options->view,
-			options->style == CLEW_STYLE_TEXT ? VIEW_OVERVIEW : CLEW_VIEW_BY_NAME);
+		if (options->view == VIEW_UNSET)
+			options->view = options->rows.focus		    ? CLEW_VIEW_CALLER_CALLEE
+					: options->style == CLEW_STYLE_TEXT ? VIEW_OVERVIEW
+									    : CLEW_VIEW_BY_NAME;
+		clew_report_check_focus(state, &options->rows,
+					options->view == VIEW_SOURCE || options->view == VIEW_ASSEMBLY ||
+						clew_view_needs_focus((enum clew_view_kind)options->view));
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -74,13 +80,35 @@ static const struct argp parser = {
 						 { 0 } },
 };
 
-static struct clew_error *print_view(struct clew_report *report, int view)
+static struct clew_error *print_listing(struct clew_report *report, const struct clew_inputs *inputs,
+					enum clew_listing listing)
 {
-	if (view == VIEW_OVERVIEW)
+	uint32_t name;
+	CLEW_TRY(clew_find_focus(report->result, report->options->focus, &name));
+	CLEW_AUTO(annotator)
+	struct clew_annotator *annotator = clew_annotator_create(inputs->profile, &inputs->search);
+	clew_annotator_set_weights(annotator, clew_result_stack_weights(report->result));
+	clew_report_heading(report);
+	return clew_print_annotation(&report->printer, annotator,
+				     clew_source_name(report->result->source, name), listing,
+				     report->result->total.weight);
+}
+
+static struct clew_error *print_view(struct clew_report *report, const struct clew_inputs *inputs, int view)
+{
+	switch (view) {
+	case VIEW_OVERVIEW:
 		return clew_report_overview(report);
-	if (view == VIEW_TRUST)
+	case VIEW_SOURCE:
+		return print_listing(report, inputs, CLEW_LISTING_SOURCE);
+	case VIEW_ASSEMBLY:
+		return print_listing(report, inputs, CLEW_LISTING_INSTRUCTIONS);
+	case VIEW_TRUST:
 		clew_report_trust(report);
-	return view < CLEW_VIEW_KIND_COUNT ? clew_report_view(report, (enum clew_view_kind)view) : NULL;
+		return NULL;
+	default:
+		return clew_report_view(report, (enum clew_view_kind)view);
+	}
 }
 
 static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
@@ -96,7 +124,7 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 	CLEW_AUTO(report) struct clew_report report = { .options = &options.rows, .title = title };
 	CLEW_TRY(clew_report_run(&report, source, &filters.query));
 	CLEW_TRY(clew_printer_open(NULL, options.style, options.rows.width, &report.printer));
-	CLEW_TRY(print_view(&report, options.view));
+	CLEW_TRY(print_view(&report, &inputs, options.view));
 	return clew_printer_finish(&report.printer);
 }
 

@@ -134,7 +134,8 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 						      .baseline_metric = before.metric,
 						      .query = &filters.query },
 				 options.output);
-	struct clew_subject subject = { title, inputs.profile, inputs.metric, before.profile, before.metric };
+	struct clew_subject subject = { title,		inputs.profile, inputs.metric,
+					before.profile, before.metric,	&inputs.search };
 	return clew_viewer_run(subject, &filters.query, NULL);
 }
 
