@@ -12,6 +12,7 @@ enum {
 	LONGEST_MANGLED = 8 << 10,
 	/** Back references let a short symbol spell gigabytes. */
 	LONGEST_DEMANGLED = 16 << 10,
+	MOST_BINDER_DIGITS = 2,
 };
 
 static const char plt_suffix[] = "@plt";
@@ -30,22 +31,52 @@ static void put_piece(const char *text, size_t length, void *context)
 		longjmp(output->when_full, 1);
 }
 
-static bool put_if_mangled(clew_buffer *buffer, const char *symbol)
+enum outcome {
+	REFUSED,
+	DEMANGLED,
+	CUT_SHORT,
+};
+
+static enum outcome put_with(__typeof__(rust_demangle_callback) *demangle, int options, clew_buffer *buffer, const char *symbol)
 {
 	struct output output = { .buffer = buffer, .start = buffer->count };
 	if (setjmp(output.when_full)) {
 		clew_put_text(buffer, "...");
-		return true;
+		return CUT_SHORT;
 	}
+	if (demangle(symbol, options, put_piece, &output))
+		return DEMANGLED;
+	buffer->count = output.start;
+	return REFUSED;
+}
+
+/**
+ * In Rust's "FGn_" and "DGn_", libiberty counts up to n, for ever if n is long. The same letters may be
+ * part of a name, which is so if the symbol still parses with the G changed.
+ */
+static bool has_huge_binder(clew_buffer *buffer, const char *symbol)
+{
+	CLEW_AUTO(free) char *probe = NULL;
+	for (const char *g = strchr(symbol, 'G'); g; g = strchr(g + 1, 'G')) {
+		if ((g[-1] == 'F' || g[-1] == 'D') && strcspn(g + 1, "_") > MOST_BINDER_DIGITS) {
+			probe = probe ? probe : clew_copy_text(symbol);
+			probe[g - symbol] = 'H';
+		}
+	}
+	size_t start = buffer->count;
+	bool is_binder = probe && put_with(rust_demangle_callback, 0, buffer, probe) != DEMANGLED;
+	buffer->count = start;
+	return is_binder;
+}
+
+static bool put_if_mangled(clew_buffer *buffer, const char *symbol)
+{
+	if (*symbol != '_' || strlen(symbol) > LONGEST_MANGLED || (symbol[1] == 'R' && has_huge_binder(buffer, symbol)))
+		return false;
 	// Rust first: its older names are valid C++ too, with a hash as their last part.
-	if (rust_demangle_callback(symbol, 0, put_piece, &output))
-		return true;
-	buffer->count = output.start;
-	// The default limit refuses every symbol longer than 1,024 bytes.
-	if (cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, put_piece, &output))
-		return true;
-	buffer->count = output.start;
-	return false;
+	// The default limit for C++ refuses every symbol longer than 1,024 bytes.
+	return put_with(rust_demangle_callback, 0, buffer, symbol) != REFUSED ||
+	       put_with(cplus_demangle_v3_callback, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, buffer, symbol) != REFUSED;
 }
 
 static bool is_clone_word(const char *word, size_t length)
@@ -84,7 +115,7 @@ void clew_put_demangled(clew_buffer *buffer, const char *symbol)
 	if (is_stub)
 		bare[strlen(bare) - strlen(plt_suffix)] = '\0';
 	cut_clone_suffixes(bare);
-	if (*bare != '_' || strlen(bare) > LONGEST_MANGLED || !put_if_mangled(buffer, bare))
+	if (!put_if_mangled(buffer, bare))
 		clew_put_text(buffer, bare);
 	if (is_stub)
 		clew_put_text(buffer, plt_suffix);

@@ -58,7 +58,7 @@ static void rename_frame(struct clew_profile *profile, uint32_t frame, struct cl
 			frame = new_frames->items[first];
 		}
 	}
-	module->unnamed += !is_named(profile, frame);
+	module->unnamed += old.address && !is_named(profile, frame);
 }
 
 static void rebuild_stacks(struct clew_profile *profile, const struct replacement *replacements,

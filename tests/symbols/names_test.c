@@ -19,6 +19,9 @@ TEST(symbols_read_as_their_source_spells_them)
 		{ "_Z3maxIiET_S0_S0_", "max<int>" },
 		{ "_Znwm@plt", "operator new@plt" },
 		{ "_ZN8workload4leaf17h0123456789abcdefE.llvm.77", "workload::leaf" },
+		{ "_RNvCs1FGabcdefg_1a11CFGSimplify", "a::CFGSimplify" },
+		{ "_RINvC1a1fFG_RL0_hEuE", "a::f::<for<'a> fn(&'a u8)>" },
+		{ "_RNvC1a1fINvC1a1gFGzzzzzzzzzz_EuE", "_RNvC1a1fINvC1a1gFGzzzzzzzzzz_EuE" },
 		{ "_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar" },
 	};
 	for (size_t i = 0; i < CLEW_COUNT(cases); i++) {

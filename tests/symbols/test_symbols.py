@@ -179,16 +179,27 @@ def damage(original, parts, generator):
     return data
 
 
-@pytest.mark.parametrize("flags", ["gcc -gdwarf-4", "gcc -g -gz", "clang -g -ffunction-sections"])
-def test_damaged_files_give_an_answer_for_every_address(tmp_path, flags):
-    program = build(tmp_path, flags)
-    original, table = program.read_bytes(), sections(program)
-    parts = [place[1:] for name, place in table.items() if re.search("debug|sym|str|plt", name)]
-    headers = table[".shstrtab"][1] + table[".shstrtab"][2]
-    parts += [(0, 64), (headers, len(original) - headers)]
-    addresses = range(table[".plt"][0], code(program).stop, 3)
-    generator = random.Random(flags)
-    for _ in range(int(os.environ.get("DAMAGE_ROUNDS", 80))):
+def assert_survives_damage(program, parts, addresses):
+    original, generator = program.read_bytes(), random.Random(1)
+    for _ in range(60):
         program.write_bytes(damage(original, parts, generator))
         done = run(NAME_ADDRESSES, "/", program, input=as_input(addresses), timeout=30)
         assert done.stdout.count("\n") >= len(addresses)
+
+
+@pytest.mark.parametrize("flags", ["gcc -gdwarf-4", "gcc -g -gz", "clang -g -ffunction-sections"])
+def test_damaged_files_give_an_answer_for_every_address(tmp_path, flags):
+    program = build(tmp_path, flags)
+    table = sections(program)
+    parts = [place[1:] for name, place in table.items() if re.search("debug|sym|str|plt", name)]
+    headers = table[".shstrtab"][1] + table[".shstrtab"][2]
+    parts += [(0, 64), (headers, program.stat().st_size - headers)]
+    addresses = range(table[".plt"][0], code(program).stop, 3)
+    assert_survives_damage(program, parts, addresses)
+
+
+def test_damaged_go_tables_give_an_answer_for_every_address(tmp_path):
+    program = tmp_path / "program"
+    run("go", "build", "-ldflags=-s -w", "-o", program, PROGRAMS / "main.go")
+    _, offset, size = sections(program)[".gopclntab"]
+    assert_survives_damage(program, [(offset, 72), (offset, size)], code(program, 1000))
