@@ -37,7 +37,8 @@ enum outcome {
 	CUT_SHORT,
 };
 
-static enum outcome put_with(__typeof__(rust_demangle_callback) *demangle, int options, clew_buffer *buffer, const char *symbol)
+static enum outcome put_with(__typeof__(rust_demangle_callback) *demangle, int options, clew_buffer *buffer,
+			     const char *symbol)
 {
 	struct output output = { .buffer = buffer, .start = buffer->count };
 	if (setjmp(output.when_full)) {
@@ -71,12 +72,14 @@ static bool has_huge_binder(clew_buffer *buffer, const char *symbol)
 
 static bool put_if_mangled(clew_buffer *buffer, const char *symbol)
 {
-	if (*symbol != '_' || strlen(symbol) > LONGEST_MANGLED || (symbol[1] == 'R' && has_huge_binder(buffer, symbol)))
+	if (*symbol != '_' || strlen(symbol) > LONGEST_MANGLED ||
+	    (symbol[1] == 'R' && has_huge_binder(buffer, symbol)))
 		return false;
 	// Rust first: its older names are valid C++ too, with a hash as their last part.
 	// The default limit for C++ refuses every symbol longer than 1,024 bytes.
 	return put_with(rust_demangle_callback, 0, buffer, symbol) != REFUSED ||
-	       put_with(cplus_demangle_v3_callback, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, buffer, symbol) != REFUSED;
+	       put_with(cplus_demangle_v3_callback, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, buffer, symbol) !=
+		       REFUSED;
 }
 
 static bool is_clone_word(const char *word, size_t length)

@@ -41,7 +41,8 @@ static void name_address(struct clew_symbols *symbols, uint64_t address)
 
 static void name_file(const struct clew_elf *elf, int root_fd)
 {
-	CLEW_AUTO(symbols) struct clew_symbols *symbols = clew_symbols_create(elf->file, "/program", root_fd, NULL);
+	CLEW_AUTO(symbols)
+	struct clew_symbols *symbols = clew_symbols_create(elf->file, "/program", root_fd, NULL);
 	for (size_t i = 0; i < elf->sections.count && i < MOST_SECTIONS; i++) {
 		struct clew_elf_section section = clew_elf_section(elf, i);
 		for (unsigned k = 0; k < ADDRESSES_PER_SECTION && (section.flags & SHF_EXECINSTR); k++)

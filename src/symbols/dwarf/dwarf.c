@@ -58,7 +58,8 @@ static void release_large_sections(const struct clew_dwarf_file *file)
 static void limit_residence(struct clew_dwarf *dwarf)
 {
 	struct rusage usage;
-	if (getrusage(RUSAGE_THREAD, &usage) != 0 || labs(usage.ru_minflt + usage.ru_majflt - dwarf->faults_at_release) < FAULTS_BETWEEN_RELEASES)
+	if (getrusage(RUSAGE_THREAD, &usage) != 0 ||
+	    labs(usage.ru_minflt + usage.ru_majflt - dwarf->faults_at_release) < FAULTS_BETWEEN_RELEASES)
 		return;
 	dwarf->faults_at_release = usage.ru_minflt + usage.ru_majflt;
 	release_large_sections(dwarf->file);
