@@ -1,6 +1,5 @@
 // measure.ts PAGE ROUNDS SPEEDSCOPE_FILE ROUNDS: prints, as JSON, what the page and speedscope take in Chromium.
 
-import { readFileSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { Browser, Page } from "playwright-core";
 import { launch } from "../../tests/web/chromium";
@@ -21,49 +20,55 @@ const changes: Record<string, Record<string, string>> = {
 	callers: { view: "callers" },
 };
 
-/** One yardstick for both: the end of the task in which a canvas first gets text while the title names the file. */
+/**
+ * One yardstick for both: the end of the task in which a canvas first gets text once the title names the
+ * file. The time between a page's loading and its being handed a file is not counted.
+ */
 function watchFirstPaint(): void {
+	let idleMs = 0;
+	addEventListener("load", () => {
+		const loadedAt = performance.now();
+		addEventListener(
+			"change",
+			() => {
+				idleMs = performance.now() - loadedAt;
+			},
+			{ capture: true },
+		);
+	});
 	const { fillText } = CanvasRenderingContext2D.prototype;
 	CanvasRenderingContext2D.prototype.fillText = function (...values) {
 		if (document.title.includes(" ")) {
 			CanvasRenderingContext2D.prototype.fillText = fillText;
-			setTimeout(() => console.log(`painted ${performance.now()}`));
+			setTimeout(() => console.log(`painted ${performance.now() - idleMs}`));
 		}
 		fillText.apply(this, values);
 	};
 }
 
-async function open(browser: Browser, url: string): Promise<{ page: Page; paintMs: number }> {
+async function open(browser: Browser, path: string, file?: string): Promise<{ page: Page; paintMs: number }> {
 	const page = await browser.newPage({ viewport });
+	page.setDefaultTimeout(patienceMs);
 	await page.addInitScript(watchFirstPaint);
-	const [message] = await Promise.all([
-		page.waitForEvent("console", {
-			predicate: (line) => line.text().startsWith("painted"),
-			timeout: patienceMs,
-		}),
-		page.goto(url, { waitUntil: "commit" }),
-	]);
-	return { page, paintMs: Number(message.text().split(" ")[1]) };
+	const painted = page.waitForEvent("console", (line) => line.text().startsWith("painted"));
+	await page.goto(pathToFileURL(path).href);
+	if (file) await page.setInputFiles("#file", file);
+	return { page, paintMs: Number((await painted).text().split(" ")[1]) };
 }
 
-async function firstPaintMs(browser: Browser, url: string, rounds: number): Promise<number> {
-	let best = Infinity;
-	for (let round = 0; round < rounds; round++) {
-		const { page, paintMs } = await open(browser, url);
+async function firstPaintMs(
+	browser: Browser,
+	rounds: number,
+	path: string,
+	file?: string,
+): Promise<number | null> {
+	const times: number[] = [];
+	while (times.length < rounds) {
+		const { page, paintMs } = await open(browser, path, file);
 		await page.close();
-		best = Math.min(best, paintMs);
+		times.push(paintMs);
 	}
-	return best;
-}
-
-/** As speedscope's own command hands it a file. */
-function speedscopeUrl(file: string): string {
-	const loader = `${file}.js`;
-	writeFileSync(
-		loader,
-		`speedscope.loadFileFromBase64("p.speedscope.json", "${readFileSync(file, "base64")}")`,
-	);
-	return `${pathToFileURL(require.resolve("speedscope/dist/release/index.html"))}#localProfilePath=${loader}`;
+	return rounds ? Math.min(...times) : null;
 }
 
 function show(page: Page, state: Record<string, string>): Promise<unknown> {
@@ -124,12 +129,10 @@ async function interactions(page: Page): Promise<Record<string, Record<string, n
 async function main(path = "", rounds = "1", peerFile = "", peerRounds = "0"): Promise<void> {
 	const browser = await launch();
 	try {
-		const url = pathToFileURL(path).href;
-		const paintMs = await firstPaintMs(browser, url, Number(rounds));
-		const peerMs = Number(peerRounds)
-			? await firstPaintMs(browser, speedscopeUrl(peerFile), Number(peerRounds))
-			: null;
-		const { page } = await open(browser, url);
+		const speedscope = require.resolve("speedscope/dist/release/index.html");
+		const paintMs = await firstPaintMs(browser, Number(rounds), path);
+		const peerMs = await firstPaintMs(browser, Number(peerRounds), speedscope, peerFile);
+		const { page } = await open(browser, path);
 		console.log(JSON.stringify({ paintMs, peerMs, ...(await interactions(page)) }));
 	} finally {
 		await browser.close();

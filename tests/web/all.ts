@@ -1,0 +1,6 @@
+// all.ts STACKCLEW: every test of the page, in one browser.
+
+import "./numbers";
+import "./patterns";
+import "./gestures";
+import "./extremes";
