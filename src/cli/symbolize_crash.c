@@ -12,7 +12,7 @@
 
 /* #3 0x7f12a4c29d90 in _Z3fooi+0x1c (/usr/lib/libx.so+0x29d8f) (BuildId: 0a1b2c) */
 static const char frame_pattern[] =
-	"(#[0-9]+[ \t]+0x[0-9a-f]+)([ \t]+in[ \t]+([^ \t+]+)[^ \t]*)?([ \t]+\\(([^\n]+)\\+0x([0-9a-f]+)\\)([ \t]+\\(BuildId:[ \t]+([0-9a-f]+)\\))?)";
+	"(#[0-9]+[ \t]+0x[0-9a-f]+)([ \t]+in[ \t]+([^ \t+]+)[^ \t]*)?([ \t]+\\(([^\r\n]+)\\+0x([0-9a-f]+)\\)([ \t]+\\(BuildId:[ \t]+([0-9a-f]+)\\))?)";
 
 enum part {
 	PART_NUMBER = 1,

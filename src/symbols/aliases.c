@@ -1,6 +1,6 @@
 #include "symbols/aliases.h"
 
-#include <string.h>
+#include "support/text.h"
 
 static uint64_t then_by(uint64_t rank, size_t key)
 {
@@ -14,7 +14,7 @@ uint64_t clew_alias_rank(const char *name, enum clew_binding binding)
 	uint64_t rank = !length;
 	rank = then_by(rank, binding == CLEW_BINDING_LOCAL);
 	rank = then_by(rank, is_old_version);
-	rank = then_by(rank, strspn(name, "_"));
+	rank = then_by(rank, clew_starts_with(name, "__vdso_") ? 0 : strspn(name, "_"));
 	rank = then_by(rank, binding);
 	return then_by(rank, length);
 }

@@ -9,12 +9,15 @@ enum {
 	BND_PREFIX = 0xf2,
 	MOV_R11D = 0xbb41,
 	JMP_ABSOLUTE = 0x25ff, /**< In 64-bit code, relative to the next instruction. */
+	JMP_RELATIVE = 0xe9,
 	JMP_FROM_EBX = 0xa3ff,
 	X86_STUB_ALIGNMENT = 8,
 	ARM_STUB_ALIGNMENT = 4,
 };
 
 #define BTI_C UINT32_C(0xd503245f)
+#define BRANCH_MASK UINT32_C(0xfc000000)
+#define BRANCH UINT32_C(0x14000000)
 #define ADRP_MASK UINT32_C(0x9f00001f)
 #define ADRP_X16 UINT32_C(0x90000010)
 #define LDR_MASK UINT32_C(0xffc003ff)
@@ -162,4 +165,20 @@ struct clew_plt_target clew_plt_target(const struct clew_elf *elf, uint64_t slot
 		}
 	}
 	return (struct clew_plt_target){ 0 };
+}
+
+uint64_t clew_thunk_target(const struct clew_elf *elf, uint64_t function, uint64_t size)
+{
+	struct clew_reader r = clew_reader_at(clew_bytes_slice(clew_elf_bytes_at(elf, function), 0, size), 0);
+	if (elf->machine == EM_AARCH64) {
+		skip_if(&r, UINT32_MAX, BTI_C, sizeof(uint32_t));
+		uint64_t here = function + r.pos;
+		uint32_t branch = clew_read_u32(&r);
+		return (branch & BRANCH_MASK) == BRANCH ? here + (uint64_t)((int32_t)(branch << 6) >> 4) : 0;
+	}
+	skip_if(&r, 0xffffff, ENDBR64, sizeof(uint32_t));
+	if (elf->machine != EM_X86_64 || clew_read_u8(&r) != JMP_RELATIVE)
+		return 0;
+	uint64_t distance = (uint64_t)(int32_t)clew_read_u32(&r);
+	return r.failed ? 0 : function + r.pos + distance;
 }

@@ -1,4 +1,4 @@
-/* The stubs of the procedure linkage table, which have no symbols. */
+/* The stubs of the procedure linkage table, which have no symbols, and other code that only jumps. */
 #ifndef CLEW_SYMBOLS_PLT_H
 #define CLEW_SYMBOLS_PLT_H
 
@@ -23,5 +23,8 @@ struct clew_plt_stub clew_plt_stub_at(const struct clew_elf *elf, const struct c
 
 /** All zeros if no relocation fills @p slot. */
 struct clew_plt_target clew_plt_target(const struct clew_elf *elf, uint64_t slot);
+
+/** Where @p function leads if it is no more than a direct jump; else 0. */
+uint64_t clew_thunk_target(const struct clew_elf *elf, uint64_t function, uint64_t size);
 
 #endif

@@ -23,6 +23,7 @@ enum {
 	/** Each name that is read makes 64 KB of its table resident. */
 	NAMES_BETWEEN_RELEASES = 64,
 	LARGE_NAME_TABLE = 2 << 20,
+	MOST_VDSO_FUNCTIONS = 64,
 };
 
 struct clew_symbol_index {
@@ -47,6 +48,25 @@ static size_t entry_size(const struct clew_symbol_table *table)
 static uint64_t code_address(const struct clew_elf *elf, uint64_t value)
 {
 	return elf->machine == EM_ARM ? value & ~UINT64_C(1) : value; // The low bit marks Thumb code.
+}
+
+struct alias {
+	const char *name;
+	uint64_t start, rank;
+};
+
+static struct alias read_alias(const struct clew_symbol_index *index, uint32_t value)
+{
+	const struct clew_symbol_table *table = &index->tables[!!(value & IN_SECOND_TABLE)];
+	struct clew_reader r = clew_reader_at(table->entries, (value & PLACE_MASK) * entry_size(table));
+	struct clew_elf_symbol symbol = { 0 };
+	clew_elf_next_symbol(&r, table->elf.word_size, &symbol);
+	const char *name = clew_elf_string(table->names, symbol.name);
+	enum clew_binding binding = symbol.binding == STB_LOCAL	 ? CLEW_BINDING_LOCAL
+				    : symbol.binding == STB_WEAK ? CLEW_BINDING_WEAK
+								 : CLEW_BINDING_GLOBAL;
+	return (struct alias){ name, code_address(&table->elf, symbol.value),
+			       clew_alias_rank(name, binding) };
 }
 
 /** Assembly often gives its functions no type. ARM's "$x" and "$d" mark code and data. */
@@ -104,6 +124,20 @@ static void add_plt_sections(struct clew_symbol_index *index)
 	}
 }
 
+/** Many kernels' __vdso_clock_gettime only jumps to a function without a symbol, which does the work. */
+static void add_vdso_bodies(struct clew_symbol_index *index)
+{
+	for (size_t i = index->functions.count; i--;) {
+		struct clew_interval thunk = index->functions.items[i];
+		const char *name = thunk.value & PLT_SECTION ? "" : read_alias(index, thunk.value).name;
+		uint64_t body = clew_thunk_target(&index->image, thunk.start, thunk.size);
+		if (body && (clew_starts_with(name, "__vdso_") || clew_starts_with(name, "__kernel_")))
+			clew_ranges_add(&index->functions, body,
+					body + clew_elf_bytes_at(&index->image, body).size,
+					thunk.value | SIZELESS);
+	}
+}
+
 static bool stands_for_group(struct clew_interval candidate, struct clew_interval best)
 {
 	return (candidate.value & SIZELESS) == (best.value & SIZELESS) ? candidate.size > best.size
@@ -155,6 +189,8 @@ struct clew_symbol_index *clew_symbol_index_create(const struct clew_elf *image,
 	add_plt_sections(index);
 	add_table(index, &tables[0], 0);
 	add_table(index, &tables[1], IN_SECOND_TABLE);
+	if (index->is_partial && index->functions.count <= MOST_VDSO_FUNCTIONS)
+		add_vdso_bodies(index);
 	clew_ranges_sort(&index->functions);
 	separate_aliases(index);
 	clew_ranges_flatten(&index->functions);
@@ -172,25 +208,6 @@ void clew_symbol_index_destroy(struct clew_symbol_index *index)
 	clew_table_cleanup(&index->name_ids);
 	clew_arena_cleanup(&index->arena);
 	free(index);
-}
-
-struct alias {
-	const char *name;
-	uint64_t start, rank;
-};
-
-static struct alias read_alias(const struct clew_symbol_index *index, uint32_t value)
-{
-	const struct clew_symbol_table *table = &index->tables[!!(value & IN_SECOND_TABLE)];
-	struct clew_reader r = clew_reader_at(table->entries, (value & PLACE_MASK) * entry_size(table));
-	struct clew_elf_symbol symbol = { 0 };
-	clew_elf_next_symbol(&r, table->elf.word_size, &symbol);
-	const char *name = clew_elf_string(table->names, symbol.name);
-	enum clew_binding binding = symbol.binding == STB_LOCAL	 ? CLEW_BINDING_LOCAL
-				    : symbol.binding == STB_WEAK ? CLEW_BINDING_WEAK
-								 : CLEW_BINDING_GLOBAL;
-	return (struct alias){ name, code_address(&table->elf, symbol.value),
-			       clew_alias_rank(name, binding) };
 }
 
 static const char *best_name(struct clew_symbol_index *index, uint32_t value)

@@ -68,6 +68,20 @@ def test_thumb_functions_start_at_even_addresses(tmp_path):
     assert (place.start, place.frames[0].name) == (start, "outer")
 
 
+@pytest.mark.parametrize("compiler, jump", [("gcc", "{disp32} jmp"), ("aarch64-linux-gnu-gcc", "b")])
+def test_the_body_behind_a_vdso_s_thunk_has_its_name(tmp_path, compiler, jump):
+    (tmp_path / "vdso.s").write_text(
+        "body: .skip 64\n"
+        ".globl __vdso_time\n.weak time\n"
+        f"time:\n__vdso_time: {jump} body\n"
+        ".size __vdso_time, . - time\n.size time, . - time\n"
+    )
+    library = build(tmp_path, f"{compiler} -shared -nostdlib", [tmp_path / "vdso.s"])
+    table = symbols(library)
+    run("llvm-strip", library)
+    assert our_names(library, [table["body"] + 8, table["time"]]) == ["__vdso_time"] * 2
+
+
 def test_minidebuginfo(tmp_path):
     program = build(tmp_path, "gcc -rdynamic")
     table = symbols(program)
