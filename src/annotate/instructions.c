@@ -59,7 +59,7 @@ static bool locate(struct lister *lister, const struct clew_function *host, stru
 	return true;
 }
 
-static void list_host(struct lister *lister, const struct clew_function *host, struct clew_code code)
+static void list_host(struct lister *lister, const struct clew_function *host, struct clew_machine_code code)
 {
 	for (uint64_t offset = 0; offset < code.bytes.size;) {
 		uint64_t address = host->start + offset;
@@ -82,7 +82,7 @@ static void list_host(struct lister *lister, const struct clew_function *host, s
 	CLEW_PUSH(&lister->draft->annotation->rows, CLEW_GAP_ROW);
 }
 
-static void note_missing_code(struct clew_draft *draft, struct clew_code code,
+static void note_missing_code(struct clew_draft *draft, struct clew_machine_code code,
 			      const struct clew_function *host)
 {
 	const struct clew_module *module = &draft->profile->modules.items[host->module];
@@ -125,7 +125,7 @@ void clew_list_instructions(struct clew_draft *draft, struct clew_symbols *symbo
 				 .end_hit = draft->hits.items + draft->hits.count };
 	while (lister.next_hit < lister.end_hit) {
 		const struct clew_function *host = &draft->profile->functions.items[lister.next_hit->host];
-		struct clew_code code = { 0 };
+		struct clew_machine_code code = { 0 };
 		if (symbols && lister.next_hit->place - host->start < host->size)
 			code = clew_symbols_code(symbols, host->start, host->size);
 		if (code.bytes.size && clew_can_list(code.machine)) {

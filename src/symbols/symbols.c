@@ -166,11 +166,11 @@ struct clew_bytes clew_symbols_debug_frame(struct clew_symbols *symbols)
 	return clew_section_all(&locked->debug_frame);
 }
 
-struct clew_code clew_symbols_code(struct clew_symbols *symbols, uint64_t address, uint64_t size)
+struct clew_machine_code clew_symbols_code(struct clew_symbols *symbols, uint64_t address, uint64_t size)
 {
 	CLEW_AUTO(unlock) struct clew_symbols *locked = lock_opened(symbols);
 	const struct clew_elf *elf = &locked->image.elf;
-	struct clew_code code = { .machine = elf->machine };
+	struct clew_machine_code code = { .machine = elf->machine };
 	if (clew_file_has_code(elf))
 		code.bytes = clew_bytes_slice(clew_elf_bytes_at(elf, address), 0, size);
 	return code;

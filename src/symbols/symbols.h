@@ -28,7 +28,7 @@ struct clew_recorded_file {
 	const char *path, *build_id, *debug_link;
 };
 
-struct clew_code {
+struct clew_machine_code {
 	struct clew_bytes bytes;
 	uint16_t machine; /**< ELF's number for it. */
 };
@@ -70,7 +70,7 @@ struct clew_bytes clew_symbols_debug_frame(struct clew_symbols *symbols);
 /* One thread at a time may call the rest. */
 
 /** No bytes unless the file holds them all. */
-struct clew_code clew_symbols_code(struct clew_symbols *symbols, uint64_t address, uint64_t size);
+struct clew_machine_code clew_symbols_code(struct clew_symbols *symbols, uint64_t address, uint64_t size);
 
 /**
  * Replaces @p ret with the function at @p address and then those inlined there, outermost first. It
