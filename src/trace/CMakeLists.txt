@@ -1,1 +1,1 @@
-clew_room(trace USES unwind symbols profile)
+clew_room(trace USES unwind disasm symbols profile)

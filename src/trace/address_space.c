@@ -1,0 +1,227 @@
+#include "trace/address_space.h"
+
+#include <sys/mman.h>
+
+#include "trace/procfs.h"
+
+enum {
+	CACHE_ENTRIES = 1 << 15,
+	MOST_FRAMES = 1 << 22, // A 64 MiB stack of the smallest frames. Only what is used is ever touched.
+	REFRESH_INTERVAL_NS = 250 * 1000 * 1000,
+};
+
+void clew_world_init(struct clew_world *world, struct clew_store_options options)
+{
+	*world = (struct clew_world){
+		.options = options,
+		.store = clew_binary_store_create(options),
+		.cache.mask = CACHE_ENTRIES - 1,
+		.walk = { .frames = CLEW_NEW_ARRAY(struct clew_walk_frame, MOST_FRAMES),
+			  .capacity = MOST_FRAMES },
+	};
+	world->cache.entries =
+		mmap(NULL, CACHE_ENTRIES * sizeof(struct clew_cache_entry), PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	if (world->cache.entries == MAP_FAILED)
+		clew_out_of_memory();
+}
+
+void clew_world_cleanup(struct clew_world *world)
+{
+	clew_binary_store_destroy(world->store);
+	CLEW_RELEASE(&world->locations.fresh);
+	munmap(world->cache.entries, CACHE_ENTRIES * sizeof(struct clew_cache_entry));
+	free(world->walk.frames);
+}
+
+void clew_address_space_cleanup(struct clew_address_space *space)
+{
+	CLEW_RELEASE(&space->regions);
+}
+
+void clew_address_space_inherit(struct clew_address_space *child, const struct clew_address_space *parent)
+{
+	CLEW_EACH(region, &parent->regions)
+		CLEW_PUSH(&child->regions, *region);
+	child->cache_owner = parent->cache_owner;
+	child->borrows_cache_owner = true;
+}
+
+static struct clew_region *find_region(const struct clew_address_space *space, uint64_t address)
+{
+	size_t after = CLEW_UPPER_BOUND(space->regions.items, space->regions.count, start, address);
+	return after && address < space->regions.items[after - 1].end ? &space->regions.items[after - 1]
+								      : NULL;
+}
+
+static bool hold_same_code(const struct clew_region *a, const struct clew_region *b)
+{
+	return a->binary == b->binary && a->generated == b->generated && a->bias == b->bias;
+}
+
+/** Returns whether some address now means other code than it did. */
+static bool insert_region(struct clew_address_space *space, struct clew_region added)
+{
+	size_t first = CLEW_UPPER_BOUND(space->regions.items, space->regions.count, end, added.start);
+	size_t after = CLEW_UPPER_BOUND(space->regions.items, space->regions.count, start, added.end - 1);
+	bool replaces_code = false;
+	struct clew_region pieces[3];
+	size_t count = 0;
+	for (size_t i = first; i < after; i++) {
+		const struct clew_region *old = &space->regions.items[i];
+		replaces_code |= !hold_same_code(old, &added);
+		if (hold_same_code(old, &added)) {
+			added.start = CLEW_MIN(added.start, old->start);
+			added.end = CLEW_MAX(added.end, old->end);
+		}
+	}
+	if (first < after && space->regions.items[first].start < added.start) {
+		pieces[count] = space->regions.items[first];
+		pieces[count++].end = added.start;
+	}
+	pieces[count++] = added;
+	if (first < after && space->regions.items[after - 1].end > added.end) {
+		pieces[count] = space->regions.items[after - 1];
+		pieces[count++].start = added.end;
+	}
+	CLEW_RESERVE(&space->regions, count);
+	struct clew_region *regions = space->regions.items;
+	memmove(regions + first + count, regions + after, (space->regions.count - after) * sizeof(*regions));
+	memcpy(regions + first, pieces, count * sizeof(*regions));
+	space->regions.count += count - (after - first);
+	return replaces_code;
+}
+
+static struct clew_generated *generated_code(struct clew_address_space *space)
+{
+	if (!space->generated) {
+		space->generated = clew_binary_store_add_generated(space->world->store, space->pid);
+		clew_jit_set_start(space->generated->jit, space->start_unix_seconds);
+	}
+	return space->generated;
+}
+
+const struct clew_binary *clew_address_space_map(struct clew_address_space *space,
+						 const struct clew_mapping *mapping)
+{
+	struct clew_region region = { .start = mapping->start, .end = mapping->start + mapping->size };
+	// Every x86-64 process lists this page, whose code the kernel only emulates.
+	if (region.end <= region.start || strcmp(mapping->path, "[vsyscall]") == 0)
+		return NULL;
+	if (clew_jit_is_dump(mapping->path)) {
+		clew_jit_add_dump(generated_code(space)->jit, mapping->path);
+		return NULL;
+	}
+	if (!clew_mapping_is_anonymous(mapping))
+		region.binary = clew_binary_store_get(space->world->store, mapping);
+	// A file that is no ELF holds a runtime's own code, which that runtime's map names.
+	if (!region.binary || (region.binary->elf.file.size && !region.binary->arch)) {
+		region.binary = NULL;
+		region.generated = generated_code(space);
+	} else if (!region.binary->arch || !clew_elf_load_bias(&region.binary->elf, mapping->start,
+							       mapping->file_offset, &region.bias)) {
+		region.bias = mapping->start - mapping->file_offset;
+	}
+	if (insert_region(space, region) || space->borrows_cache_owner)
+		space->cache_owner = 0;
+	space->borrows_cache_owner = false;
+	return region.binary;
+}
+
+static void map_if_missing(void *context, const struct clew_mapping *mapping)
+{
+	// What is there stays: /proc shows the present, and the samples still to come are from the past.
+	if (!find_region(context, mapping->start) &&
+	    !find_region(context, mapping->start + mapping->size - 1))
+		clew_address_space_map(context, mapping);
+}
+
+void clew_address_space_refresh(struct clew_address_space *space)
+{
+	clew_each_mapping(space->pid, map_if_missing, space);
+}
+
+static enum clew_outcome find_row(void *context, struct clew_place place, struct clew_code *code,
+				  struct clew_row *ret)
+{
+	struct clew_address_space *space = context;
+	const struct clew_region *region = find_region(space, clew_place_address(place));
+	if (!region)
+		return CLEW_UNMAPPED;
+	place.pc -= region->bias;
+	struct clew_location location = { region->binary, region->generated,
+					  .address = clew_place_address(place) };
+	enum clew_outcome outcome;
+	if (region->binary) {
+		outcome = clew_binary_find_row(region->binary, place, code, &location, ret);
+		ret->bias = region->bias;
+	} else {
+		code->needs_no_call = true;
+		code->is_fleeting = !place.is_return;
+		outcome = clew_generated_find_row(region->generated, space->arch, place, space->time_ns, ret);
+	}
+	struct clew_table *notes = region->binary ? &region->binary->notes : &region->generated->notes;
+	code->note = clew_location_note(&space->world->locations, notes, location);
+	return outcome;
+}
+
+static struct clew_window find_code(void *context, uint64_t address)
+{
+	const struct clew_region *region = find_region(context, address);
+	if (!region || !region->binary)
+		return (struct clew_window){ 0 };
+	struct clew_window window = clew_binary_code(region->binary, address - region->bias);
+	window.address += region->bias;
+	return window;
+}
+
+static enum clew_outcome derive_row(void *context, struct clew_place place, struct clew_row *ret)
+{
+	const struct clew_address_space *space = context;
+	const struct clew_region *region = find_region(space, clew_place_address(place));
+	place.pc -= region->bias;
+	return region->binary ? clew_binary_derive_row(region->binary, place, ret)
+			      : clew_generated_derive_row(region->generated, space->arch, place, ret);
+}
+
+struct clew_space clew_address_space_view(struct clew_address_space *space, const struct clew_arch *arch)
+{
+	struct clew_cache cache = space->world->cache;
+	if (!space->cache_owner)
+		space->cache_owner = ++space->world->cache.owner;
+	cache.owner = space->cache_owner;
+	space->arch = arch;
+	return (struct clew_space){ arch, cache, space, find_row, find_code, derive_row };
+}
+
+enum clew_verdict clew_address_space_walk(struct clew_address_space *space, const struct clew_arch *arch,
+					  uint64_t time_ns, const struct clew_registers *registers,
+					  struct clew_memory *memory)
+{
+	space->time_ns = time_ns;
+	for (;;) {
+		struct clew_space view = clew_address_space_view(space, arch);
+		enum clew_verdict verdict = clew_walk(&view, registers, false, memory, &space->world->walk);
+		// The kernel tells nothing of mremap, and a full ring drops mapping records.
+		if (verdict != CLEW_VERDICT_UNKNOWN_CODE || !space->world->options.is_live ||
+		    time_ns < space->next_refresh_ns)
+			return verdict;
+		space->next_refresh_ns = time_ns + REFRESH_INTERVAL_NS;
+		clew_address_space_refresh(space);
+	}
+}
+
+uint32_t clew_address_space_note(struct clew_address_space *space, const struct clew_arch *arch,
+				 struct clew_place place)
+{
+	struct clew_space view = clew_address_space_view(space, arch);
+	struct clew_site site;
+	if (clew_cache_find(&view.cache, clew_place_address(place), &site))
+		return site.note;
+	struct clew_code code = { 0 };
+	struct clew_row row;
+	if (find_row(space, place, &code, &row) == CLEW_OK && !code.is_fleeting)
+		clew_cache_store(&view.cache, clew_place_address(place),
+				 (struct clew_site){ clew_step_from_row(&row, arch), code.note });
+	return code.note;
+}

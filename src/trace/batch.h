@@ -1,0 +1,50 @@
+/* Unwound samples on their way from the trace to the namer, which may be on another thread. */
+#ifndef CLEW_TRACE_BATCH_H
+#define CLEW_TRACE_BATCH_H
+
+#include "base/verdict.h"
+#include "support/arena.h"
+#include "trace/location.h"
+
+/* Processes and threads are numbered from 1 as they first appear. One that appears again is renamed. */
+struct clew_batch_process {
+	uint32_t number, pid;
+	const char *name, *arguments;
+};
+
+struct clew_batch_thread {
+	uint32_t number, process, tid;
+	const char *name;
+};
+
+struct clew_batch_sample {
+	uint64_t time_ns;
+	double weight;
+	uint32_t thread;
+	uint32_t note_count; /**< Its notes follow the last sample's, innermost first. */
+	uint16_t metric;     /**< An index in the profile's metrics. */
+	uint8_t verdict;
+};
+
+/** All zeros is an empty one. */
+struct clew_batch {
+	CLEW_VECTOR(struct clew_location) locations;
+	CLEW_VECTOR(struct clew_batch_process) processes;
+	CLEW_VECTOR(struct clew_batch_thread) threads;
+	CLEW_VECTOR(struct clew_batch_sample) samples;
+	clew_u32_vector notes;
+	struct clew_arena texts;
+};
+
+/** Leaves it empty and usable. */
+static inline void clew_batch_cleanup(struct clew_batch *batch)
+{
+	CLEW_RELEASE(&batch->locations);
+	CLEW_RELEASE(&batch->processes);
+	CLEW_RELEASE(&batch->threads);
+	CLEW_RELEASE(&batch->samples);
+	CLEW_RELEASE(&batch->notes);
+	clew_arena_cleanup(&batch->texts);
+}
+
+#endif

@@ -1,0 +1,137 @@
+#include "trace/binary.h"
+
+#include <stdio.h>
+
+#include "disasm/derive.h"
+
+struct clew_binary *clew_binary_create(const char *path, struct clew_bytes image, struct clew_bytes build_id,
+				       int root_fd, const struct clew_symbol_search *search)
+{
+	struct clew_binary *binary = CLEW_NEW(struct clew_binary);
+	binary->path = clew_copy_text(path);
+	if (clew_elf_open(image, &binary->elf))
+		binary->arch = clew_arch_find(binary->elf.machine);
+	if (binary->arch) {
+		binary->symbols = clew_symbols_create(image, binary->path, root_fd, search);
+		build_id = clew_elf_build_id(&binary->elf);
+	}
+	for (size_t i = 0; i < build_id.size && build_id.size <= CLEW_LONGEST_BUILD_ID; i++)
+		snprintf(binary->build_id + 2 * i, 3, "%02x", build_id.data[i]);
+	return binary;
+}
+
+void clew_binary_destroy(struct clew_binary *binary)
+{
+	free((void *)binary->eh_frame.index);
+	free((void *)binary->debug_frame.index);
+	clew_deriver_destroy(binary->deriver);
+	clew_symbols_destroy(binary->symbols);
+	clew_table_cleanup(&binary->notes);
+	free(binary->path);
+	free(binary);
+}
+
+struct clew_window clew_binary_code(const struct clew_binary *binary, uint64_t address)
+{
+	struct clew_elf_segment segment;
+	if (!binary->arch || !clew_elf_segment_at(&binary->elf, address, &segment))
+		return (struct clew_window){ 0 };
+	return (struct clew_window){ segment.address,
+				     clew_bytes_slice(binary->elf.file, segment.offset, segment.file_size) };
+}
+
+static void build_index(struct clew_cfi_table *table)
+{
+	size_t size = clew_cfi_table_index_size(table);
+	clew_cfi_table_index(table, CLEW_NEW_ARRAY(struct clew_cfi_entry, size), size);
+}
+
+static const struct clew_cfi_table *eh_frame(struct clew_binary *binary)
+{
+	if (!binary->has_read_eh_frame) {
+		binary->has_read_eh_frame = true;
+		clew_cfi_table_from_eh_frame(&binary->elf, binary->arch, &binary->eh_frame);
+		build_index(&binary->eh_frame);
+	}
+	return &binary->eh_frame;
+}
+
+static const struct clew_cfi_table *debug_frame(struct clew_binary *binary)
+{
+	if (!binary->has_read_debug_frame) {
+		binary->has_read_debug_frame = true;
+		clew_cfi_table_from_debug_frame(clew_symbols_debug_frame(binary->symbols), binary->arch,
+						&binary->debug_frame);
+		build_index(&binary->debug_frame);
+	}
+	return &binary->debug_frame;
+}
+
+/** Whether @p pc is glibc's __start_context, which makecontext() plants as a return address. */
+static bool starts_context(const struct clew_binary *binary, uint64_t pc)
+{
+	static const struct {
+		uint16_t machine;
+		uint8_t size, bytes[8];
+	} forms[] = {
+		// mov %rbx, %rsp; mov (%rsp), %rdi
+		{ CLEW_EM_X86_64, 7, { 0x48, 0x89, 0xdc, 0x48, 0x8b, 0x3c, 0x24 } },
+		{ CLEW_EM_X86_64, 7, { 0xf3, 0x0f, 0x1e, 0xfa, 0x48, 0x89, 0xdc } },
+	};
+	struct clew_bytes code = clew_elf_bytes_at(&binary->elf, pc);
+	for (size_t i = 0; i < CLEW_COUNT(forms); i++) {
+		if (forms[i].machine == binary->elf.machine && code.size >= forms[i].size &&
+		    memcmp(code.data, forms[i].bytes, forms[i].size) == 0)
+			return true;
+	}
+	return false;
+}
+
+enum clew_outcome clew_binary_find_row(struct clew_binary *binary, struct clew_place place,
+				       struct clew_code *code, struct clew_location *location,
+				       struct clew_row *ret)
+{
+	uint64_t address = clew_place_address(place);
+	location->address = address;
+	if (!binary->arch) {
+		code->needs_no_call = true; // There is no code to look at.
+		return CLEW_NOT_COVERED;
+	}
+	struct clew_fde fde;
+	enum clew_outcome outcome = clew_cfi_table_row(eh_frame(binary), address, &fde, ret);
+	// A planted address is a function's first byte, so the byte before it ends a function or is in none.
+	bool may_be_planted = place.is_return && (outcome != CLEW_OK || place.pc == fde.start + fde.size);
+	if (may_be_planted && starts_context(binary, place.pc)) {
+		location->address = place.pc;
+		code->needs_no_call = true;
+		clew_row_start_root(ret, binary->arch);
+		return CLEW_OK;
+	}
+	if (outcome == CLEW_NOT_COVERED)
+		outcome = clew_cfi_table_row(debug_frame(binary), address, &fde, ret);
+	if (outcome != CLEW_OK)
+		return outcome;
+	location->function_start = fde.start;
+	location->function_size = fde.size;
+	if (ret->is_signal_frame)
+		location->address = place.pc; // The trampoline's symbol starts one byte after its FDE.
+	return CLEW_OK;
+}
+
+enum clew_outcome clew_binary_derive_row(struct clew_binary *binary, struct clew_place place,
+					 struct clew_row *ret)
+{
+	if (!binary->arch)
+		return CLEW_NOT_COVERED;
+	uint64_t address = clew_place_address(place);
+	struct clew_function_code function = { .code = clew_binary_code(binary, address),
+					       .entry = binary->elf.entry };
+	struct clew_symbol symbol;
+	if (clew_symbols_find(binary->symbols, address, &symbol) && !symbol.may_overrun) {
+		function.start = symbol.start;
+		function.size = symbol.size;
+	}
+	if (!binary->deriver)
+		binary->deriver = clew_deriver_create(binary->arch);
+	return clew_derive_row(binary->deriver, &function, place, ret);
+}

@@ -1,0 +1,29 @@
+/* Finds the file behind a mapping, and makes sure that it is the one that was mapped. */
+#ifndef CLEW_TRACE_BINARY_STORE_H
+#define CLEW_TRACE_BINARY_STORE_H
+
+#include "trace/binary.h"
+#include "trace/generated.h"
+#include "trace/mapping.h"
+
+struct clew_store_options {
+	bool is_live; /**< The processes run on this machine now, so /proc knows them. */
+	int root_fd;  /**< Where paths lead when the process cannot be asked; usually CLEW_OWN_ROOT. */
+	struct clew_symbol_search search;
+};
+
+struct clew_binary_store;
+
+struct clew_binary_store *clew_binary_store_create(struct clew_store_options options);
+/** Destroys all that it gave out. */
+void clew_binary_store_destroy(struct clew_binary_store *store);
+
+/** Whether a mapping holds generated code rather than a binary's. */
+bool clew_mapping_is_anonymous(const struct clew_mapping *mapping);
+
+/** Never NULL: a file that cannot be had gives a binary without an image. */
+struct clew_binary *clew_binary_store_get(struct clew_binary_store *store,
+					  const struct clew_mapping *mapping);
+struct clew_generated *clew_binary_store_add_generated(struct clew_binary_store *store, uint32_t pid);
+
+#endif

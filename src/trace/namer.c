@@ -1,0 +1,291 @@
+#include "trace/namer.h"
+
+#include "symbols/demangle.h"
+#include "trace/binary.h"
+#include "trace/generated.h"
+#include "trace/naming.h"
+
+enum {
+	LANES = 16
+};
+
+/** A location's frames, outermost first. Generated code has one, which can change with time. */
+struct named {
+	uint32_t first, count;
+	struct clew_generated *generated;
+	uint64_t address;
+	const char *last_name;
+};
+
+/** A frame of generated code that may still get a name. */
+struct nameless {
+	uint32_t note, frame;
+	uint64_t time_ns;
+};
+
+/** A thread's last stack, most of which its next one will share. */
+struct lane {
+	clew_u32_vector frames, stacks;
+};
+
+struct clew_namer {
+	struct clew_profile *profile;
+	uint64_t start_ns, batch_count;
+	bool is_finishing;
+	struct clew_kernel_names kernel;
+	CLEW_VECTOR(struct named) by_note;
+	CLEW_VECTOR(struct nameless) nameless;
+	clew_u32_vector frames, processes, threads, sample_frames;
+	struct lane lanes[LANES];
+};
+
+static uint32_t plain_function(struct clew_profile *profile, enum clew_module_kind kind, const char *path,
+			       const char *name)
+{
+	struct clew_module module = { .path = clew_profile_string(profile, path), .kind = kind };
+	struct clew_function function = { .module = clew_profile_module(profile, module),
+					  .name = clew_profile_string(profile, name) };
+	return clew_profile_function(profile, function);
+}
+
+static uint32_t generated_function(struct clew_profile *profile, const char *name)
+{
+	return plain_function(profile, CLEW_MODULE_GENERATED, "[jit]", name);
+}
+
+static uint32_t plain_frame(struct clew_profile *profile, uint32_t function)
+{
+	return clew_profile_frame(profile, (struct clew_frame){ .function = function });
+}
+
+struct clew_namer *clew_namer_create(struct clew_profile *profile, uint64_t start_ns,
+				     struct clew_kernel_names kernel)
+{
+	struct clew_namer *namer = CLEW_NEW(struct clew_namer);
+	*namer = (struct clew_namer){ .profile = profile, .start_ns = start_ns, .kernel = kernel };
+	// Note 0 is an address in no mapping.
+	CLEW_PUSH(&namer->frames, plain_frame(profile, 0));
+	CLEW_PUSH(&namer->by_note, { .count = 1 });
+	return namer;
+}
+
+void clew_namer_destroy(struct clew_namer *namer)
+{
+	if (!namer)
+		return;
+	clew_namer_forget_stacks(namer);
+	CLEW_RELEASE(&namer->by_note);
+	CLEW_RELEASE(&namer->nameless);
+	CLEW_RELEASE(&namer->frames);
+	CLEW_RELEASE(&namer->processes);
+	CLEW_RELEASE(&namer->threads);
+	CLEW_RELEASE(&namer->sample_frames);
+	free(namer);
+}
+
+void clew_namer_forget_stacks(struct clew_namer *namer)
+{
+	for (size_t i = 0; i < LANES; i++) {
+		CLEW_RELEASE(&namer->lanes[i].frames);
+		CLEW_RELEASE(&namer->lanes[i].stacks);
+	}
+}
+
+static uint32_t module_of(struct clew_profile *profile, struct clew_binary *binary)
+{
+	if (binary->module)
+		return binary->module;
+	struct clew_module module = {
+		.path = clew_profile_string(profile, binary->path),
+		.build_id = clew_profile_string(profile, binary->build_id),
+	};
+	for (size_t i = 0; binary->arch && i < binary->elf.segments.count; i++) {
+		struct clew_elf_segment segment = clew_elf_segment(&binary->elf, i);
+		if (segment.type != CLEW_PT_LOAD || !(segment.flags & CLEW_PF_X))
+			continue;
+		if (!module.end) {
+			module.start = segment.address;
+			module.file_offset = segment.offset;
+		}
+		module.end = segment.address + segment.memory_size;
+	}
+	struct clew_elf_section link;
+	if (binary->arch && clew_elf_find_section(&binary->elf, ".gnu_debuglink", &link))
+		module.debug_link = clew_profile_string(profile, clew_elf_string(link.bytes, 0));
+	if (!binary->arch)
+		clew_profile_warn(profile,
+				  "%s could not be read, or had been replaced: its frames have no names",
+				  binary->path);
+	return binary->module = clew_profile_module(profile, module);
+}
+
+static bool find_in_list(void *list, uint64_t address, const char **name, const char **module)
+{
+	struct clew_symbol symbol;
+	if (!list || !clew_kallsyms_find(list, address, &symbol, module))
+		return false;
+	*name = symbol.name;
+	return true;
+}
+
+struct clew_kernel_names clew_kernel_names_from_list(struct clew_kallsyms *list)
+{
+	return (struct clew_kernel_names){ find_in_list, list };
+}
+
+/* Kernel frames keep no address, which would give away where the kernel lies. */
+static uint32_t kernel_frame(struct clew_namer *namer, uint64_t address)
+{
+	const char *symbol, *module;
+	CLEW_AUTO(vector) clew_buffer name = { 0 };
+	if (namer->kernel.find && namer->kernel.find(namer->kernel.context, address, &symbol, &module))
+		clew_put_demangled(&name, symbol);
+	else
+		module = NULL;
+	return plain_frame(namer->profile,
+			   plain_function(namer->profile, CLEW_MODULE_KERNEL, module ? module : "vmlinux",
+					  clew_buffer_text(&name)));
+}
+
+static void name_location(struct clew_namer *namer, const struct clew_location *location)
+{
+	struct named named = { (uint32_t)namer->frames.count, 0, location->generated, location->address,
+			       NULL };
+	if (location->binary)
+		clew_name_address(namer->profile, module_of(namer->profile, location->binary),
+				  location->binary->symbols, location->binary->arch ? location->address : 0,
+				  location->function_start, location->function_size, &namer->frames);
+	else
+		CLEW_PUSH(&namer->frames, location->generated ? 0 : kernel_frame(namer, location->address));
+	named.count = (uint32_t)namer->frames.count - named.first;
+	CLEW_PUSH(&namer->by_note, named);
+}
+
+/** Returns NULL if there is none yet. */
+static const char *generated_name(struct clew_namer *namer, const struct named *named, uint64_t time_ns)
+{
+	if (named->generated->named_batch != namer->batch_count) {
+		named->generated->named_batch = namer->batch_count;
+		(namer->is_finishing ? clew_jit_finish : clew_jit_update)(named->generated->jit);
+	}
+	struct clew_symbol symbol;
+	return clew_jit_find(named->generated->jit, named->address, time_ns, &symbol) ? symbol.name : NULL;
+}
+
+static void rename_generated(struct clew_namer *namer, uint32_t note, uint64_t time_ns)
+{
+	struct named *named = &namer->by_note.items[note];
+	uint32_t *frame = &namer->frames.items[named->first];
+	const char *name = generated_name(namer, named, time_ns);
+	if (*frame && name == named->last_name)
+		return;
+	named->last_name = name;
+	uint32_t function = generated_function(namer->profile, name ? name : "");
+	*frame = name ? plain_frame(namer->profile, function)
+		      : clew_profile_add_frame(namer->profile, (struct clew_frame){ .function = function });
+	if (!name)
+		CLEW_PUSH(&namer->nameless, { note, *frame, time_ns });
+}
+
+static void name_late_code(struct clew_namer *namer)
+{
+	size_t kept = 0;
+	CLEW_EACH(nameless, &namer->nameless) {
+		const char *name =
+			generated_name(namer, &namer->by_note.items[nameless->note], nameless->time_ns);
+		if (name) {
+			uint32_t function = generated_function(namer->profile, name);
+			namer->profile->frames.items[nameless->frame].function = function;
+		} else {
+			namer->nameless.items[kept++] = *nameless;
+		}
+	}
+	namer->nameless.count = kept;
+}
+
+static void list_frames(struct clew_namer *namer, const struct clew_batch_sample *sample,
+			const uint32_t *notes)
+{
+	clew_u32_vector *frames = &namer->sample_frames;
+	frames->count = 0;
+	if (sample->verdict == CLEW_VERDICT_NO_USER_STACK)
+		CLEW_PUSH(frames,
+			  plain_frame(namer->profile, plain_function(namer->profile, CLEW_MODULE_KERNEL,
+								     "[kernel]", "no_user_stack")));
+	else if (!clew_verdict_is_whole(sample->verdict))
+		CLEW_PUSH(frames, sample->verdict);
+	for (size_t i = sample->note_count; i--;) {
+		const struct named *named = &namer->by_note.items[notes[i]];
+		if (CLEW_UNLIKELY(named->generated))
+			rename_generated(namer, notes[i], sample->time_ns);
+		for (uint32_t j = 0; j < named->count; j++)
+			CLEW_PUSH(frames, namer->frames.items[named->first + j]);
+	}
+}
+
+static uint32_t intern_stack(struct clew_profile *profile, struct lane *lane, clew_u32_vector *frames)
+{
+	size_t shared = 0;
+	while (shared < frames->count && shared < lane->frames.count &&
+	       frames->items[shared] == lane->frames.items[shared])
+		shared++;
+	lane->stacks.count = shared;
+	uint32_t stack = shared ? CLEW_LAST(&lane->stacks) : 0;
+	for (size_t i = shared; i < frames->count; i++) {
+		stack = clew_profile_stack(profile, stack, frames->items[i]);
+		CLEW_PUSH(&lane->stacks, stack);
+	}
+	clew_u32_vector spare = lane->frames;
+	lane->frames = *frames;
+	*frames = spare;
+	return stack;
+}
+
+static void add_tasks(struct clew_namer *namer, const struct clew_batch *batch)
+{
+	struct clew_profile *profile = namer->profile;
+	CLEW_EACH(process, &batch->processes) {
+		uint32_t *id = CLEW_AT(&namer->processes, process->number);
+		if (!*id)
+			*id = clew_profile_add_process(profile, (struct clew_process){ .pid = process->pid });
+		profile->processes.items[*id].name = clew_profile_string(profile, process->name);
+		profile->processes.items[*id].arguments = clew_profile_string(profile, process->arguments);
+	}
+	CLEW_EACH(thread, &batch->threads) {
+		uint32_t *id = CLEW_AT(&namer->threads, thread->number);
+		if (!*id)
+			*id = clew_profile_add_thread(
+				profile,
+				(struct clew_thread){ .process = namer->processes.items[thread->process],
+						      .tid = thread->tid });
+		profile->threads.items[*id].name = clew_profile_string(profile, thread->name);
+	}
+}
+
+void clew_namer_add(struct clew_namer *namer, const struct clew_batch *batch)
+{
+	namer->batch_count++;
+	add_tasks(namer, batch);
+	CLEW_EACH(location, &batch->locations)
+		name_location(namer, location);
+	name_late_code(namer);
+	size_t first_note = 0;
+	CLEW_EACH(sample, &batch->samples) {
+		list_frames(namer, sample, sample->note_count ? &batch->notes.items[first_note] : NULL);
+		first_note += sample->note_count;
+		uint32_t stack = intern_stack(namer->profile, &namer->lanes[sample->thread % LANES],
+					      &namer->sample_frames);
+		double time_ms = sample->time_ns > namer->start_ns
+					 ? (double)(sample->time_ns - namer->start_ns) / 1e6
+					 : 0;
+		clew_metric_add(namer->profile->metrics.items[sample->metric], time_ms, sample->weight, stack,
+				namer->threads.items[sample->thread]);
+	}
+}
+
+void clew_namer_finish(struct clew_namer *namer)
+{
+	namer->batch_count++;
+	namer->is_finishing = true;
+	name_late_code(namer);
+}

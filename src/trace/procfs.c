@@ -1,0 +1,91 @@
+#include "trace/procfs.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+
+#include "io/descriptor.h"
+#include "support/text.h"
+
+bool clew_read_proc_file(uint32_t pid, const char *name, clew_buffer *ret)
+{
+	CLEW_AUTO(free) char *path = clew_format("/proc/%" PRIu32 "/%s", pid, name);
+	return clew_read_small_file(path, ret);
+}
+
+uint32_t clew_proc_status(uint32_t pid, const char *key, uint32_t otherwise)
+{
+	CLEW_AUTO(vector) clew_buffer status = { 0 };
+	CLEW_AUTO(free) char *start = clew_format("\n%s:", key);
+	char *line = clew_read_proc_file(pid, "status", &status) ? strstr(status.items, start) : NULL;
+	if (!line++)
+		return otherwise;
+	const char *last = strrchr(strsep(&line, "\n"), '\t');
+	return last ? (uint32_t)strtoul(last, NULL, 10) : otherwise;
+}
+
+bool clew_process_is_running(uint32_t pid)
+{
+	CLEW_AUTO(fd) int process = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (process < 0)
+		return errno != ESRCH && (kill((pid_t)pid, 0) == 0 || errno == EPERM);
+	return poll(&(struct pollfd){ process, POLLIN, 0 }, 1, 0) == 0;
+}
+
+void clew_list_threads(uint32_t pid, clew_u32_vector *ret)
+{
+	ret->count = 0;
+	CLEW_AUTO(free) char *path = clew_format("/proc/%" PRIu32 "/task", pid);
+	DIR *folder = opendir(path);
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		if (entry->d_name[0] != '.')
+			CLEW_PUSH(ret, (uint32_t)strtoul(entry->d_name, NULL, 10));
+	}
+	closedir(folder);
+}
+
+void clew_each_mapping(uint32_t pid, void (*visit)(void *context, const struct clew_mapping *mapping),
+		       void *context)
+{
+	CLEW_AUTO(vector) clew_buffer maps = { 0 };
+	if (!clew_read_proc_file(pid, "maps", &maps))
+		return;
+	for (char *rest = maps.items, *line; (line = strsep(&rest, "\n"));) {
+		struct clew_mapping mapping = { .pid = pid };
+		uint64_t end;
+		char access[5];
+		unsigned major, minor;
+		int path_at;
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+			   &mapping.start, &end, access, &mapping.file_offset, &major, &minor, &mapping.inode,
+			   &path_at) != 7 ||
+		    access[2] != 'x')
+			continue;
+		mapping.size = end - mapping.start;
+		mapping.device = makedev(major, minor);
+		mapping.path = line + path_at;
+		visit(context, &mapping);
+	}
+}
+
+char *clew_cut_deleted_mark(char *path)
+{
+	static const char mark[] = " (deleted)";
+	if (clew_ends_with(path, mark))
+		path[strlen(path) - strlen(mark)] = '\0';
+	return path;
+}
+
+size_t clew_read_process(uint32_t pid, uint64_t address, void *bytes, size_t size)
+{
+	struct iovec here = { bytes, size }, there = { (void *)(uintptr_t)address, size };
+	ssize_t got = process_vm_readv((pid_t)pid, &here, 1, &there, 1, 0);
+	return got < 0 ? 0 : (size_t)got;
+}

@@ -1,0 +1,31 @@
+/* What a running process can still be asked. It may be gone, so every call can come back empty. */
+#ifndef CLEW_TRACE_PROCFS_H
+#define CLEW_TRACE_PROCFS_H
+
+#include "support/buffer.h"
+#include "trace/mapping.h"
+
+/** Replaces @p ret with the contents of /proc/PID/NAME, with a zero after them. On failure, errno says why.
+ */
+bool clew_read_proc_file(uint32_t pid, const char *name, clew_buffer *ret);
+
+/** The last number on the line "KEY:" of /proc/PID/status, or @p otherwise. */
+uint32_t clew_proc_status(uint32_t pid, const char *key, uint32_t otherwise);
+
+/** False also for one that has ended and has yet to be waited for. */
+bool clew_process_is_running(uint32_t pid);
+
+/** Replaces @p ret with the process's thread ids. */
+void clew_list_threads(uint32_t pid, clew_u32_vector *ret);
+
+/** Calls @p visit for each executable mapping, in address order. */
+void clew_each_mapping(uint32_t pid, void (*visit)(void *context, const struct clew_mapping *mapping),
+		       void *context);
+
+/** Removes what the kernel appends to the path of a deleted file, and returns @p path. */
+char *clew_cut_deleted_mark(char *path);
+
+/** Returns how many bytes from @p address on could be read. */
+size_t clew_read_process(uint32_t pid, uint64_t address, void *bytes, size_t size);
+
+#endif

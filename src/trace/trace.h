@@ -1,0 +1,56 @@
+/* The one pipeline from raw events, given in the order of their times, to batches of unwound samples. */
+#ifndef CLEW_TRACE_TRACE_H
+#define CLEW_TRACE_TRACE_H
+
+#include "trace/batch.h"
+#include "trace/binary_store.h"
+#include "trace/go.h"
+
+struct clew_trace_options {
+	struct clew_store_options files;
+	bool keeps_arguments; /**< Command lines can hold secrets. */
+};
+
+struct clew_sample {
+	uint32_t pid, tid;
+	uint64_t time_ns;
+	uint16_t metric;
+	double weight;
+	const uint64_t *kernel_frames; /**< Innermost first. */
+	size_t kernel_count;
+	const struct clew_arch *arch; /**< NULL if the thread has no user registers. */
+	struct clew_registers registers;
+	struct clew_stack_copy stack;
+	struct clew_goroutine goroutine;
+	bool is_in_exec; /**< The registers may belong to an image that is gone. */
+};
+
+struct clew_trace_counts {
+	uint64_t samples, whole;
+};
+
+struct clew_trace;
+
+struct clew_trace *clew_trace_create(struct clew_trace_options options);
+/** Batches point into the trace, so name them first. */
+void clew_trace_destroy(struct clew_trace *trace);
+CLEW_DEFINE_CLEANUP(trace)
+
+/** Learns a running process's threads, names and mappings from /proc. */
+void clew_trace_adopt(struct clew_trace *trace, uint32_t pid);
+/** Leaves out a process's samples until it calls exec: till then it runs the recorder's own code. */
+void clew_trace_await_exec(struct clew_trace *trace, uint32_t pid);
+
+void clew_trace_fork(struct clew_trace *trace, uint32_t pid, uint32_t tid, uint32_t parent_pid,
+		     uint32_t parent_tid);
+void clew_trace_exec(struct clew_trace *trace, uint32_t pid, const char *name);
+void clew_trace_rename(struct clew_trace *trace, uint32_t pid, uint32_t tid, const char *name);
+void clew_trace_map(struct clew_trace *trace, const struct clew_mapping *mapping);
+void clew_trace_exit(struct clew_trace *trace, uint32_t tid, uint64_t time_ns);
+void clew_trace_sample(struct clew_trace *trace, const struct clew_sample *sample);
+
+/** Hands over what has come since the last call. The caller cleans it up. */
+struct clew_batch clew_trace_take(struct clew_trace *trace);
+struct clew_trace_counts clew_trace_counts(const struct clew_trace *trace);
+
+#endif
