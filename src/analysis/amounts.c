@@ -15,29 +15,36 @@ static const double largest_spelled_out = 1e15;
 static struct clew_amount join(const char *prefix, struct clew_amount number, const char *suffix)
 {
 	struct clew_amount amount;
-	snprintf(amount.text, sizeof(amount.text), "%s%.24s%s", prefix, number.text, suffix);
+	stpcpy(stpcpy(stpcpy(amount.text, prefix), number.text), suffix);
+	return amount;
+}
+
+/** Spells @p size / 10 ^ @p decimals. A long table spends most of its time here if printf() does it. */
+static struct clew_amount spell(uint64_t size, int decimals, bool is_negative)
+{
+	struct clew_amount amount;
+	char *start = amount.text + sizeof(amount.text);
+	*--start = '\0';
+	for (int place = -decimals; size || place <= 0; place++, size /= 10) {
+		if (place > -decimals && place % 3 == 0)
+			*--start = place ? ',' : '.';
+		*--start = (char)('0' + size % 10);
+	}
+	if (is_negative)
+		*--start = '-';
+	memmove(amount.text, start, strlen(start) + 1);
 	return amount;
 }
 
 struct clew_amount clew_number(double number)
 {
-	struct clew_amount plain, grouped = { "" };
 	double size = fabs(number);
-	if (size < 100 || !(size < largest_spelled_out)) {
-		snprintf(plain.text, sizeof(plain.text), "%.3g",
-			 size < 1 ? round(number * 1000) / 1000 + 0.0 : number);
-		return plain;
-	}
-	int length = snprintf(plain.text, sizeof(plain.text), "%.0f", size);
-	char *out = grouped.text;
-	if (number < 0)
-		*out++ = '-';
-	for (int i = 0; i < length; i++) {
-		if (i && (length - i) % 3 == 0)
-			*out++ = ',';
-		*out++ = plain.text[i];
-	}
-	return grouped;
+	if (size < largest_spelled_out && (size >= 100 || size == floor(size)))
+		return spell((uint64_t)llround(size), 0, number < 0);
+	struct clew_amount amount;
+	snprintf(amount.text, sizeof(amount.text), "%.3g",
+		 size < 1 ? round(number * 1e6) / 1e6 + 0.0 : number);
+	return amount;
 }
 
 struct clew_amount clew_amount(double weight, enum clew_unit unit, bool is_change)
@@ -55,13 +62,11 @@ struct clew_amount clew_amount(double weight, enum clew_unit unit, bool is_chang
 
 struct clew_amount clew_percentage(double percent, bool is_change)
 {
-	struct clew_amount number = { "" };
 	if (isnan(percent))
-		return number;
-	if (fabs(percent) < 1000)
-		snprintf(number.text, sizeof(number.text), "%.1f", percent + 0.0);
-	else
-		number = clew_number(percent);
+		return (struct clew_amount){ "" };
+	struct clew_amount number = fabs(percent) < 1000
+					    ? spell((uint64_t)llround(fabs(percent) * 10), 1, percent < 0)
+					    : clew_number(percent);
 	return join(is_change && percent > 0 ? "+" : "", number, "%");
 }
 

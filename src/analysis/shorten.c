@@ -6,6 +6,7 @@
 #include "support/text.h"
 
 static const char ellipsis[] = "…";
+static const uint64_t beyond_ascii = UINT64_C(0x8080808080808080);
 
 enum {
 	DEEPEST_KEPT_TEMPLATE = 2,
@@ -45,7 +46,12 @@ static size_t step(const char *text, size_t length, size_t *at)
 size_t clew_text_width(const char *text, size_t length)
 {
 	size_t width = 0;
-	for (size_t at = 0; at < length;)
+	for (uint64_t word; width + sizeof(word) <= length; width += sizeof(word)) {
+		memcpy(&word, text + width, sizeof(word));
+		if (word & beyond_ascii)
+			break;
+	}
+	for (size_t at = width; at < length;)
 		width += step(text, length, &at);
 	return width;
 }

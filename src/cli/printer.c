@@ -90,6 +90,19 @@ void clew_print(struct clew_printer *printer, enum clew_ink ink, const char *for
 	print_printable(printer, ink, printable.items, printable.count);
 }
 
+void clew_print_spaces(struct clew_printer *printer, size_t count)
+{
+	memset(CLEW_EXTEND(printer->buffer, count), ' ', count);
+	printer->column += count;
+}
+
+void clew_print_cell(struct clew_printer *printer, enum clew_ink ink, int width, const char *ascii)
+{
+	size_t length = strlen(ascii);
+	clew_print_spaces(printer, CLEW_MAX((size_t)width, length) - length);
+	print_printable(printer, ink, ascii, length);
+}
+
 static size_t room_left(const struct clew_printer *printer)
 {
 	return CLEW_MAX(printer->width, printer->column + NARROWEST_TEXT) - printer->column;
@@ -110,7 +123,7 @@ void clew_print_paragraph(struct clew_printer *printer, enum clew_ink ink, const
 	const char *rest = clew_buffer_text(&printable);
 	do {
 		size_t length = clew_text_line(rest, room);
-		clew_print(printer, CLEW_INK_PLAIN, "%*s", (int)(indent - printer->column), "");
+		clew_print_spaces(printer, indent - printer->column);
 		print_printable(printer, ink, rest, length);
 		clew_print_newline(printer);
 		rest += length + strspn(rest + length, " ");

@@ -45,6 +45,9 @@ void clew_printer_cleanup(struct clew_printer *printer);
 /* Text. Whatever is printed stays text: control characters are spelled out. */
 
 CLEW_PRINTF(3, 4) void clew_print(struct clew_printer *printer, enum clew_ink ink, const char *format, ...);
+void clew_print_spaces(struct clew_printer *printer, size_t count);
+/** Aligns a number or a word of our own to the right. */
+void clew_print_cell(struct clew_printer *printer, enum clew_ink ink, int width, const char *ascii);
 /** Shortened to the rest of the line. */
 void clew_print_name(struct clew_printer *printer, enum clew_ink ink, const char *name);
 /** Breaks at spaces, goes on under its own start, and ends the line. */

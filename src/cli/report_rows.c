@@ -173,9 +173,13 @@ static void print_weight(struct listing *l, const struct clew_row *row, bool is_
 	double weight = is_exclusive ? row->exclusive : row->inclusive.weight;
 	const struct clew_result *result = l->view->result;
 	bool is_blank = is_exclusive && weight == 0;
-	clew_print(&l->report->printer, inks[clew_result_heat(result, weight, is_exclusive)], "%*s%*s  ",
-		   l->amount_width, is_blank ? "" : clew_result_amount(result, weight).text, SHARE_WIDTH + 1,
-		   is_blank ? "" : clew_result_share(result, weight).text);
+	struct clew_printer *printer = &l->report->printer;
+	enum clew_ink ink = inks[clew_result_heat(result, weight, is_exclusive)];
+	clew_print_cell(printer, ink, l->amount_width,
+			is_blank ? "" : clew_result_amount(result, weight).text);
+	clew_print_cell(printer, ink, SHARE_WIDTH + 1,
+			is_blank ? "" : clew_result_share(result, weight).text);
+	clew_print_spaces(printer, 2);
 }
 
 /** Too deep to indent further, it starts at the left again and gives its depth. */
@@ -187,7 +191,7 @@ static void print_indent(struct listing *l, uint32_t depth)
 	uint32_t level = depth - CLEW_MIN(depth, l->top_depth);
 	if (level >= levels)
 		clew_print(printer, CLEW_INK_FAINT, "[%u] ", depth);
-	clew_print(printer, CLEW_INK_PLAIN, "%*s", (int)(level % levels * 2), "");
+	clew_print_spaces(printer, level % levels * 2);
 }
 
 static void print_line(struct listing *l, const struct clew_row *row, const char *when)
