@@ -3,6 +3,7 @@
  * upgrades any earlier version of it. Each thread has tables of its own, stored as columns.
  */
 #include <inttypes.h>
+#include <math.h>
 
 #include "formats/formats.h"
 #include "formats/json_writer.h"
@@ -131,6 +132,13 @@ static uint32_t stack_index(struct writer *writer, uint32_t leaf)
 	return leaf ? clew_subset_index(&writer->stacks, leaf) : 0;
 }
 
+static bool is_cpu_time(const struct writer *writer)
+{
+	const struct clew_metric *metric = writer->export->metric;
+	return metric == clew_profile_find_metric(writer->profile, "cpu") &&
+	       metric->unit == CLEW_UNIT_MILLISECONDS && !metric->is_summed;
+}
+
 static void write_samples(struct writer *writer, struct clew_run run)
 {
 	static const char *const weight_types[] = { [CLEW_UNIT_COUNT] = "samples",
@@ -146,6 +154,9 @@ static void write_samples(struct writer *writer, struct clew_run run)
 	NUMBERS(writer, "time", moment, &run,
 		metric->is_summed ? (double)(moment - run.items) : metric->times[moment->sample]);
 	NUMBERS(writer, "weight", moment, &run, metric->weights[moment->sample]);
+	if (is_cpu_time(writer))
+		NUMBERS(writer, "threadCPUDelta", moment, &run,
+			round(metric->weights[moment->sample] * CLEW_US_PER_MS));
 	clew_json_close_object(writer->json);
 }
 
@@ -291,6 +302,11 @@ static void write_meta(struct writer *writer)
 	clew_json_member_bool(json, "usesOnlyOneStackType", true);
 	clew_json_member_bool(json, "sourceCodeIsNotOnSearchfox", true);
 	CONSTANTS(writer, 0, "", "markerSchema");
+	clew_json_member_object(json, "sampleUnits");
+	clew_json_member_text(json, "time", "ms");
+	clew_json_member_text(json, "eventDelay", "ms");
+	clew_json_member_text(json, "threadCPUDelta", "µs");
+	clew_json_close_object(json);
 	clew_json_member_array(json, "categories");
 	for (size_t i = 0; i < CLEW_COUNT(categories); i++) {
 		clew_json_open_object(json);

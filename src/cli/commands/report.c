@@ -1,4 +1,5 @@
 #include "cli/report.h"
+#include "cli/events_view.h"
 
 #include "analysis/find.h"
 #include "cli/annotate.h"
@@ -35,7 +36,7 @@ static const struct argp_option option_table[] = {
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-	static const char *const views[] = { CLEW_VIEW_NAMES, "source", "assembly", "trust", NULL };
+	static const char *const views[] = { CLEW_VIEW_NAMES, "source", "assembly", "trust", "events", NULL };
 	static const char *const styles[] = { CLEW_STYLE_NAMES, NULL };
 	struct options *options = state->input;
 	switch (key) {
@@ -111,12 +112,22 @@ static struct clew_error *print_view(struct clew_report *report, const struct cl
 	}
 }
 
+static struct clew_error *list_events(const struct options *options)
+{
+	CLEW_AUTO(printer) struct clew_printer printer = { 0 };
+	CLEW_TRY(clew_printer_open(NULL, options->style, options->rows.width, &printer));
+	CLEW_TRY(clew_events_view(options->inputs, &options->filters->query, options->rows.limit, &printer));
+	return clew_printer_finish(&printer);
+}
+
 static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 {
 	CLEW_AUTO(inputs) struct clew_inputs inputs = { 0 };
 	CLEW_AUTO(query_options) struct clew_query_options filters = { 0 };
 	struct options options = { .inputs = &inputs, .filters = &filters, .view = VIEW_UNSET };
 	argp_parse(&parser, argc, argv, 0, NULL, &options);
+	if (options.view == VIEW_EVENTS)
+		return list_events(&options);
 	CLEW_TRY(clew_inputs_load(&inputs));
 
 	CLEW_AUTO(free) char *title = clew_title_of(&inputs, NULL);
