@@ -21,9 +21,11 @@ static const struct action {
 	{ "group a module", "g" },
 	{ "group all modules", "pj\r" },
 	{ "set a time range", "e\t\t\t\t\t\t\t1000\t30000\r" },
+	{ "set Fold %", "e\t\t\t\t\t\t1\r" },
 	{ "drill into a function", "d" },
 	{ "find", "/e" },
 	{ "By Name", "21" },
+	{ "the When column", "w" },
 	{ "Call Tree", "2" },
 	{ "Caller-Callee", "3" },
 	{ "Callers", "4" },
@@ -43,11 +45,14 @@ static double time_action(struct clew_screen *screen, const char *keys)
 	for (; *keys; keys++) {
 		start = cpu_ms();
 		clew_keys_take(screen, *keys);
-		clew_screen_draw(screen);
+		do
+			clew_screen_draw(screen);
+		while (clew_rows_complete(screen));
 	}
 	double taken = cpu_ms() - start;
 	screen->field = 0;
 	screen->preset = 0;
+	screen->flips_when = false;
 	for (const char *key = "\x1br1"; *key; key++)
 		clew_keys_take(screen, *key);
 	clew_keys_take(screen, CLEW_KEY(KEY_HOME));

@@ -1,6 +1,7 @@
 #include "analysis/effects.h"
 
 #include "analysis/patterns.h"
+#include "support/text.h"
 
 enum {
 	PATTERN_FILTERS = CLEW_FILTER_EXCLUDE + 1,
@@ -75,7 +76,7 @@ static struct clew_effect effect_on(struct matcher *m, uint32_t frame)
 	struct clew_string name = clew_strings_get(&source->names, effect.name);
 	struct clew_string full = clew_strings_get(&source->frames, frame);
 	// Patterns see a frame's path, unless a group replaced it or the frame is "module!?".
-	if (!is_renamed && full.length != name.length && strcmp(full.text + full.length - 2, "!?") != 0) {
+	if (!is_renamed && full.length != name.length && !clew_ends_with(name.text, "!?")) {
 		name = full;
 		effect.identity = identity(BY_FRAME, frame);
 	}

@@ -165,7 +165,6 @@ void clew_result_destroy(struct clew_result *result)
 		return;
 	clew_paths_cleanup(&result->paths);
 	free(result->range_sums);
-	free(result->buckets);
 	free(result);
 }
 

@@ -43,7 +43,6 @@ struct clew_result {
 	struct clew_paths paths;      /**< Of names. Each has a sample. */
 	const struct clew_sums *sums; /**< Of each path of the source, within the range. */
 	struct clew_sums *range_sums;
-	float *buckets; /**< The When histogram of each of its paths, from the first use. */
 };
 
 /**

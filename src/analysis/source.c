@@ -280,5 +280,6 @@ void clew_source_destroy(struct clew_source *source)
 	clew_paths_cleanup(&source->paths);
 	CLEW_RELEASE(&source->origins);
 	CLEW_RELEASE(&source->sums);
+	free(source->buckets);
 	free(source);
 }

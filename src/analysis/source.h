@@ -59,6 +59,10 @@ struct clew_source {
 	struct clew_paths paths;     /**< Of frames: one for each distinct thread and stack. */
 	CLEW_VECTOR(struct clew_origin) origins; /**< Of each path. */
 	CLEW_VECTOR(struct clew_sums) sums;	 /**< Of each path, over the whole time. */
+
+	/** The When histogram of each path, over the range that was last asked for. */
+	float *buckets;
+	double buckets_start_ms, buckets_end_ms;
 };
 
 /** @param metric NULL gives a source without samples. */

@@ -3,42 +3,26 @@
 #include "analysis/samples.h"
 #include "analysis/shares.h"
 
-/** For each path of the source, CLEW_NO_LINE. */
-static uint32_t *new_lines(const struct clew_source *source)
+static void add_buckets(float *restrict sums, const struct clew_source *source, uint32_t path, float fraction)
 {
-	size_t count = source->paths.all.count;
-	return memset(CLEW_NEW_ARRAY(uint32_t, count), 0xff, count * sizeof(uint32_t));
-}
-
-static float *buckets_of(const struct clew_result *result, size_t line)
-{
-	return result->buckets + line * CLEW_WHEN_BUCKETS;
-}
-
-/** The line after those of the source's paths is ROOT's. */
-static float *root_buckets(const struct clew_result *result)
-{
-	return buckets_of(result, result->source->paths.all.count);
-}
-
-static void add_buckets(float *restrict sums, const float *restrict more, float fraction)
-{
+	const float *restrict more = source->buckets + (size_t)path * CLEW_WHEN_BUCKETS;
 	for (int i = 0; i < CLEW_WHEN_BUCKETS; i++)
 		sums[i] += more[i] * fraction;
 }
 
-static void fill_buckets(struct clew_result *result)
+static void fill_buckets(struct clew_source *source, struct clew_range range)
 {
-	const struct clew_source *source = result->source;
-	CLEW_AUTO(free) uint32_t *lines = new_lines(source);
-	CLEW_EACH(path, &result->paths.all)
-		lines[path->origin] = path->origin;
-	result->buckets = clew_allocate(source->paths.all.count + 1, sizeof(float[CLEW_WHEN_BUCKETS]));
-	clew_grid_fill(
-		&(struct clew_grid){ clew_result_range(result), CLEW_WHEN_BUCKETS, lines, result->buckets },
-		source);
-	CLEW_EACH(path, &result->paths.all)
-		add_buckets(root_buckets(result), buckets_of(result, path->origin), 1);
+	if (source->buckets && source->buckets_start_ms == range.start && source->buckets_end_ms == range.end)
+		return;
+	size_t count = source->paths.all.count;
+	CLEW_AUTO(free) uint32_t *lines = CLEW_NEW_ARRAY(uint32_t, count);
+	for (uint32_t path = 0; path < count; path++)
+		lines[path] = path;
+	free(source->buckets);
+	source->buckets = clew_allocate(count, sizeof(float[CLEW_WHEN_BUCKETS]));
+	source->buckets_start_ms = range.start;
+	source->buckets_end_ms = range.end;
+	clew_grid_fill(&(struct clew_grid){ range, CLEW_WHEN_BUCKETS, lines, source->buckets }, source);
 }
 
 /** The weight that reads 'A': one busy CPU for spans, and otherwise half of the fullest bucket. */
@@ -46,9 +30,11 @@ static double scale_of(const struct clew_result *result)
 {
 	if (CLEW_LAST(&result->source->parts).metric->is_span && result->end_ms > result->start_ms)
 		return (result->end_ms - result->start_ms) / CLEW_WHEN_BUCKETS;
-	float largest = 0;
+	float sums[CLEW_WHEN_BUCKETS] = { 0 }, largest = 0;
+	CLEW_EACH(path, &result->paths.all)
+		add_buckets(sums, result->source, path->origin, 1);
 	for (int i = 0; i < CLEW_WHEN_BUCKETS; i++)
-		largest = fmaxf(largest, fabsf(root_buckets(result)[i]));
+		largest = fmaxf(largest, fabsf(sums[i]));
 	return largest > 0 ? largest / 2 : 1;
 }
 
@@ -75,7 +61,7 @@ struct collector {
 static void collect(void *context, size_t position, struct clew_share share)
 {
 	const struct collector *c = context;
-	add_buckets(c->whens[position].weights, buckets_of(c->result, share.path->origin),
+	add_buckets(c->whens[position].weights, c->result->source, share.path->origin,
 		    (float)share.fraction);
 }
 
@@ -83,8 +69,7 @@ void clew_view_when(struct clew_view *view, const uint32_t *rows, size_t count, 
 {
 	if (!count)
 		return;
-	if (!view->result->buckets)
-		fill_buckets(view->result);
+	fill_buckets(view->result->source, clew_result_range(view->result));
 	memset(ret, 0, count * sizeof(*ret));
 	clew_view_visit(view, rows, count,
 			(struct clew_visitor){ collect, &(struct collector){ view->result, ret } });
@@ -98,7 +83,9 @@ void clew_view_when(struct clew_view *view, const uint32_t *rows, size_t count, 
 float *clew_timeline(const struct clew_result *result, double start_ms, double end_ms, uint32_t bucket_count)
 {
 	const struct clew_source *source = result->source;
-	CLEW_AUTO(free) uint32_t *lines = new_lines(source);
+	CLEW_AUTO(free) uint32_t *lines = CLEW_NEW_ARRAY(uint32_t, source->paths.all.count);
+	for (size_t path = 0; path < source->paths.all.count; path++)
+		lines[path] = CLEW_NO_LINE;
 	CLEW_EACH(path, &result->paths.all)
 		lines[path->origin] = source->origins.items[path->origin].lane;
 	float *weights = clew_allocate(source->lanes.count, CLEW_MAX(bucket_count, 1) * sizeof(float));
