@@ -1,11 +1,11 @@
 // measure.ts PAGE ROUNDS SPEEDSCOPE_FILE ROUNDS: prints, as JSON, what the page and speedscope take in Chromium.
 
 import { pathToFileURL } from "node:url";
-import type { Browser, Page } from "playwright-core";
+import { type Browser, errors, type Page } from "playwright-core";
 import { launch } from "../../tests/web/chromium";
 
 const viewport = { width: 1440, height: 900 };
-const patienceMs = 60_000;
+const patienceMs = 15_000;
 const gestureFrames = 40;
 
 /** Each starts from the unfiltered flame graph. */
@@ -50,10 +50,15 @@ async function open(browser: Browser, path: string, file?: string): Promise<{ pa
 	const page = await browser.newPage({ viewport });
 	page.setDefaultTimeout(patienceMs);
 	await page.addInitScript(watchFirstPaint);
-	const painted = page.waitForEvent("console", (line) => line.text().startsWith("painted"));
+	const painted = page
+		.waitForEvent("console", (line) => line.text().startsWith("painted"))
+		.then((line) => Number(line.text().split(" ")[1]))
+		.catch((error) =>
+			file && error instanceof errors.TimeoutError ? patienceMs : Promise.reject(error),
+		);
 	await page.goto(pathToFileURL(path).href);
 	if (file) await page.setInputFiles("#file", file);
-	return { page, paintMs: Number((await painted).text().split(" ")[1]) };
+	return { page, paintMs: await painted };
 }
 
 async function firstPaintMs(
@@ -133,7 +138,14 @@ async function main(path = "", rounds = "1", peerFile = "", peerRounds = "0"): P
 		const paintMs = await firstPaintMs(browser, Number(rounds), path);
 		const peerMs = await firstPaintMs(browser, Number(peerRounds), speedscope, peerFile);
 		const { page } = await open(browser, path);
-		console.log(JSON.stringify({ paintMs, peerMs, ...(await interactions(page)) }));
+		console.log(
+			JSON.stringify({
+				paintMs,
+				peerMs,
+				peerGaveUp: peerMs === patienceMs,
+				...(await interactions(page)),
+			}),
+		);
 	} finally {
 		await browser.close();
 	}

@@ -61,8 +61,7 @@ void flame(enum clew_view_kind kind, double left, double right, uint32_t top, ui
 		double shown = fmin(box->left + box->width, right) - fmax(box->left, left);
 		double room = shown / (right - left) * columns - 1;
 		if (room >= SHORTEST_LABEL)
-			clew_put_label(&labels,
-				       clew_source_name(session->source, view->rows.items[box->row].name),
+			clew_put_label(&labels, session->source, view->rows.items[box->row].name,
 				       (size_t)room);
 		clew_put_byte(&labels, '\n');
 	}

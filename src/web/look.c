@@ -22,6 +22,10 @@ enum hue {
 	HUE_FREE_RANGE = 250,
 };
 
+enum {
+	SHORTEST_THREAD_LABEL = sizeof("Thread (1)")
+};
+
 /** In the order that modules get them, so that the first few are far apart. */
 static const double module_hues[] = { 245, 155, 305, 100, 198, 345, 275, 128, 178, 222, 325 };
 
@@ -91,10 +95,9 @@ static uint32_t choose_color(struct clew_palette *palette, uint32_t id)
 
 	struct tone tone = palette->is_dark ? dark_base : light_base;
 	tone.lightness += lightness_spread * scatter(name, strlen(name));
-	size_t module_length = clew_module_length(name);
-	const char *function = name + module_length + (module_length > 0);
+	const char *function = clew_function_part(name);
 	double family = scatter(function, family_length(function));
-	uint32_t module = clew_strings_add(&palette->modules, name, module_length);
+	uint32_t module = clew_strings_add(&palette->modules, name, clew_module_length(name));
 	if (!module)
 		tone.hue = HUE_FIRST_FREE + HUE_FREE_RANGE * (family + 1) / 2;
 	else if (module <= palette->kernel_count)
@@ -141,10 +144,23 @@ size_t clew_module_length(const char *name)
 	return name[length] == '!' && name[length + 1] && name[length + 1] != '=' ? length : 0;
 }
 
-void clew_put_label(clew_buffer *out, const char *name, size_t columns)
+const char *clew_function_part(const char *name)
 {
 	size_t module_length = clew_module_length(name);
-	const char *function = name + module_length + (module_length > 0);
+	return name + module_length + (module_length > 0);
+}
+
+void clew_put_label(clew_buffer *out, const struct clew_source *source, uint32_t id, size_t columns)
+{
+	const char *name = clew_source_name(source, id), *function = clew_function_part(name);
+	const char *own_name = clew_source_thread_name(source, id);
+	if (*own_name) {
+		columns -= clew_put_shortened(out, own_name, columns);
+		if (columns <= SHORTEST_THREAD_LABEL)
+			return;
+		clew_put_byte(out, ' ');
+		columns--;
+	}
 	bool is_unnamed = strcmp(function, "?") == 0 || clew_starts_with(function, "0x");
 	clew_put_shortened(out, is_unnamed ? name : function, columns);
 }

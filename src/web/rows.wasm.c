@@ -24,13 +24,6 @@ struct ranked {
 	const char *text;
 };
 
-static const char *function_of(uint32_t name)
-{
-	const char *text = clew_source_name(session->source, name);
-	size_t module_length = clew_module_length(text);
-	return text + module_length + (module_length > 0);
-}
-
 static struct ranked rank(const struct clew_view *view, uint32_t index, enum sort_key key)
 {
 	const struct clew_row *row = &view->rows.items[index];
@@ -42,7 +35,8 @@ static struct ranked rank(const struct clew_view *view, uint32_t index, enum sor
 		[SORT_FIRST] = row->inclusive.first,
 		[SORT_LAST] = row->inclusive.last,
 	};
-	return (struct ranked){ index, numbers[key], key == SORT_NAME ? function_of(row->name) : NULL };
+	const char *name = clew_source_name(session->source, row->name);
+	return (struct ranked){ index, numbers[key], key == SORT_NAME ? clew_function_part(name) : NULL };
 }
 
 /** Largest first. Rows that tie keep the engine's order. */
@@ -92,7 +86,7 @@ static void reply_name(uint32_t name, size_t columns)
 {
 	const char *text = clew_source_name(session->source, name);
 	CLEW_AUTO(vector) clew_buffer label = { 0 };
-	clew_put_label(&label, text, columns);
+	clew_put_label(&label, session->source, name, columns);
 	clew_reply_number("nameId", name);
 	clew_reply_name("name", text);
 	clew_reply_printable("module", text, clew_module_length(text));

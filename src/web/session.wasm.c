@@ -220,6 +220,12 @@ CLEW_TO_SCRIPT(applyAction) void apply_action(enum clew_action action, uint32_t 
 	}
 }
 
+CLEW_TO_SCRIPT(describe) void describe(const char *filter)
+{
+	CLEW_AUTO(free) char *text = clew_filter_describe(filter);
+	clew_reply_name("text", text);
+}
+
 CLEW_TO_SCRIPT(presets) void list_presets(void)
 {
 	clew_reply_list("presets");

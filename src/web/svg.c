@@ -93,7 +93,7 @@ static void put_box(struct picture *picture, const struct clew_box *box)
 	double columns = (width - 2 * LABEL_INSET) / column_width;
 	if (columns >= SHORTEST_LABEL) {
 		clew_put_format(out, "<text x=\"%.1f\" y=\"%zu\">", x + LABEL_INSET, y + LABEL_BASELINE);
-		clew_put_label(&picture->text, name, (size_t)columns);
+		clew_put_label(&picture->text, result->source, row->name, (size_t)columns);
 		flush_text(picture);
 		clew_put_text(out, "</text>");
 	}

@@ -267,6 +267,11 @@ export class Engine {
 		return "text" in edit ? (edit as Edit) : undefined;
 	}
 
+	/** A filter's text for reading: presets by their names, and no escapes. */
+	describe(filter: string): string {
+		return this.wasm.call<{ text: string }>("describe", filter).text;
+	}
+
 	presets(): Preset[] {
 		return this.wasm.call<{ presets: Preset[] }>("presets").presets;
 	}

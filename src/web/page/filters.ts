@@ -73,8 +73,12 @@ function box(app: App, key: QueryKey, leave: () => void): HTMLElement {
 		input,
 	);
 	const revert = () => {
-		input.value = app.state[key];
+		const isEdited = document.activeElement === input || !key.endsWith("-pats");
+		const text = isEdited ? app.state[key] : app.engine.describe(app.state[key]);
+		if (input.value !== text) input.value = text;
 	};
+	input.addEventListener("focus", () => input.value === app.engine.describe(app.state[key]) && revert());
+	input.addEventListener("blur", revert);
 	input.addEventListener("change", () => app.go({ [key]: input.value }));
 	input.addEventListener("keydown", (event) =>
 		dispatchKey(event, {
