@@ -61,8 +61,7 @@ struct collector {
 static void collect(void *context, size_t position, struct clew_share share)
 {
 	const struct collector *c = context;
-	add_buckets(c->whens[position].weights, c->result->source, share.path->origin,
-		    (float)share.fraction);
+	add_buckets(c->whens[position].weights, c->result->source, share.path->origin, (float)share.fraction);
 }
 
 void clew_view_when(struct clew_view *view, const uint32_t *rows, size_t count, struct clew_when *ret)
