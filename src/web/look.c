@@ -17,7 +17,7 @@ enum hue {
 	HUE_GREY = 260,
 	HUE_SHRUNK = 250,
 	HUE_GROWN = 25,
-	HUE_SPREAD_IN_MODULE = 22,
+	HUE_SPREAD_IN_MODULE = 18,
 	HUE_FIRST_FREE = 90, /**< Those below stand for BROKEN and the kernel. */
 	HUE_FREE_RANGE = 250,
 };
@@ -27,7 +27,7 @@ enum {
 };
 
 /** In the order that modules get them, so that the first few are far apart. */
-static const double module_hues[] = { 245, 155, 305, 100, 198, 345, 275, 128, 178, 222, 325 };
+static const double module_hues[] = { 250, 158, 305, 102, 202, 345, 130, 278, 180, 225, 325 };
 
 static const struct tone light_base = { 0.855, 0.078, 0 }, dark_base = { 0.455, 0.078, 0 };
 static const double lightness_spread = 0.03, grey_chroma = 0.012, loud_chroma = 0.15;
@@ -116,6 +116,32 @@ uint32_t clew_palette_color(struct clew_palette *palette, uint32_t name)
 	return *color;
 }
 
+struct tally {
+	uint32_t module, names;
+};
+
+static int compare_tallies(const void *left, const void *right)
+{
+	const struct tally *a = left, *b = right;
+	return a->names != b->names ? CLEW_COMPARE(b->names, a->names) : CLEW_COMPARE(a->module, b->module);
+}
+
+/** Those with the most names come first, since they fill the most of the picture. */
+static void add_modules(struct clew_palette *palette)
+{
+	CLEW_AUTO(strings) struct clew_strings modules = { 0 };
+	CLEW_AUTO(vector) CLEW_VECTOR(struct tally) tallies = { 0 };
+	CLEW_EACH(id, &palette->source->short_names) {
+		const char *name = clew_source_name(palette->source, *id);
+		uint32_t module = clew_strings_add(&modules, name, clew_module_length(name));
+		struct tally *tally = CLEW_AT(&tallies, module);
+		*tally = (struct tally){ module, tally->names + 1 };
+	}
+	CLEW_SORT(&tallies, compare_tallies);
+	CLEW_EACH(tally, &tallies)
+		clew_strings_add_text(&palette->modules, clew_strings_get(&modules, tally->module).text);
+}
+
 void clew_palette_init(struct clew_palette *palette, const struct clew_source *source, bool is_dark)
 {
 	*palette = (struct clew_palette){ .source = source, .is_dark = is_dark };
@@ -126,10 +152,7 @@ void clew_palette_init(struct clew_palette *palette, const struct clew_source *s
 			clew_strings_add_text(&palette->modules, name);
 	}
 	palette->kernel_count = palette->modules.ids.count;
-	CLEW_EACH(id, &source->short_names) {
-		const char *name = clew_source_name(source, *id);
-		clew_strings_add(&palette->modules, name, clew_module_length(name));
-	}
+	add_modules(palette);
 }
 
 void clew_palette_cleanup(struct clew_palette *palette)

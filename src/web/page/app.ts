@@ -108,6 +108,11 @@ export class App {
 		this.announce("selection");
 	}
 
+	/** The row after the selected one that the search has found. */
+	nextMatch(): number | undefined {
+		return this.engine.findNext(this.selection ?? { kind: this.kind, id: 0 });
+	}
+
 	setTheme(isDark: boolean): void {
 		document.documentElement.dataset.theme = isDark ? "dark" : "light";
 		this.engine.setTheme(isDark);

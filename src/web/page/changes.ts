@@ -20,7 +20,7 @@ const measures = {
 	overweight: (row: NameChange) => row.overweight,
 };
 
-export function verdict({ change, isSignificant }: Change): HTMLElement {
+function verdict({ change, isSignificant }: Change): HTMLElement {
 	if (!isSignificant) return element("span", "muted", change ? "within noise" : "");
 	const direction = change > 0 ? "grew" : "shrank";
 	return element("span", `tag ${direction}`, direction);

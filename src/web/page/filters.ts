@@ -77,7 +77,7 @@ function box(app: App, key: QueryKey, leave: () => void): HTMLElement {
 		const text = isEdited ? app.state[key] : app.engine.describe(app.state[key]);
 		if (input.value !== text) input.value = text;
 	};
-	input.addEventListener("focus", () => input.value === app.engine.describe(app.state[key]) && revert());
+	input.addEventListener("focus", revert);
 	input.addEventListener("blur", revert);
 	input.addEventListener("change", () => app.go({ [key]: input.value }));
 	input.addEventListener("keydown", (event) =>

@@ -2,8 +2,9 @@ import { showRowMenu } from "./actions";
 import type { App } from "./app";
 import { type Frame, followPress, ScrollingCanvas } from "./canvas";
 import { rowTooltip } from "./details";
-import { button, clamp, colorStyle, debounced, dispatchKey, element } from "./dom";
-import type { Box, Interval } from "./engine";
+import { button, clamp, colorStyle, debounced, dispatchKey, element, icon } from "./dom";
+import type { Box, Interval, Kind } from "./engine";
+import { plural } from "./format";
 import type { Panel } from "./panel";
 import { hideTooltip, showTooltip } from "./popups";
 import { decodeInterval, encodeInterval } from "./state";
@@ -19,9 +20,18 @@ const wheelZoomRate = 0.004;
 const keyZoomFactor = 1.6;
 const settleMs = 250;
 const fadedAlpha = 0.28;
+/** Boxes this wide, from the root down, are the trunk. A tall graph opens with just its end in sight. */
+const trunkShare = 0.9;
+const trunkLevelsShown = 4;
+const deepestTrunk = 200;
 
 function topOf(depth: number, scrollTop: number): number {
 	return margin + depth * levelHeight - Math.round(scrollTop);
+}
+
+/** With a level to spare for the grey of thin callees. */
+function heightOf(levels: number): number {
+	return (levels + 1) * levelHeight + 2 * margin;
 }
 
 function withoutGap(width: number): number {
@@ -35,6 +45,13 @@ export class FlameGraph implements Panel {
 		(frame) => this.paint(frame),
 	);
 	private readonly reset: HTMLElement;
+	private readonly levelsAbove = element("span");
+	private readonly above = button(
+		{ class: "floating above", hidden: "" },
+		() => this.surface.element.scrollTo(0, 0),
+		icon("down"),
+		this.levelsAbove,
+	);
 	private boxes: Box[] = [];
 	private graphWidth = 1;
 	private window = whole;
@@ -42,7 +59,10 @@ export class FlameGraph implements Panel {
 	private hovered: number | undefined;
 	/** The state's zoom, and the rows, that the window was last set for. */
 	private zoom: string | undefined;
-	private shown = "";
+	private shownKind: Kind | undefined;
+	private shownVersion = 0;
+	/** Its scroll position is yet to be chosen. */
+	private isFresh = true;
 
 	private readonly settle = debounced(settleMs, () => {
 		this.zoom = encodeInterval(this.window, whole);
@@ -56,7 +76,7 @@ export class FlameGraph implements Panel {
 			"Reset zoom",
 			element("kbd", {}, "Esc"),
 		);
-		this.element = element("div", "flame", this.surface.element, this.reset);
+		this.element = element("div", "flame", this.surface.element, this.above, this.reset);
 		if (app.profile.isDiff) this.element.append(changeLegend());
 		const { canvas } = this.surface;
 		canvas.addEventListener("pointerdown", (event) => this.press(event));
@@ -68,29 +88,33 @@ export class FlameGraph implements Panel {
 		this.surface.element.addEventListener("keydown", (event) => this.pressKey(event));
 	}
 
+	enter(): void {
+		this.shownKind = undefined;
+	}
+
 	update(): void {
 		const { state, resultVersion, kind } = this.app;
-		const shown = `${resultVersion} ${kind}`;
 		const to = decodeInterval(state.zoom, whole);
-		if (shown !== this.shown) {
+		this.isFresh ||= kind !== this.shownKind;
+		if (this.isFresh || resultVersion !== this.shownVersion) {
 			[this.window, this.glide, this.boxes] = [to, undefined, []];
 			this.hover(undefined);
 		} else if (state.zoom !== this.zoom) {
 			const isInstant = matchMedia("(prefers-reduced-motion)").matches;
 			this.glide = { from: this.window, to, startedAt: isInstant ? -glideMs : performance.now() };
 		}
-		[this.zoom, this.shown] = [state.zoom, shown];
+		[this.zoom, this.shownKind, this.shownVersion] = [state.zoom, kind, resultVersion];
 		this.reset.hidden = !state.zoom;
 		this.surface.request();
 	}
 
 	showSelection(): void {
+		if (this.isFresh) this.scrollToSelection();
 		this.surface.request();
 	}
 
 	findNext(): void {
-		const { app } = this;
-		this.moveTo(app.engine.findNext(app.selection ?? { kind: app.kind, id: 0 }));
+		this.moveTo(this.app.nextMatch());
 	}
 
 	focus(): void {
@@ -114,10 +138,24 @@ export class FlameGraph implements Panel {
 		else this.glide = undefined;
 	}
 
+	/** Scrolls to where the graph branches, as far as its height allows. */
+	private skipTrunk(height: number): number {
+		const { engine, kind } = this.app;
+		const { boxes } = engine.flame(kind, this.window, 0, deepestTrunk, 1 / trunkShare, 0);
+		const { levels } = engine.flame(kind, this.window, 0, 0, this.graphWidth, 0);
+		const skipped = boxes.length - trunkLevelsShown;
+		const view = this.surface.element;
+		this.surface.contentHeight = heightOf(levels);
+		view.scrollTop = skipped * levelHeight > height / 4 ? skipped * levelHeight + margin : 0;
+		return view.scrollTop;
+	}
+
 	private paint(frame: Frame): void {
+		this.graphWidth = frame.width - 2 * margin;
+		if (this.isFresh && !this.app.selection) frame.scrollTop = this.skipTrunk(frame.height);
+		this.isFresh = false;
 		const { context, height, scrollTop, style } = frame;
 		this.advanceGlide();
-		this.graphWidth = frame.width - 2 * margin;
 		context.font = `11px ${style("mono")}`;
 		const top = Math.max(0, Math.floor((scrollTop - margin) / levelHeight) - 1);
 		const bottom = Math.ceil((scrollTop + height) / levelHeight);
@@ -132,9 +170,12 @@ export class FlameGraph implements Panel {
 		);
 		this.boxes = boxes;
 		// While zooming, a shallower part must not pull the picture up from under the pointer.
-		const contentHeight = (levels + 1) * levelHeight + 2 * margin;
+		const contentHeight = heightOf(levels);
 		this.surface.contentHeight =
 			this.extent < 1 ? Math.max(contentHeight, scrollTop + height) : contentHeight;
+		const hidden = Math.round((scrollTop - margin) / levelHeight);
+		this.above.hidden = hidden < 1;
+		this.levelsAbove.textContent = `${plural(hidden, "level")} above`;
 		this.paintBoxes(frame);
 		this.paintOutline(frame, this.hovered, style("muted"), 1);
 		this.paintOutline(frame, this.app.selection?.id, style("text"), 2);
@@ -280,8 +321,12 @@ export class FlameGraph implements Panel {
 		const extent = clamp((right - left) / thinnestVisible, narrowestWindow, this.extent);
 		if (extent < this.extent || right <= this.window.left || left >= this.window.right)
 			this.setWindow((left + right - extent) / 2, extent);
+		this.scrollToSelection();
+	}
+
+	private scrollToSelection(): void {
 		const view = this.surface.element;
-		const bottom = 2 * margin + ((app.selection?.depth ?? 0) + 1) * levelHeight;
+		const bottom = heightOf(this.app.selection?.depth ?? 0);
 		this.surface.contentHeight = Math.max(bottom, view.scrollHeight);
 		view.scrollTop = clamp(view.scrollTop, bottom - view.clientHeight, bottom - levelHeight - 2 * margin);
 	}

@@ -86,8 +86,7 @@ export class CallerCallee implements Panel {
 	}
 
 	findNext(): void {
-		const { app } = this;
-		app.select(app.engine.findNext(app.selection ?? { kind: app.kind, id: 0 }));
+		this.app.select(this.app.nextMatch());
 	}
 
 	focus(): void {

@@ -47,19 +47,19 @@ export class Regexes {
 	match(handle: number, bytes: Uint8Array, captures?: Uint32Array): Match {
 		const regex = this.compiled.get(handle);
 		const text = decoder.decode(bytes);
+		let found: RegExpExecArray | null | undefined;
 		try {
-			if (!regex?.plain.test(text)) return Match.None;
+			if (!captures) return regex?.plain.test(text) ? Match.Found : Match.None;
+			found = regex?.capturing.exec(text);
 		} catch {
 			return Match.GaveUp;
 		}
-		if (captures) {
-			const groups = regex.capturing.exec(text)?.indices ?? [];
-			const offsets = text.length === bytes.length ? undefined : byteOffsets(bytes);
-			for (let i = 0; i < captures.length; i++) {
-				const unit = groups[i >> 1]?.[i & 1] ?? 0;
-				captures[i] = offsets?.[unit] ?? unit;
-			}
-		}
+		if (!found) return Match.None;
+		const offsets = text.length === bytes.length ? undefined : byteOffsets(bytes);
+		captures.fill(0);
+		found.indices?.slice(0, captures.length / 2).forEach((group, index) => {
+			if (group) captures.set(offsets ? group.map((unit) => offsets[unit] ?? 0) : group, 2 * index);
+		});
 		return Match.Found;
 	}
 

@@ -56,8 +56,11 @@ export class Source implements Panel {
 			head,
 			...notes.map((note) => element("p", "aside", note)),
 		);
-		for (const line of lines)
-			pane.appendChild(this.line(line)).classList.toggle("hottest", line === hottest);
+		for (const line of lines) {
+			const shown = pane.appendChild(this.line(line));
+			shown.classList.toggle("hottest", line === hottest);
+			shown.style.setProperty("--heat", `${most && (100 * line.inclusive) / most}%`);
+		}
 		return pane;
 	}
 
@@ -76,8 +79,7 @@ export class Source implements Panel {
 			weight(line.inclusive, line.inclusivePercent),
 			weight(line.exclusive, line.exclusivePercent),
 			element("div", "place", line.kind === LineKind.Source ? String(line.line || "?") : line.address),
-			element("div", "code", line.text),
-			element("div", "module", line.inlined),
+			element("div", "code", line.text, element("span", "module", line.inlined)),
 		);
 	}
 

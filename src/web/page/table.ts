@@ -97,11 +97,9 @@ export abstract class Table<Key> implements Panel {
 		this.draw();
 	}
 
+	/** A list holds only the rows that the search has found. */
 	findNext(): void {
-		const after = this.ids.slice(this.selectedIndex + 1);
-		this.app.select(
-			[...after, ...this.ids].find((id) => this.app.engine.row(this.app.kind, id, 0).isMatch),
-		);
+		this.app.select(this.ids[(this.selectedIndex + 1) % this.ids.length]);
 	}
 
 	focus(): void {

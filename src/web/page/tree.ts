@@ -46,8 +46,7 @@ export class Tree extends Table<SortKey> {
 	}
 
 	override findNext(): void {
-		const { app } = this;
-		app.select(app.engine.findNext(app.selection ?? { kind: app.kind, id: 0 }));
+		this.app.select(this.app.nextMatch());
 	}
 
 	protected listColumns(): Column<SortKey>[] {

@@ -93,6 +93,7 @@ export class Views {
 		if (!panel.element.isConnected) {
 			hideTooltip();
 			this.stage.replaceChildren(panel.element);
+			panel.enter?.();
 		}
 		panel.update();
 		if (document.activeElement === document.body) panel.focus();
