@@ -21,7 +21,7 @@ const struct clew_preset clew_presets[] = {
 	{ "merge-threads", "one tree for all threads of a process", CLEW_FILTER_GROUP, "^Thread (->Threads" },
 	{ "merge-processes", "one tree for all processes of one name", CLEW_FILTER_GROUP,
 	  "@^Process\\d* (.*?) \\(\\d+\\)->Process $1;^Thread (->Threads" },
-	{ NULL },
+	{ .name = NULL },
 };
 
 /* How the patterns of actions start. Filters see the path in front of a name, or else a group's text. */

@@ -39,7 +39,7 @@ static size_t step(const char *text, size_t length, size_t *at)
 		return 1;
 	code &= code >= 0xf0 ? 0x07 : code >= 0xe0 ? 0x0f : 0x1f;
 	while (*at < length && clew_continues_character(text[*at]))
-		code = code << 6 | (text[(*at)++] & 0x3fU);
+		code = code << 6 | ((uint8_t)text[(*at)++] & 0x3fU);
 	return is_in(combining, CLEW_COUNT(combining), code) ? 0 : 1 + is_in(wide, CLEW_COUNT(wide), code);
 }
 

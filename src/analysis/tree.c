@@ -135,14 +135,14 @@ static uint32_t add_children(struct clew_view *view, uint32_t index)
 	return going_on;
 }
 
-void clew_view_expand(struct clew_view *view, uint32_t index)
+void clew_view_expand(struct clew_view *view, uint32_t row)
 {
-	if (!view->rows.items[index].has_children || view->rows.items[index].first_child)
+	if (!view->rows.items[row].has_children || view->rows.items[row].first_child)
 		return;
 	struct clew_tree *tree = view->tree;
 	uint32_t first_child = (uint32_t)view->rows.count;
-	uint32_t going_on = add_children(view, index);
-	struct clew_row *parent = &view->rows.items[index], *children = &view->rows.items[first_child];
+	uint32_t going_on = add_children(view, row);
+	struct clew_row *parent = &view->rows.items[row], *children = &view->rows.items[first_child];
 	parent->first_child = first_child;
 	parent->child_count = (uint32_t)view->rows.count - first_child;
 	if (parent->child_count > 1)

@@ -92,5 +92,9 @@ struct clew_error *clew_viewer_run(struct clew_subject subject, const struct cle
 	CLEW_AUTO(screen) struct clew_screen screen = { .is_live = feed != NULL };
 	CLEW_TRY(clew_model_start(&screen.model, subject, query));
 	CLEW_TRY(clew_canvas_open(&screen.canvas));
+	// The screen hides what was printed while the profile was read.
+	const clew_u32_vector *warnings = &subject.profile->provenance.warnings;
+	if (warnings->count)
+		clew_screen_check(&screen, clew_error_new("%s", clew_profile_text(subject.profile, warnings->items[0])));
 	return run(&screen, feed);
 }

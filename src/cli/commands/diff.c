@@ -105,6 +105,8 @@ static const struct argp parser = {
 static struct clew_error *check_gate(const struct clew_result *result,
 				     const struct clew_comparison *comparison, double allowed_percent)
 {
+	if (!result->paths.all.count)
+		return clew_error_new("the filters leave no sample for --fail-above to judge");
 	const char *worst = "the total";
 	double worst_percent = clew_regression_percent(comparison, &comparison->total);
 	CLEW_EACH(row, &comparison->rows) {
