@@ -31,6 +31,7 @@ static uint32_t copy_function(const struct trimmer *t, uint32_t id)
 	if (function.module) {
 		const struct clew_module *module = &t->from->modules.items[function.module];
 		struct clew_module copy = { .path = copy_string(t, module->path), .kind = module->kind };
+		copy.build_id = copy_string(t, module->build_id);
 		function.module = clew_profile_module(t->to, copy);
 	}
 	function.name = copy_string(t, function.name);

@@ -221,6 +221,13 @@ static void reply_change(const char *key, const struct clew_change *change)
 	clew_reply_end();
 }
 
+CLEW_TO_SCRIPT(totalChange) void total_change(void)
+{
+	CLEW_AUTO(comparison) struct clew_comparison comparison = { 0 };
+	clew_compare(session->result, &comparison);
+	reply_change("total", &comparison.total);
+}
+
 /** The regression report. Each of its rows tells which row of By Name has its name. */
 CLEW_TO_SCRIPT(changes) void changes(void)
 {
@@ -230,7 +237,7 @@ CLEW_TO_SCRIPT(changes) void changes(void)
 		places[names->rows.items[row].name] = row + 1;
 	CLEW_AUTO(comparison) struct clew_comparison comparison = { 0 };
 	clew_compare(session->result, &comparison);
-	reply_change("total", &comparison.total);
+
 	clew_reply_list("changes");
 	CLEW_EACH(row, &comparison.rows) {
 		if (!places[row->name] ||

@@ -5,7 +5,8 @@
 
 static uint32_t add_frame(struct clew_profile *profile, const char *name, uint32_t line, uint64_t address)
 {
-	struct clew_module module = { .path = clew_profile_string(profile, "/bin/app") };
+	struct clew_module module = { .path = clew_profile_string(profile, "/bin/app"),
+				      .build_id = clew_profile_string(profile, "ab12") };
 	struct clew_function function = { clew_profile_module(profile, module),
 					  clew_profile_string(profile, name), 0x40, 8 };
 	return clew_profile_frame(profile, (struct clew_frame){ clew_profile_function(profile, function),
@@ -75,6 +76,7 @@ TEST(samples_and_their_provenance_survive)
 		assert_string_equal(stack_text(copy, copied->stacks[i], &copied_text),
 				    stack_text(profile, cpu->stacks[i], &text));
 	assert_true(clew_profile_find_metric(copy, "off-cpu")->is_span);
+	assert_string_equal(clew_profile_text(copy, copy->modules.items[1].build_id), "ab12");
 	assert_string_equal(clew_profile_text(copy, copy->processes.items[1].name), "app");
 	assert_string_equal(clew_profile_text(copy, copy->provenance.sampler), "bpf");
 	assert_string_equal(clew_profile_text(copy, copy->provenance.warnings.items[0]), "cut short");

@@ -20,8 +20,8 @@ const measures = {
 	overweight: (row: NameChange) => row.overweight,
 };
 
-function verdict({ change, isSignificant }: Change): HTMLElement {
-	if (!isSignificant) return element("span", "muted", change ? "within noise" : "");
+export function verdict({ change, isSignificant }: Change): HTMLElement {
+	if (!isSignificant) return element("span", "muted", change ? "within noise" : "same");
 	const direction = change > 0 ? "grew" : "shrank";
 	return element("span", `tag ${direction}`, direction);
 }
@@ -34,7 +34,7 @@ export class Changes extends Table<Key> {
 	}
 
 	protected listIds(): number[] {
-		const { changes } = this.app.engine.changes();
+		const changes = this.app.engine.changes();
 		this.changes = new Map(changes.map((change) => [change.row, change]));
 		const { key, ascends } = this.order;
 		if (key !== "verdict") changes.sort((a, b) => (measures[key](b) || 0) - (measures[key](a) || 0));

@@ -313,8 +313,12 @@ export class Engine {
 		return this.wasm.call<{ row?: number }>("followNames", kind, names).row;
 	}
 
-	changes(): { total: Change; changes: NameChange[] } {
-		return this.wasm.call("changes");
+	totalChange(): Change {
+		return this.wasm.call<{ total: Change }>("totalChange").total;
+	}
+
+	changes(): NameChange[] {
+		return this.wasm.call<{ changes: NameChange[] }>("changes").changes;
 	}
 
 	flame(kind: Kind, window: Interval, top: number, bottom: number, pixels: number, columns: number) {

@@ -9,7 +9,7 @@ export function grouped(value: number, digits = 0): string {
 }
 
 export function count(value: number): string {
-	return grouped(value, Number.isInteger(value) ? 0 : 1);
+	return grouped(value, 1).replace(/\.0$/, "");
 }
 
 export function plural(value: number, one: string, many = `${one}s`): string {

@@ -1,6 +1,7 @@
 // The top line: what the profile is, what it adds up to, and how far it can be trusted.
 
 import type { App } from "./app";
+import { verdict } from "./changes";
 import { button, element, icon, iconButton } from "./dom";
 import { plural } from "./format";
 import { showHelp } from "./help";
@@ -28,9 +29,10 @@ function summary(app: App): HTMLElement {
 		const total = element("data", { value: String(totals.weight) }, format.total(totals.weight));
 		const name = profile.metrics.length < 2 ? metric.name : "";
 		const about = profile.isDiff
-			? `${format.share(totals.percent)} against the baseline`
+			? `${format.share(totals.percent)} against the baseline:`
 			: plural(totals.count, "sample");
 		line.replaceChildren(total, element("span", {}, name), element("span", "muted", about));
+		if (profile.isDiff) line.append(verdict(app.engine.totalChange()));
 	});
 	return line;
 }

@@ -41,7 +41,7 @@ function report(title: string, trust: Trust): HTMLElement {
 			"div",
 			"cards",
 			card(trust.wholePercent, "of stacks are whole"),
-			card(trust.namedPercent, "of frames have names"),
+			card(trust.namedPercent, "of samples end in a named frame"),
 		),
 		findings(trust),
 	);
