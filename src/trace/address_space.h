@@ -3,6 +3,7 @@
 #define CLEW_TRACE_ADDRESS_SPACE_H
 
 #include "trace/binary_store.h"
+#include "trace/go.h"
 
 /** What all address spaces of a recording share. */
 struct clew_world {
@@ -34,6 +35,7 @@ struct clew_address_space {
 	const struct clew_arch *arch; /**< Of the last walk, like the time. */
 	uint64_t time_ns;
 	uint64_t next_refresh_ns;
+	struct clew_goroutine goroutine; /**< Of the thread that is walked next. */
 };
 
 void clew_address_space_cleanup(struct clew_address_space *space);

@@ -152,6 +152,7 @@ static enum clew_verdict add_user_frames(struct clew_trace *trace, struct clew_t
 {
 	if (!sample->arch)
 		return CLEW_VERDICT_NO_USER_STACK;
+	group->space.goroutine = sample->goroutine;
 	struct clew_memory memory = clew_stack_copy_memory(&sample->stack);
 	enum clew_verdict verdict = clew_address_space_walk(&group->space, sample->arch, sample->time_ns,
 							    &sample->registers, &memory);
@@ -193,6 +194,11 @@ struct clew_batch clew_trace_take(struct clew_trace *trace)
 		CLEW_PUSH(&batch.locations, *location);
 	trace->world.locations.fresh.count = 0;
 	return batch;
+}
+
+struct clew_binary_store *clew_trace_store(const struct clew_trace *trace)
+{
+	return trace->world.store;
 }
 
 struct clew_trace_counts clew_trace_counts(const struct clew_trace *trace)

@@ -1,0 +1,18 @@
+find_package(Threads REQUIRED)
+clew_room(record USES trace formats PACKAGES libbpf LIBRARIES Threads::Threads)
+
+# The kernel's structures are found by their names when it loads, so one object serves every kernel.
+find_program(CLEW_CLANG clang REQUIRED)
+set(object ${CMAKE_CURRENT_BINARY_DIR}/sampler.bpf.o)
+set(includes ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES} ${packages_of_record_INCLUDE_DIRS})
+list(TRANSFORM includes PREPEND -idirafter)
+add_custom_command(
+  OUTPUT ${object}
+  COMMAND ${CLEW_CLANG} -target bpf -O2 -g -Wall -Werror -DCLEW_BPF_${CMAKE_SYSTEM_PROCESSOR}
+          -I${PROJECT_SOURCE_DIR}/src ${includes} -MD -MF ${object}.d
+          -c ${CMAKE_CURRENT_SOURCE_DIR}/bpf/sampler.bpf.c -o ${object}
+  DEPENDS bpf/sampler.bpf.c
+  DEPFILE ${object}.d
+  VERBATIM)
+set_source_files_properties(bpf_sampler.c PROPERTIES OBJECT_DEPENDS ${object}
+                                                     COMPILE_DEFINITIONS CLEW_BPF_OBJECT="${object}")

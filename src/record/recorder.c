@@ -1,0 +1,202 @@
+#include "record/recorder.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include "io/descriptor.h"
+#include "io/inside.h"
+#include "record/destination.h"
+#include "record/kernel_sampler.h"
+#include "record/launch.h"
+#include "record/scribe.h"
+#include "trace/procfs.h"
+
+enum {
+	/* Soon enough to find most programs' files while they still run. */
+	DRAIN_INTERVAL_MS = 20,
+	/* A recorder that is killed loses at most this, and the time that it takes to write. */
+	DELIVERY_INTERVAL_NS = 400 * 1000 * 1000,
+};
+
+struct recorder {
+	const struct clew_record_request *request;
+	struct clew_record_observer observer;
+	struct clew_launch launch;
+	struct clew_destination destination;
+	int signals;
+	uint64_t start_ns;
+	struct clew_sampler *sampler;
+	struct clew_trace *trace;
+	struct clew_profile *profile;
+	struct clew_namer *namer;
+	struct clew_record_progress progress;
+};
+
+static void release_sampling(struct recorder *r)
+{
+	if (r->sampler)
+		r->sampler->destroy(r->sampler);
+	r->sampler = NULL;
+	clew_namer_destroy(CLEW_TAKE(r->namer));
+	clew_profile_destroy(CLEW_TAKE(r->profile));
+	clew_trace_destroy(CLEW_TAKE(r->trace));
+}
+
+static void clew_recorder_cleanup(struct recorder *r)
+{
+	clew_launch_cleanup(&r->launch);
+	release_sampling(r);
+	clew_destination_cleanup(&r->destination);
+	clew_fd_cleanup(&r->signals);
+}
+
+static struct clew_error *take_over_signals(struct recorder *r)
+{
+	static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD };
+	sigset_t set;
+	sigemptyset(&set);
+	for (size_t i = 0; i < CLEW_COUNT(handled); i++) {
+		struct sigaction present;
+		// nohup asks for SIGHUP to be ignored. A shell ignores SIGINT in a job of its own accord.
+		if (handled[i] != SIGHUP || sigaction(SIGHUP, NULL, &present) ||
+		    present.sa_handler != SIG_IGN)
+			sigaddset(&set, handled[i]);
+	}
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	r->signals = signalfd(-1, &set, SFD_CLOEXEC);
+	return r->signals < 0 ? clew_error_os(errno, "listening for signals") : NULL;
+}
+
+/** Waits for a signal, and passes it on to the command. Returns whether it asks for the recording to end. */
+static bool take_signal(struct recorder *r)
+{
+	struct signalfd_siginfo info;
+	if (read(r->signals, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGCHLD)
+		return false;
+	// The terminal's keys reach the command by themselves, and what it sent it does not need back.
+	bool has_reached_command = (info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP) ||
+				   info.ssi_pid == (uint32_t)r->launch.pid;
+	if (r->launch.pid && !has_reached_command)
+		kill(r->launch.pid, (int)info.ssi_signo);
+	return info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2;
+}
+
+static void allow_many_descriptors(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+static void create_profile(struct recorder *r)
+{
+	struct timespec wall;
+	clock_gettime(CLOCK_REALTIME, &wall);
+	struct clew_profile *profile = r->profile = clew_profile_create();
+	profile->provenance = (struct clew_provenance){
+		.sampler = clew_profile_string(profile, r->sampler->name),
+		.has_verdicts = true,
+		.excludes_kernel = r->sampler->excludes_kernel,
+		.start_unix_ns = (int64_t)wall.tv_sec * 1000000000 + wall.tv_nsec,
+		.cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF),
+	};
+	clew_profile_metric(profile, "cpu", CLEW_UNIT_MILLISECONDS)->period = 1000.0 / r->request->frequency;
+	r->namer = clew_namer_create(profile, r->start_ns, r->sampler->kernel_names);
+}
+
+static struct clew_error *begin(struct recorder *r)
+{
+	const struct clew_record_request *request = r->request;
+	if (request->command)
+		CLEW_TRY(clew_launch_fork(request, &r->launch));
+	CLEW_TRY(take_over_signals(r));
+	allow_many_descriptors();
+	CLEW_TRY(clew_destination_open(request->output, &r->destination));
+	r->trace = clew_trace_create((struct clew_trace_options){ { true, CLEW_OWN_ROOT, request->search },
+								  request->keeps_arguments });
+	CLEW_TRY(clew_kernel_sampler_start(request, (uint32_t)r->launch.pid, &r->sampler));
+	r->start_ns = clew_now_ns();
+	create_profile(r);
+	CLEW_EACH(pid, &request->pids)
+		clew_trace_adopt(r->trace, *pid);
+	if (request->command) {
+		clew_trace_await_exec(r->trace, (uint32_t)r->launch.pid);
+		CLEW_TRY(clew_launch_release(&r->launch, request));
+	}
+	r->progress = (struct clew_record_progress){ .path = r->destination.path, .sampler = r->sampler };
+	return NULL;
+}
+
+static bool deliver(struct recorder *r, struct clew_scribe *scribe, uint64_t now_ns)
+{
+	r->progress.seconds = (double)(now_ns - r->start_ns) / 1e9;
+	r->progress.counts = clew_trace_counts(r->trace);
+	r->progress.totals = r->sampler->totals(r->sampler);
+	return clew_scribe_deliver(scribe,
+				   (struct clew_delivery){ clew_trace_take(r->trace), r->progress.totals,
+							   r->progress.seconds * 1e3 });
+}
+
+static bool targets_have_ended(struct recorder *r)
+{
+	CLEW_EACH(pid, &r->request->pids) {
+		if (clew_process_is_running(*pid))
+			return false;
+	}
+	return clew_launch_has_ended(&r->launch);
+}
+
+static void sample_until_the_end(struct recorder *r, struct clew_scribe *scribe)
+{
+	uint64_t end_ns = r->request->duration_s > 0 ? r->start_ns + (uint64_t)(r->request->duration_s * 1e9)
+						     : UINT64_MAX;
+	struct pollfd waits[] = { { r->signals, POLLIN, 0 }, { r->sampler->ready_fd, POLLIN, 0 } };
+	for (uint64_t now_ns = clew_now_ns(), delivery_ns = now_ns; now_ns < end_ns; now_ns = clew_now_ns()) {
+		if (now_ns >= delivery_ns) {
+			if (!deliver(r, scribe, now_ns))
+				return;
+			r->observer.progress(r->observer.context, &r->progress);
+			delivery_ns = now_ns + DELIVERY_INTERVAL_NS;
+		}
+		poll(waits, CLEW_COUNT(waits),
+		     (int)CLEW_MIN((end_ns - now_ns) / 1000000 + 1, (uint64_t)DRAIN_INTERVAL_MS));
+		if (waits[0].revents && take_signal(r))
+			return;
+		r->sampler->drain(r->sampler, r->trace);
+		if (targets_have_ended(r))
+			return;
+	}
+}
+
+static struct clew_error *write_recording(struct recorder *r)
+{
+	CLEW_TRY(clew_destination_commit(&r->destination));
+	struct clew_scribe *scribe = clew_scribe_start(r->profile, r->namer, r->destination.output);
+	sample_until_the_end(r, scribe);
+	r->sampler->stop(r->sampler);
+	r->sampler->drain(r->sampler, r->trace);
+	deliver(r, scribe, clew_now_ns());
+	return clew_scribe_finish(scribe);
+}
+
+struct clew_error *clew_record(const struct clew_record_request *request,
+			       struct clew_record_observer observer, int *wait_status)
+{
+	CLEW_AUTO(recorder) struct recorder r = { .request = request, .observer = observer, .signals = -1 };
+	struct clew_error *error = begin(&r);
+	if (!error) {
+		CLEW_AUTO(error) struct clew_error *failure = write_recording(&r);
+		r.progress.file_size = clew_output_size(r.destination.output);
+		r.progress.profile = r.profile;
+		observer.finished(observer.context, &r.progress, failure, !clew_launch_has_ended(&r.launch));
+		release_sampling(&r);
+		while (!clew_launch_has_ended(&r.launch))
+			take_signal(&r);
+	}
+	*wait_status = r.launch.wait_status;
+	return error;
+}

@@ -1,0 +1,54 @@
+#include "record/refusal.h"
+
+#include "io/descriptor.h"
+#include "trace/procfs.h"
+
+enum {
+	HIGHEST_USABLE_PARANOIA = 2
+};
+
+static struct clew_error *explain_denial(uint32_t pid)
+{
+	long paranoia = clew_read_number_file("/proc/sys/kernel/perf_event_paranoid", 0);
+	if (paranoia > HIGHEST_USABLE_PARANOIA && geteuid())
+		return clew_error_new(
+			"kernel.perf_event_paranoid is %ld, which forbids profiling to ordinary users\n"
+			"run this command with sudo, or allow it: sudo sysctl kernel.perf_event_paranoid=2",
+			paranoia);
+	if (clew_proc_status((uint32_t)getpid(), "Seccomp", 0))
+		return clew_error_new("a seccomp filter forbids perf_event_open, as in a default container\n"
+				      "start the container with --cap-add PERFMON --cap-add BPF");
+	if (pid)
+		return clew_error_new(
+			"process %u is another user's, or a privileged one; run this command with sudo", pid);
+	return clew_error_new("a security policy forbids perf_event_open; run this command with sudo");
+}
+
+static struct clew_error *explain(int os_code, const struct clew_record_request *request, uint32_t pid)
+{
+	long highest_rate =
+		clew_read_number_file("/proc/sys/kernel/perf_event_max_sample_rate", request->frequency);
+	if (os_code == EACCES || os_code == EPERM)
+		return explain_denial(pid);
+	if (os_code == ESRCH)
+		return clew_error_new("there is no process %u", pid);
+	if (os_code == EMFILE)
+		return clew_error_new(
+			"too few file descriptors: each thread needs two for each CPU; raise 'ulimit -Hn'");
+	if (os_code == ENOSYS)
+		return clew_error_new("this kernel has no perf events");
+	if (request->counts_cycles && (os_code == ENOENT || os_code == EOPNOTSUPP))
+		return clew_error_new(
+			"this machine has no cycle counter that can sample, like most virtual ones; leave out --cycles");
+	if (os_code == EINVAL && (long)request->frequency > highest_rate)
+		return clew_error_new("kernel.perf_event_max_sample_rate is %ld; choose a lower -F",
+				      highest_rate);
+	return clew_error_os(os_code, "opening perf events");
+}
+
+struct clew_error *clew_explain_refusal(int os_code, const struct clew_record_request *request, uint32_t pid)
+{
+	struct clew_error *error = explain(os_code, request, pid);
+	error->os_code = os_code;
+	return error;
+}

@@ -1,0 +1,14 @@
+#ifndef CLEW_RECORD_REFUSAL_H
+#define CLEW_RECORD_REFUSAL_H
+
+#include "record/request.h"
+#include "support/error.h"
+
+/**
+ * Says why perf_event_open gave @p os_code, and what mends it.
+ * @param pid The process that was to be attached to, or 0.
+ */
+CLEW_MUST_USE struct clew_error *clew_explain_refusal(int os_code, const struct clew_record_request *request,
+						      uint32_t pid);
+
+#endif
