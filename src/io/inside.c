@@ -21,8 +21,7 @@ static bool is_own_root(int root_fd)
 	       theirs.st_ino == ours.st_ino;
 }
 
-/** O_PATH finds a file without calling a device's or a FIFO's open. */
-static int locate(int root_fd, const char *path)
+int clew_locate_inside(int root_fd, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
@@ -53,7 +52,7 @@ static int reopen_regular(int located)
 
 int clew_open_inside(int root_fd, const char *path)
 {
-	int located = locate(root_fd, path);
+	int located = clew_locate_inside(root_fd, path);
 	if (located < 0)
 		return -1;
 	int fd = reopen_regular(located), cause = errno;

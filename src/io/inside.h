@@ -16,6 +16,9 @@
  */
 int clew_open_inside(int root_fd, const char *path);
 
+/** The same for anything, as an O_PATH descriptor, which calls no device's or FIFO's open. */
+int clew_locate_inside(int root_fd, const char *path);
+
 /** The same file as from clew_map_file(), or no bytes. */
 struct clew_bytes clew_map_inside(int root_fd, const char *path);
 

@@ -97,6 +97,9 @@ static struct clew_generated *generated_code(struct clew_address_space *space)
 	if (!space->generated) {
 		space->generated = clew_binary_store_add_generated(space->world->store, space->pid);
 		clew_jit_set_start(space->generated->jit, space->start_unix_seconds);
+		const struct clew_store_options *options = &space->world->options;
+		if (options->meet_generator)
+			options->meet_generator(options->context, space);
 	}
 	return space->generated;
 }
@@ -194,6 +197,25 @@ struct clew_space clew_address_space_view(struct clew_address_space *space, cons
 	return (struct clew_space){ arch, cache, space, find_row, find_code, derive_row };
 }
 
+/** Goes on from a walk that has ended in a Go function that switches stacks. */
+static enum clew_verdict cross_go_stacks(struct clew_address_space *space, const struct clew_space *view, struct clew_memory *memory)
+{
+	struct clew_walk *walk = &space->world->walk;
+	const struct clew_walk_frame *last = &walk->frames[walk->count - 1];
+	const struct clew_region *region = find_region(space, last->pc - last->is_return);
+	struct clew_go_place go;
+	if (!region || !region->binary || !clew_binary_find_go(region->binary, (struct clew_place){ last->pc - region->bias, last->is_return }, &go) ||
+	    !clew_go_switches_stacks(&go.function))
+		return CLEW_VERDICT_NO_UNWIND_INFO;
+	struct clew_registers caller;
+	if (!clew_go_find_caller(&go, walk->outermost_sp, &space->goroutine, memory, &caller))
+		return CLEW_VERDICT_STACK_CUT;
+	struct clew_walk rest = { .frames = walk->frames + walk->count, .capacity = walk->capacity - walk->count };
+	enum clew_verdict verdict = clew_walk(view, &caller, true, memory, &rest);
+	walk->count += rest.count;
+	return verdict;
+}
+
 enum clew_verdict clew_address_space_walk(struct clew_address_space *space, const struct clew_arch *arch,
 					  uint64_t time_ns, const struct clew_registers *registers,
 					  struct clew_memory *memory)
@@ -202,6 +224,8 @@ enum clew_verdict clew_address_space_walk(struct clew_address_space *space, cons
 	for (;;) {
 		struct clew_space view = clew_address_space_view(space, arch);
 		enum clew_verdict verdict = clew_walk(&view, registers, false, memory, &space->world->walk);
+		if (verdict == CLEW_VERDICT_NO_UNWIND_INFO)
+			return cross_go_stacks(space, &view, memory);
 		// The kernel tells nothing of mremap, and a full ring drops mapping records.
 		if (verdict != CLEW_VERDICT_UNKNOWN_CODE || !space->world->options.is_live ||
 		    time_ns < space->next_refresh_ns)

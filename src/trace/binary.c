@@ -14,6 +14,8 @@ struct clew_binary *clew_binary_create(const char *path, struct clew_bytes image
 	if (binary->arch) {
 		binary->symbols = clew_symbols_create(image, binary->path, root_fd, search);
 		build_id = clew_elf_build_id(&binary->elf);
+		if (!clew_pclntab_open(&binary->elf, &binary->go))
+			binary->go.count = 0;
 	}
 	for (size_t i = 0; i < build_id.size && build_id.size <= CLEW_LONGEST_BUILD_ID; i++)
 		snprintf(binary->build_id + 2 * i, 3, "%02x", build_id.data[i]);
@@ -87,6 +89,12 @@ static bool starts_context(const struct clew_binary *binary, uint64_t pc)
 	return false;
 }
 
+bool clew_binary_find_go(const struct clew_binary *binary, struct clew_place place, struct clew_go_place *ret)
+{
+	*ret = (struct clew_go_place){ .table = &binary->go, .arch = binary->arch, .place = place };
+	return binary->go.count && clew_pclntab_find(&binary->go, clew_place_address(place), &ret->function);
+}
+
 enum clew_outcome clew_binary_find_row(struct clew_binary *binary, struct clew_place place,
 				       struct clew_code *code, struct clew_location *location,
 				       struct clew_row *ret)
@@ -96,6 +104,13 @@ enum clew_outcome clew_binary_find_row(struct clew_binary *binary, struct clew_p
 	if (!binary->arch) {
 		code->needs_no_call = true; // There is no code to look at.
 		return CLEW_NOT_COVERED;
+	}
+	struct clew_go_place go;
+	if (clew_binary_find_go(binary, place, &go)) {
+		// A return to the next function's first byte is a return to Go's signal trampoline.
+		if (place.is_return && place.pc == go.function.start + go.function.size)
+			location->address = place.pc;
+		return location->address == address ? clew_go_row(&go, ret) : CLEW_NOT_COVERED;
 	}
 	struct clew_fde fde;
 	enum clew_outcome outcome = clew_cfi_table_row(eh_frame(binary), address, &fde, ret);
@@ -123,6 +138,9 @@ enum clew_outcome clew_binary_derive_row(struct clew_binary *binary, struct clew
 {
 	if (!binary->arch)
 		return CLEW_NOT_COVERED;
+	struct clew_go_place go;
+	if (clew_binary_find_go(binary, place, &go))
+		return CLEW_UNKNOWN_REGISTER;
 	uint64_t address = clew_place_address(place);
 	struct clew_function_code function = { .code = clew_binary_code(binary, address),
 					       .entry = binary->elf.entry };

@@ -3,6 +3,7 @@
 #define CLEW_TRACE_BINARY_H
 
 #include "symbols/symbols.h"
+#include "trace/go.h"
 #include "trace/location.h"
 #include "unwind/cfi_table.h"
 #include "unwind/walk.h"
@@ -24,6 +25,7 @@ struct clew_binary {
 
 	struct clew_table notes;
 	struct clew_cfi_table eh_frame, debug_frame;
+	struct clew_pclntab go;
 	bool has_read_eh_frame, has_read_debug_frame;
 	struct clew_deriver *deriver;
 };
@@ -43,6 +45,8 @@ enum clew_outcome clew_binary_find_row(struct clew_binary *binary, struct clew_p
 /** As clew_space's derive_row. */
 enum clew_outcome clew_binary_derive_row(struct clew_binary *binary, struct clew_place place,
 					 struct clew_row *ret);
+/** Returns false unless @p place is in a Go function. */
+bool clew_binary_find_go(const struct clew_binary *binary, struct clew_place place, struct clew_go_place *ret);
 /** The executable segment that holds @p address, or an empty window. */
 struct clew_window clew_binary_code(const struct clew_binary *binary, uint64_t address);
 

@@ -214,9 +214,10 @@ struct clew_generated *clew_binary_store_add_generated(struct clew_binary_store 
 	struct clew_generated *generated = CLEW_NEW(struct clew_generated);
 	bool is_live = store->options.is_live;
 	generated->live_pid = is_live ? pid : 0;
-	generated->jit =
-		clew_jit_create(root_of(store, pid), is_live ? clew_proc_status(pid, "NSpid", pid) : pid,
-				is_live ? clew_proc_status(pid, "Uid", getuid()) : getuid());
+	generated->inner_pid = is_live ? clew_proc_status(pid, "NSpid", pid) : pid;
+	generated->owner = is_live ? clew_proc_status(pid, "Uid", store->options.usual_owner) : getuid();
+	generated->root_fd = root_of(store, pid);
+	generated->jit = clew_jit_create(generated->root_fd, generated->inner_pid, generated->owner);
 	CLEW_PUSH(&store->generated, generated);
 	return generated;
 }

@@ -6,10 +6,16 @@
 #include "trace/generated.h"
 #include "trace/mapping.h"
 
+struct clew_address_space;
+
 struct clew_store_options {
 	bool is_live; /**< The processes run on this machine now, so /proc knows them. */
 	int root_fd;  /**< Where paths lead when the process cannot be asked; usually CLEW_OWN_ROOT. */
 	struct clew_symbol_search search;
+	uid_t usual_owner; /**< Of a live process that has ended before it could be asked. */
+	/** Told of each process when it first maps generated code. May be NULL. */
+	void (*meet_generator)(void *context, const struct clew_address_space *space);
+	void *context;
 };
 
 struct clew_binary_store;

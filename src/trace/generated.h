@@ -11,6 +11,9 @@ struct clew_generated {
 	uint64_t named_batch; /**< The naming thread's own: the last batch for which it read new names. */
 
 	uint32_t live_pid; /**< 0 if the code cannot be read. */
+	uint32_t inner_pid; /**< As the process sees it. */
+	uid_t owner;
+	int root_fd;
 	struct clew_table notes;
 };
 

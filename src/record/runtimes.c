@@ -1,0 +1,138 @@
+#include "record/runtimes.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "io/descriptor.h"
+#include "io/inside.h"
+#include "record/jvm_attach.h"
+#include "support/text.h"
+#include "trace/procfs.h"
+
+struct clew_runtime {
+	const char *variable, *flags;
+	const char *own_flag;	 /**< A part of any flag with which a user asks for the same. */
+	const char *binaries[2]; /**< Patterns, one of which its processes map. */
+	bool is_list;		 /**< The variable holds several flags. */
+};
+
+enum { NODE, JVM, DOTNET, PYTHON };
+
+static const struct clew_runtime all_runtimes[] = {
+	[NODE] = { "NODE_OPTIONS", "--perf-basic-prof --interpreted-frames-native-stack", "--perf", { "node", "libnode.so*" }, true },
+	// Java before 16 does not know the last flag.
+	[JVM] = { "JAVA_TOOL_OPTIONS",
+		  "-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+		  "DumpPerfMap", { "libjvm.so" }, true },
+	// Only the jitdump names precompiled methods.
+	[DOTNET] = { "DOTNET_PerfMapEnabled", "1", "PerfMapEnabled", { "libcoreclr.so", "libclrjit.so" } },
+	[PYTHON] = { "PYTHONPERFSUPPORT", "1", "Xperf", { "python3*", "libpython3*" } },
+};
+
+static unsigned bit_of(const struct clew_runtime *runtime)
+{
+	return 1U << (runtime - all_runtimes);
+}
+
+void clew_runtimes_ask(struct clew_runtimes *runtimes)
+{
+	for (const struct clew_runtime *runtime = all_runtimes; runtime < all_runtimes + CLEW_COUNT(all_runtimes); runtime++) {
+		const char *present = getenv(runtime->variable);
+		if (present && (!runtime->is_list || strstr(present, runtime->own_flag)))
+			continue;
+		// The user's own flags come last, and so win.
+		CLEW_AUTO(free) char *value = clew_format("%s%s%s", runtime->flags, present ? " " : "", present ? present : "");
+		setenv(runtime->variable, value, true);
+		runtimes->asked |= bit_of(runtime);
+	}
+}
+
+static const struct clew_runtime *runtime_of(const struct clew_address_space *space)
+{
+	for (const struct clew_runtime *runtime = all_runtimes; runtime < all_runtimes + CLEW_COUNT(all_runtimes); runtime++) {
+		CLEW_EACH(region, &space->regions) {
+			for (size_t i = 0; region->binary && i < CLEW_COUNT(runtime->binaries) && runtime->binaries[i]; i++) {
+				if (fnmatch(runtime->binaries[i], clew_base_name(region->binary->path), 0) == 0)
+					return runtime;
+			}
+		}
+	}
+	return NULL;
+}
+
+static bool has_own_flags(uint32_t pid, const struct clew_runtime *runtime)
+{
+	CLEW_AUTO(vector) clew_buffer words = { 0 };
+	CLEW_AUTO(vector) clew_buffer joined = { 0 };
+	clew_read_proc_file(pid, "cmdline", &words);
+	for (size_t at = 0; at < words.count; at += strlen(words.items + at) + 1)
+		clew_put_text(&joined, words.items + at); // "-X perf" is "-Xperf".
+	return strstr(clew_buffer_text(&joined), runtime->own_flag);
+}
+
+void clew_runtimes_meet(void *context, const struct clew_address_space *space)
+{
+	struct clew_runtimes *runtimes = context;
+	const struct clew_runtime *runtime = runtime_of(space);
+	if (!runtime)
+		return;
+	const struct clew_generated *code = space->generated;
+	CLEW_AUTO(free) char *link = clew_format("/proc/%u/cwd", space->pid);
+	char folder[PATH_MAX] = "";
+	bool has_folder = readlink(link, folder, sizeof(folder) - 1) > 0;
+	CLEW_PUSH(&runtimes->processes, { runtime, space->pid, code->inner_pid, code->owner, code->root_fd,
+					  clew_copy_text(has_folder ? folder : "."), has_own_flags(space->pid, runtime), false });
+}
+
+/** Removes the process's own files whose names match a pattern that has its pid in it. */
+static void remove_files(const struct clew_runtime_process *process, const char *path, const char *before_pid, const char *after_pid)
+{
+	CLEW_AUTO(fd) int located = clew_locate_inside(process->root_fd, path);
+	CLEW_AUTO(free) char *pattern = clew_format("%s%u%s", before_pid, process->inner_pid, after_pid);
+	struct dirent **entries = NULL;
+	int count = located < 0 ? 0 : strchr(pattern, '*') ? scandirat(located, ".", &entries, NULL, NULL) : 1;
+	for (int i = 0; i < count; i++) {
+		const char *name = entries ? entries[i]->d_name : pattern;
+		struct stat status;
+		if (fnmatch(pattern, name, 0) == 0 && fstatat(located, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_uid == process->owner)
+			unlinkat(located, name, 0);
+		free(entries ? entries[i] : NULL);
+	}
+	free(entries);
+}
+
+static bool has_perf_map(const struct clew_runtime_process *process)
+{
+	CLEW_AUTO(free) char *path = clew_format(P_tmpdir "/perf-%u.map", process->inner_pid);
+	CLEW_AUTO(fd) int located = clew_locate_inside(process->root_fd, path);
+	return located >= 0;
+}
+
+void clew_runtimes_collect(struct clew_runtimes *runtimes)
+{
+	CLEW_EACH(process, &runtimes->processes) {
+		if (process->runtime != &all_runtimes[JVM] || !clew_process_is_running(process->pid))
+			continue;
+		bool had_map = has_perf_map(process);
+		process->was_asked_for_map = clew_jvm_write_perf_map(process->pid, process->inner_pid, process->root_fd, process->owner) && !had_map;
+	}
+}
+
+void clew_runtimes_cleanup(struct clew_runtimes *runtimes)
+{
+	CLEW_EACH(process, &runtimes->processes) {
+		bool was_asked = (runtimes->asked & bit_of(process->runtime)) || process->was_asked_for_map;
+		if (was_asked && !process->has_own_flags) {
+			remove_files(process, P_tmpdir, "perf-", ".map");
+			remove_files(process, P_tmpdir, "perfinfo-", ".map");
+			remove_files(process, P_tmpdir, "jit-", ".dump");
+			if (process->runtime == &all_runtimes[NODE])
+				remove_files(process, process->folder, "isolate-0x*-", "-v8.log");
+		}
+		free(process->folder);
+	}
+	CLEW_RELEASE(&runtimes->processes);
+}

@@ -1,0 +1,35 @@
+/* Asks JIT runtimes to name their code, and removes the files that they write for it. */
+#ifndef CLEW_RECORD_RUNTIMES_H
+#define CLEW_RECORD_RUNTIMES_H
+
+#include "trace/address_space.h"
+
+struct clew_runtime_process {
+	const struct clew_runtime *runtime;
+	uint32_t pid, inner_pid;
+	uid_t owner;
+	int root_fd; /**< Stays the trace's. */
+	char *folder; /**< Its working folder. */
+	bool has_own_flags; /**< The user asked for its files, so they stay. */
+	bool was_asked_for_map;
+};
+
+/** All zeros at first. */
+struct clew_runtimes {
+	unsigned asked; /**< One bit for each runtime whose flags were added. */
+	CLEW_VECTOR(struct clew_runtime_process) processes;
+};
+
+/** Adds the flags to this process's environment, for the command to inherit. */
+void clew_runtimes_ask(struct clew_runtimes *runtimes);
+
+/** The store's meet_generator, with the runtimes as context. */
+void clew_runtimes_meet(void *runtimes, const struct clew_address_space *space);
+
+/** Has each JVM that still runs write its names now, which it would do only at its exit. */
+void clew_runtimes_collect(struct clew_runtimes *runtimes);
+
+/** Removes the files. Call it when the command has ended, and before the trace is destroyed. */
+void clew_runtimes_cleanup(struct clew_runtimes *runtimes);
+
+#endif
