@@ -49,6 +49,8 @@ static void show_progress(void *context, const struct clew_record_progress *prog
 		return;
 	if (!messages->has_begun && !messages->request->command)
 		clew_say("recording to %s; Ctrl-C stops", progress->path);
+	else if (!messages->has_begun && !messages->request->avoids_jit_flags)
+		clew_say("asking any Node, JVM, .NET or Python to name its code (--no-jit-flags does not)");
 	messages->has_begun = true;
 	CLEW_AUTO(vector) clew_buffer text = { 0 };
 	clew_put_format(&text, "[%.0f s, %" PRIu64 " samples, %.1f%% whole", progress->seconds,

@@ -9,7 +9,10 @@
 #include "io/inside.h"
 #include "trace/procfs.h"
 
-enum { PATIENCE_SECONDS = 2, TRIES = 100 };
+enum {
+	PATIENCE_SECONDS = 2,
+	TRIES = 100
+};
 
 /** Returns -1 unless the JVM itself listens there. */
 static int connect_to(uint32_t pid, int folder, const char *name)
@@ -20,10 +23,13 @@ static int connect_to(uint32_t pid, int folder, const char *name)
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", located);
 	struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
 	struct ucred peer;
-	bool is_jvm = channel >= 0 && setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0 &&
-		      setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0 &&
-		      connect(channel, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-		      getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) == 0 && peer.pid == (pid_t)pid;
+	bool is_jvm =
+		channel >= 0 &&
+		setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0 &&
+		setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0 &&
+		connect(channel, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+		getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) == 0 &&
+		peer.pid == (pid_t)pid;
 	return is_jvm ? clew_take_fd(&channel) : -1;
 }
 
@@ -35,20 +41,27 @@ static bool can_be_asked_to_listen(uint32_t pid)
 	const char *line = clew_read_proc_file(pid, "status", &text) ? strstr(text.items, caught) : NULL;
 	if (!line || !(strtoull(line + strlen(caught), NULL, 16) >> (SIGQUIT - 1) & 1))
 		return false;
-	return clew_read_proc_file(pid, "cmdline", &text) && !memmem(text.items, text.count, refusal, strlen(refusal)) &&
-	       clew_read_proc_file(pid, "environ", &text) && !memmem(text.items, text.count, refusal, strlen(refusal));
+	return clew_read_proc_file(pid, "cmdline", &text) &&
+	       !memmem(text.items, text.count, refusal, strlen(refusal)) &&
+	       clew_read_proc_file(pid, "environ", &text) &&
+	       !memmem(text.items, text.count, refusal, strlen(refusal));
 }
 
 /** A JVM starts to listen when it gets SIGQUIT and finds a marker file. */
 static int start_listener(uint32_t pid, uint32_t inner_pid, int folder, const char *socket_name, uid_t owner)
 {
 	CLEW_AUTO(free) char *marker = clew_format(".attach_pid%u", inner_pid);
-	CLEW_AUTO(fd) int created = can_be_asked_to_listen(pid) ? openat(folder, marker, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+	CLEW_AUTO(fd)
+	int created = can_be_asked_to_listen(pid)
+			      ? openat(folder, marker, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
+			      : -1;
 	if (created < 0)
 		return -1;
 	int channel = -1;
 	if (fchown(created, owner, (gid_t)-1) == 0 && kill((pid_t)pid, SIGQUIT) == 0) {
-		for (int i = 0; i < TRIES && (channel = connect_to(pid, folder, socket_name)) < 0 && clew_process_is_running(pid); i++)
+		for (int i = 0; i < TRIES && (channel = connect_to(pid, folder, socket_name)) < 0 &&
+				clew_process_is_running(pid);
+		     i++)
 			usleep(PATIENCE_SECONDS * 1000000 / TRIES);
 	}
 	unlinkat(folder, marker, 0);
@@ -65,5 +78,6 @@ bool clew_jvm_write_perf_map(uint32_t pid, uint32_t inner_pid, int root_fd, uid_
 	if (channel < 0)
 		channel = start_listener(pid, inner_pid, folder, socket_name, owner);
 	char status;
-	return channel >= 0 && send(channel, request, sizeof(request), MSG_NOSIGNAL) == sizeof(request) && read(channel, &status, 1) == 1 && status == '0';
+	return channel >= 0 && send(channel, request, sizeof(request), MSG_NOSIGNAL) == sizeof(request) &&
+	       read(channel, &status, 1) == 1 && status == '0';
 }

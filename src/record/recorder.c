@@ -10,7 +10,9 @@
 #include "record/destination.h"
 #include "record/kernel_sampler.h"
 #include "record/launch.h"
+#include "record/runtimes.h"
 #include "record/scribe.h"
+#include "record/sudo.h"
 #include "trace/procfs.h"
 
 enum {
@@ -24,6 +26,7 @@ struct recorder {
 	const struct clew_record_request *request;
 	struct clew_record_observer observer;
 	struct clew_launch launch;
+	struct clew_runtimes runtimes;
 	struct clew_destination destination;
 	int signals;
 	uint64_t start_ns;
@@ -41,13 +44,14 @@ static void release_sampling(struct recorder *r)
 	r->sampler = NULL;
 	clew_namer_destroy(CLEW_TAKE(r->namer));
 	clew_profile_destroy(CLEW_TAKE(r->profile));
-	clew_trace_destroy(CLEW_TAKE(r->trace));
 }
 
 static void clew_recorder_cleanup(struct recorder *r)
 {
 	clew_launch_cleanup(&r->launch);
 	release_sampling(r);
+	clew_runtimes_cleanup(&r->runtimes);
+	clew_trace_destroy(r->trace);
 	clew_destination_cleanup(&r->destination);
 	clew_fd_cleanup(&r->signals);
 }
@@ -108,16 +112,32 @@ static void create_profile(struct recorder *r)
 	r->namer = clew_namer_create(profile, r->start_ns, r->sampler->kernel_names);
 }
 
+static void create_trace(struct recorder *r)
+{
+	struct clew_user user;
+	bool runs_as_user = !r->request->keeps_privileges && clew_find_sudo_user(&user);
+	struct clew_store_options files = {
+		.is_live = true,
+		.root_fd = CLEW_OWN_ROOT,
+		.search = r->request->search,
+		.usual_owner = runs_as_user ? user.uid : getuid(),
+		.meet_generator = clew_runtimes_meet,
+		.context = &r->runtimes,
+	};
+	r->trace = clew_trace_create((struct clew_trace_options){ files, r->request->keeps_arguments });
+}
+
 static struct clew_error *begin(struct recorder *r)
 {
 	const struct clew_record_request *request = r->request;
+	if (request->command && !request->avoids_jit_flags)
+		clew_runtimes_ask(&r->runtimes);
 	if (request->command)
 		CLEW_TRY(clew_launch_fork(request, &r->launch));
 	CLEW_TRY(take_over_signals(r));
 	allow_many_descriptors();
 	CLEW_TRY(clew_destination_open(request->output, &r->destination));
-	r->trace = clew_trace_create((struct clew_trace_options){ { true, CLEW_OWN_ROOT, request->search },
-								  request->keeps_arguments });
+	create_trace(r);
 	CLEW_TRY(clew_kernel_sampler_start(request, (uint32_t)r->launch.pid, &r->sampler));
 	r->start_ns = clew_now_ns();
 	create_profile(r);
@@ -179,7 +199,9 @@ static struct clew_error *write_recording(struct recorder *r)
 	sample_until_the_end(r, scribe);
 	r->sampler->stop(r->sampler);
 	r->sampler->drain(r->sampler, r->trace);
-	deliver(r, scribe, clew_now_ns());
+	uint64_t end_ns = clew_now_ns();
+	clew_runtimes_collect(&r->runtimes);
+	deliver(r, scribe, end_ns);
 	return clew_scribe_finish(scribe);
 }
 

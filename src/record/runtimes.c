@@ -19,14 +19,25 @@ struct clew_runtime {
 	bool is_list;		 /**< The variable holds several flags. */
 };
 
-enum { NODE, JVM, DOTNET, PYTHON };
+enum {
+	NODE,
+	JVM,
+	DOTNET,
+	PYTHON
+};
 
 static const struct clew_runtime all_runtimes[] = {
-	[NODE] = { "NODE_OPTIONS", "--perf-basic-prof --interpreted-frames-native-stack", "--perf", { "node", "libnode.so*" }, true },
+	[NODE] = { "NODE_OPTIONS",
+		   "--perf-basic-prof --interpreted-frames-native-stack",
+		   "--perf",
+		   { "node", "libnode.so*" },
+		   true },
 	// Java before 16 does not know the last flag.
 	[JVM] = { "JAVA_TOOL_OPTIONS",
 		  "-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-		  "DumpPerfMap", { "libjvm.so" }, true },
+		  "DumpPerfMap",
+		  { "libjvm.so" },
+		  true },
 	// Only the jitdump names precompiled methods.
 	[DOTNET] = { "DOTNET_PerfMapEnabled", "1", "PerfMapEnabled", { "libcoreclr.so", "libclrjit.so" } },
 	[PYTHON] = { "PYTHONPERFSUPPORT", "1", "Xperf", { "python3*", "libpython3*" } },
@@ -39,12 +50,15 @@ static unsigned bit_of(const struct clew_runtime *runtime)
 
 void clew_runtimes_ask(struct clew_runtimes *runtimes)
 {
-	for (const struct clew_runtime *runtime = all_runtimes; runtime < all_runtimes + CLEW_COUNT(all_runtimes); runtime++) {
+	for (const struct clew_runtime *runtime = all_runtimes;
+	     runtime < all_runtimes + CLEW_COUNT(all_runtimes); runtime++) {
 		const char *present = getenv(runtime->variable);
 		if (present && (!runtime->is_list || strstr(present, runtime->own_flag)))
 			continue;
 		// The user's own flags come last, and so win.
-		CLEW_AUTO(free) char *value = clew_format("%s%s%s", runtime->flags, present ? " " : "", present ? present : "");
+		CLEW_AUTO(free)
+		char *value =
+			clew_format("%s%s%s", runtime->flags, present ? " " : "", present ? present : "");
 		setenv(runtime->variable, value, true);
 		runtimes->asked |= bit_of(runtime);
 	}
@@ -52,10 +66,14 @@ void clew_runtimes_ask(struct clew_runtimes *runtimes)
 
 static const struct clew_runtime *runtime_of(const struct clew_address_space *space)
 {
-	for (const struct clew_runtime *runtime = all_runtimes; runtime < all_runtimes + CLEW_COUNT(all_runtimes); runtime++) {
+	for (const struct clew_runtime *runtime = all_runtimes;
+	     runtime < all_runtimes + CLEW_COUNT(all_runtimes); runtime++) {
 		CLEW_EACH(region, &space->regions) {
-			for (size_t i = 0; region->binary && i < CLEW_COUNT(runtime->binaries) && runtime->binaries[i]; i++) {
-				if (fnmatch(runtime->binaries[i], clew_base_name(region->binary->path), 0) == 0)
+			for (size_t i = 0;
+			     region->binary && i < CLEW_COUNT(runtime->binaries) && runtime->binaries[i];
+			     i++) {
+				if (fnmatch(runtime->binaries[i], clew_base_name(region->binary->path), 0) ==
+				    0)
 					return runtime;
 			}
 		}
@@ -83,21 +101,27 @@ void clew_runtimes_meet(void *context, const struct clew_address_space *space)
 	CLEW_AUTO(free) char *link = clew_format("/proc/%u/cwd", space->pid);
 	char folder[PATH_MAX] = "";
 	bool has_folder = readlink(link, folder, sizeof(folder) - 1) > 0;
-	CLEW_PUSH(&runtimes->processes, { runtime, space->pid, code->inner_pid, code->owner, code->root_fd,
-					  clew_copy_text(has_folder ? folder : "."), has_own_flags(space->pid, runtime), false });
+	CLEW_PUSH(&runtimes->processes,
+		  { runtime, space->pid, code->inner_pid, code->owner, code->root_fd,
+		    clew_copy_text(has_folder ? folder : "."), has_own_flags(space->pid, runtime), false });
 }
 
 /** Removes the process's own files whose names match a pattern that has its pid in it. */
-static void remove_files(const struct clew_runtime_process *process, const char *path, const char *before_pid, const char *after_pid)
+static void remove_files(const struct clew_runtime_process *process, const char *path, const char *before_pid,
+			 const char *after_pid)
 {
 	CLEW_AUTO(fd) int located = clew_locate_inside(process->root_fd, path);
 	CLEW_AUTO(free) char *pattern = clew_format("%s%u%s", before_pid, process->inner_pid, after_pid);
 	struct dirent **entries = NULL;
-	int count = located < 0 ? 0 : strchr(pattern, '*') ? scandirat(located, ".", &entries, NULL, NULL) : 1;
+	int count = located < 0		   ? 0
+		    : strchr(pattern, '*') ? scandirat(located, ".", &entries, NULL, NULL)
+					   : 1;
 	for (int i = 0; i < count; i++) {
 		const char *name = entries ? entries[i]->d_name : pattern;
 		struct stat status;
-		if (fnmatch(pattern, name, 0) == 0 && fstatat(located, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_uid == process->owner)
+		if (fnmatch(pattern, name, 0) == 0 &&
+		    fstatat(located, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    status.st_uid == process->owner)
 			unlinkat(located, name, 0);
 		free(entries ? entries[i] : NULL);
 	}
@@ -117,7 +141,9 @@ void clew_runtimes_collect(struct clew_runtimes *runtimes)
 		if (process->runtime != &all_runtimes[JVM] || !clew_process_is_running(process->pid))
 			continue;
 		bool had_map = has_perf_map(process);
-		process->was_asked_for_map = clew_jvm_write_perf_map(process->pid, process->inner_pid, process->root_fd, process->owner) && !had_map;
+		process->was_asked_for_map = clew_jvm_write_perf_map(process->pid, process->inner_pid,
+								     process->root_fd, process->owner) &&
+					     !had_map;
 	}
 }
 

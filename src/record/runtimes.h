@@ -8,8 +8,8 @@ struct clew_runtime_process {
 	const struct clew_runtime *runtime;
 	uint32_t pid, inner_pid;
 	uid_t owner;
-	int root_fd; /**< Stays the trace's. */
-	char *folder; /**< Its working folder. */
+	int root_fd;	    /**< Stays the trace's. */
+	char *folder;	    /**< Its working folder. */
 	bool has_own_flags; /**< The user asked for its files, so they stay. */
 	bool was_asked_for_map;
 };

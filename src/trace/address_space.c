@@ -198,19 +198,23 @@ struct clew_space clew_address_space_view(struct clew_address_space *space, cons
 }
 
 /** Goes on from a walk that has ended in a Go function that switches stacks. */
-static enum clew_verdict cross_go_stacks(struct clew_address_space *space, const struct clew_space *view, struct clew_memory *memory)
+static enum clew_verdict cross_go_stacks(struct clew_address_space *space, const struct clew_space *view,
+					 struct clew_memory *memory)
 {
 	struct clew_walk *walk = &space->world->walk;
 	const struct clew_walk_frame *last = &walk->frames[walk->count - 1];
 	const struct clew_region *region = find_region(space, last->pc - last->is_return);
 	struct clew_go_place go;
-	if (!region || !region->binary || !clew_binary_find_go(region->binary, (struct clew_place){ last->pc - region->bias, last->is_return }, &go) ||
+	if (!region || !region->binary ||
+	    !clew_binary_find_go(region->binary,
+				 (struct clew_place){ last->pc - region->bias, last->is_return }, &go) ||
 	    !clew_go_switches_stacks(&go.function))
 		return CLEW_VERDICT_NO_UNWIND_INFO;
 	struct clew_registers caller;
 	if (!clew_go_find_caller(&go, walk->outermost_sp, &space->goroutine, memory, &caller))
 		return CLEW_VERDICT_STACK_CUT;
-	struct clew_walk rest = { .frames = walk->frames + walk->count, .capacity = walk->capacity - walk->count };
+	struct clew_walk rest = { .frames = walk->frames + walk->count,
+				  .capacity = walk->capacity - walk->count };
 	enum clew_verdict verdict = clew_walk(view, &caller, true, memory, &rest);
 	walk->count += rest.count;
 	return verdict;

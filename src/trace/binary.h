@@ -46,7 +46,8 @@ enum clew_outcome clew_binary_find_row(struct clew_binary *binary, struct clew_p
 enum clew_outcome clew_binary_derive_row(struct clew_binary *binary, struct clew_place place,
 					 struct clew_row *ret);
 /** Returns false unless @p place is in a Go function. */
-bool clew_binary_find_go(const struct clew_binary *binary, struct clew_place place, struct clew_go_place *ret);
+bool clew_binary_find_go(const struct clew_binary *binary, struct clew_place place,
+			 struct clew_go_place *ret);
 /** The executable segment that holds @p address, or an empty window. */
 struct clew_window clew_binary_code(const struct clew_binary *binary, uint64_t address);
 

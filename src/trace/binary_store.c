@@ -129,6 +129,13 @@ static struct clew_bytes map_if_same(int opened, const struct clew_mapping *mapp
 	return image;
 }
 
+static struct clew_bytes keep(struct clew_binary_store *store, struct clew_bytes image)
+{
+	if (image.size)
+		CLEW_PUSH(&store->mapped_files, image);
+	return image;
+}
+
 static struct clew_bytes find_file(struct clew_binary_store *store, const struct clew_mapping *mapping,
 				   const char *path, int root_fd)
 {
@@ -147,9 +154,7 @@ static struct clew_bytes find_file(struct clew_binary_store *store, const struct
 			image = map_if_same(clew_open_inside(CLEW_OWN_ROOT, links[i]), mapping, is_live);
 		free(links[i]);
 	}
-	if (image.size)
-		CLEW_PUSH(&store->mapped_files, image);
-	return image;
+	return keep(store, image);
 }
 
 static bool has_own_word_size(const struct clew_mapping *mapping)
@@ -202,6 +207,9 @@ struct clew_binary *clew_binary_store_get(struct clew_binary_store *store, const
 	int root_fd = root_of(store, mapping->pid);
 	struct clew_bytes image = strcmp(path, vdso_path) == 0 ? find_vdso(store, mapping)
 							       : find_file(store, mapping, path, root_fd);
+	if (!image.size && mapping->spare_path)
+		image = keep(store, map_if_same(clew_open_inside(CLEW_OWN_ROOT, mapping->spare_path), mapping,
+						false));
 	if (*known && !image.size)
 		return *known;
 	*known = clew_binary_create(path, image, mapping->build_id, root_fd, &store->options.search);

@@ -10,7 +10,7 @@ struct clew_generated {
 	struct clew_jit *jit; /**< The naming thread uses it too. */
 	uint64_t named_batch; /**< The naming thread's own: the last batch for which it read new names. */
 
-	uint32_t live_pid; /**< 0 if the code cannot be read. */
+	uint32_t live_pid;  /**< 0 if the code cannot be read. */
 	uint32_t inner_pid; /**< As the process sees it. */
 	uid_t owner;
 	int root_fd;

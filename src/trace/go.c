@@ -10,18 +10,21 @@ static bool is_named(const struct clew_go_function *function, const char *name)
 /** It has left the goroutine for good, whose saved place is its caller's. The others come back. */
 static bool parks_goroutine(const struct clew_go_function *function)
 {
-	return is_named(function, "runtime.mcall") || is_named(function, "runtime.morestack") || is_named(function, "gogo");
+	return is_named(function, "runtime.mcall") || is_named(function, "runtime.morestack") ||
+	       is_named(function, "gogo");
 }
 
 bool clew_go_switches_stacks(const struct clew_go_function *function)
 {
 	return (function->flags & CLEW_GO_WRITES_SP) &&
-	       (parks_goroutine(function) || is_named(function, "runtime.systemstack") || is_named(function, "runtime.asmcgocall"));
+	       (parks_goroutine(function) || is_named(function, "runtime.systemstack") ||
+		is_named(function, "runtime.asmcgocall"));
 }
 
 static int32_t frame_size(const struct clew_go_place *at)
 {
-	return clew_pclntab_value(at->table, &at->function, at->function.frame_sizes, clew_place_address(at->place));
+	return clew_pclntab_value(at->table, &at->function, at->function.frame_sizes,
+				  clew_place_address(at->place));
 }
 
 static bool has_link_register(const struct clew_arch *arch)
@@ -49,7 +52,9 @@ static void row_from_frame_size(const struct clew_go_place *at, int32_t size, st
 
 enum clew_outcome clew_go_row(const struct clew_go_place *at, struct clew_row *ret)
 {
-	enum { LARGEST_FRAME = 1 << 30 };
+	enum {
+		LARGEST_FRAME = 1 << 30
+	};
 	const struct clew_go_function *function = &at->function;
 	// Go takes its signal handler for a root, but the kernel's frame leads on from there.
 	if ((function->flags & CLEW_GO_TOP_FRAME) && !is_named(function, "runtime.sigtramp")) {
@@ -60,7 +65,8 @@ enum clew_outcome clew_go_row(const struct clew_go_place *at, struct clew_row *r
 	if (size < 0 || size > LARGEST_FRAME)
 		return CLEW_NOT_COVERED;
 	// cgocallback dresses its frame on the goroutine's stack to fit its table.
-	bool has_moved_sp = (function->flags & CLEW_GO_WRITES_SP) && size && !is_named(function, "runtime.cgocallback");
+	bool has_moved_sp =
+		(function->flags & CLEW_GO_WRITES_SP) && size && !is_named(function, "runtime.cgocallback");
 	if (has_moved_sp && at->arch == &clew_arch_x86_64 && !parks_goroutine(function)) {
 		clew_row_from_frame_pointer(at->arch, ret);
 		ret->source = CLEW_ROW_TABLE;

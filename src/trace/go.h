@@ -25,7 +25,8 @@ enum clew_outcome clew_go_row(const struct clew_go_place *at, struct clew_row *r
 /** Whether the function moves a thread between its own stack and a goroutine's. */
 bool clew_go_switches_stacks(const struct clew_go_function *function);
 
-/** For a frame of such a function, whose stack pointer is @p sp. Returns false if the sample does not tell. */
+/** For a frame of such a function, whose stack pointer is @p sp. Returns false if the sample does not tell.
+ */
 bool clew_go_find_caller(const struct clew_go_place *at, uint64_t sp, const struct clew_goroutine *goroutine,
 			 struct clew_memory *memory, struct clew_registers *ret);
 

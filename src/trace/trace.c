@@ -196,11 +196,6 @@ struct clew_batch clew_trace_take(struct clew_trace *trace)
 	return batch;
 }
 
-struct clew_binary_store *clew_trace_store(const struct clew_trace *trace)
-{
-	return trace->world.store;
-}
-
 struct clew_trace_counts clew_trace_counts(const struct clew_trace *trace)
 {
 	return trace->counts;

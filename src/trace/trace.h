@@ -51,7 +51,6 @@ void clew_trace_sample(struct clew_trace *trace, const struct clew_sample *sampl
 
 /** Hands over what has come since the last call. The caller cleans it up. */
 struct clew_batch clew_trace_take(struct clew_trace *trace);
-struct clew_binary_store *clew_trace_store(const struct clew_trace *trace);
 struct clew_trace_counts clew_trace_counts(const struct clew_trace *trace);
 
 #endif
