@@ -29,7 +29,7 @@ add_custom_command(OUTPUT engine.wasm DEPENDS ${objects} VERBATIM
   COMMAND ${CLEW_CLANG} --target=wasm32-wasi -mexec-model=reactor
           -Wl,--strip-debug,--stack-first,-z,stack-size=1048576 ${objects} -o engine.wasm)
 
-file(GLOB page_sources CONFIGURE_DEPENDS page/*.ts page/*.css page/tsconfig.json)
+file(GLOB page_sources CONFIGURE_DEPENDS page/*.ts page/*.css page/styles/*.css page/tsconfig.json)
 add_custom_command(OUTPUT page.js page.css DEPENDS ${page_sources} VERBATIM
   COMMAND ${CLEW_ESBUILD} page=${CMAKE_CURRENT_SOURCE_DIR}/page/main.ts
           page=${CMAKE_CURRENT_SOURCE_DIR}/page/style.css
