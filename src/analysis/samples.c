@@ -1,5 +1,9 @@
 #include "analysis/samples.h"
 
+enum {
+	PREFETCH_DISTANCE = 32 /**< Samples. */
+};
+
 void clew_part_sum(const struct clew_part *part, struct clew_range range, struct clew_sums *sums)
 {
 	for (uint32_t path = part->first_path; path < part->end_path; path++)
@@ -11,6 +15,7 @@ void clew_part_sum(const struct clew_part *part, struct clew_range range, struct
 		struct clew_sample sample;
 		if (!clew_sample_in_range(&metric, i, range, &sample))
 			continue;
+		__builtin_prefetch(&sums[part->paths[CLEW_MIN(i + PREFETCH_DISTANCE, metric.count - 1)]]);
 		double count = counts_by_weight ? fmax(round(fabs(sample.weight) / metric.period), 1) : 1;
 		clew_sums_add(&sums[part->paths[i]], (struct clew_sums){ sign * sample.weight, sign * count,
 									 sample.time, sample.time });

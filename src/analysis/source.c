@@ -7,7 +7,9 @@
 #include "support/text.h"
 
 enum {
-	PREFETCH_DISTANCE = 8,
+	PREFETCH_DISTANCE = 8, /**< Paths. */
+	PREFETCHED_STACKS = 24,
+	STACKS_PER_CACHE_LINE = 8,
 };
 
 struct builder {
@@ -195,6 +197,13 @@ static void add_path(struct builder *b, struct clew_leaf leaf)
 	CLEW_PUSH(&source->origins, origin_of_path(b, leaf.stack));
 }
 
+/** A stack's nearest callers were mostly added just before it. */
+static void prefetch_stack(const struct clew_profile *profile, uint32_t stack)
+{
+	for (uint32_t back = 0; back <= CLEW_MIN(stack, PREFETCHED_STACKS); back += STACKS_PER_CACHE_LINE)
+		__builtin_prefetch(&profile->stacks.items[stack - back]);
+}
+
 static void add_paths(struct clew_source *source, struct clew_part *part, const struct clew_renamer *renamer)
 {
 	const struct clew_profile *profile = part->profile;
@@ -213,7 +222,7 @@ static void add_paths(struct clew_source *source, struct clew_part *part, const 
 	};
 	for (size_t i = 0; i < leaves.count; i++) {
 		if (i + PREFETCH_DISTANCE < leaves.count)
-			__builtin_prefetch(&profile->stacks.items[leaves.items[i + PREFETCH_DISTANCE].stack]);
+			prefetch_stack(profile, leaves.items[i + PREFETCH_DISTANCE].stack);
 		add_path(&b, leaves.items[i]);
 	}
 	builder_cleanup(&b);

@@ -45,7 +45,10 @@ def test_the_gate(before, slower):
     assert json.loads(failed.stdout)["regression"]
     stackclew("diff", before, slower, "--fail-above=25%")
     stackclew("diff", slower, before, "--fail-above=0")
-    assert "no sample" in stackclew("diff", before, slower, "--fail-above=50", "--inc-pats=typo", status=1).stderr
+    assert (
+        "no sample"
+        in stackclew("diff", before, slower, "--fail-above=50", "--inc-pats=typo", status=1).stderr
+    )
 
 
 def test_new_code_is_judged_against_the_whole(before, run_of):
