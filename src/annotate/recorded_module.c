@@ -11,11 +11,13 @@ static bool has_same_layout(const struct clew_profile *profile, uint32_t module,
 		if (function->module != module || !function->size)
 			continue;
 		bool is_found = clew_symbols_find(symbols, function->start, &symbol);
-		if (!is_found || clew_ends_with(symbol.name, "@plt") || *symbol.name == '.')
+		// The unwind tables cover the whole PLT as one function.
+		if (!is_found || symbol.may_overrun || clew_ends_with(symbol.name, "@plt") ||
+		    *symbol.name == '.')
 			continue;
-		if (symbol.start != function->start)
+		if (symbol.start != function->start || symbol.size != function->size)
 			return false;
-		has_witness |= symbol.size == function->size;
+		has_witness = true;
 	}
 	return has_witness;
 }

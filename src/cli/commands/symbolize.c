@@ -50,7 +50,7 @@ static const struct argp parser = {
 	       "Files are matched by build id, whatever their names.\n\n"
 	       "Examples:\n"
 	       "  stackclew symbolize trace.nettrace --symbols build/\n"
-	       "  stackclew symbolize trace.nettrace --debuginfod https://debuginfod.debian.net\n"
+	       "  stackclew symbolize a.nettrace --debuginfod https://debuginfod.debian.net\n"
 	       "  ./server 2>&1 | stackclew symbolize -",
 	.children = (const struct argp_child[]){ { .argp = &clew_symbol_argp }, { 0 } },
 };
