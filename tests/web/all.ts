@@ -1,6 +1,7 @@
 // all.ts STACKCLEW: every test of the page, in one browser.
 
 import "./numbers";
+import "./recording";
 import "./patterns";
 import "./gestures";
 import "./extremes";

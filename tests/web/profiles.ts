@@ -49,7 +49,10 @@ export function exported(format: "html" | "svg", profile: string, ...options: st
 	return path;
 }
 
-export function report(profile: string, ...options: string[]): { total: number; rows: ReportRow[] } {
+export function report<Row = ReportRow>(
+	profile: string,
+	...options: string[]
+): { total: number; trust: string; rows: Row[] } {
 	return JSON.parse(stackclew("report", profile, "--format", "json", ...options));
 }
 
