@@ -124,6 +124,8 @@ def test_dwz_with_its_shared_file_and_without(tmp_path, options):
     assert_agrees(program, plain)
     (tmp_path / "common.debug").unlink()
     assert set(our_names(program, [symbols(program)["outer"] + 32], warning="common.debug")) == {"outer"}
+    run("objcopy", "--remove-section=.debug_info", program)
+    assert our_names(program, [symbols(program)["outer"]], warning="") == ["outer"]
 
 
 @pytest.mark.parametrize(

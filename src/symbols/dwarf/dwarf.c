@@ -127,7 +127,7 @@ static void index_other_units(struct clew_dwarf *dwarf)
 static void open_supplement(struct clew_dwarf *dwarf, const struct clew_located_elf *debug)
 {
 	const char *name = clew_supplement_name(&debug->elf);
-	if (!*name)
+	if (!*name || !dwarf->file->sections[CLEW_DEBUG_INFO].size) // strip leaves the link behind.
 		return;
 	struct clew_located_elf source = clew_find_supplement(debug, dwarf->search);
 	if (!source.path) {
