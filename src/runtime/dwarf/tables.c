@@ -1,0 +1,88 @@
+#include "runtime/tables.h"
+
+#include "runtime/dwarf/description.h"
+#include "runtime/dwarf/personality.h"
+#include "runtime/lsda.h"
+#include "runtime/step.h"
+
+static bool is_indirect(uint64_t pointer, uint8_t encoding)
+{
+	return pointer && (encoding & CLEW_PE_INDIRECT);
+}
+
+enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew_plan *plan,
+				   struct clew_row *row)
+{
+	struct clew_description found;
+	enum clew_outcome outcome = clew_describe(address, may_lock, &found);
+	plan->stride.lifetime = found.lifetime & CLEW_LIFETIME_FLEETING;
+	plan->witness = found.witness;
+	if (outcome == CLEW_OK)
+		outcome = clew_cfi_row(&found.section, &found.fde, address, row);
+	if (outcome != CLEW_OK)
+		return outcome;
+	const struct clew_fde *fde = &found.fde;
+	plan->arguments_size = row->arguments_size;
+	plan->start = fde->start;
+	plan->personality = fde->personality;
+	plan->lsda = fde->lsda;
+	plan->text_base = found.section.text_base;
+	plan->data_base = found.section.data_base;
+	plan->stride.has_indirect_personality = is_indirect(fde->personality, fde->personality_encoding);
+	plan->stride.has_indirect_lsda = is_indirect(fde->lsda, fde->lsda_encoding);
+	plan->stride.duty = fde->personality ? CLEW_DUTY_UNKNOWN : CLEW_DUTY_NONE;
+	return CLEW_OK;
+}
+
+static enum clew_duty duty_at(uintptr_t address, struct clew_plan *plan)
+{
+	if (!plan->personality)
+		return CLEW_DUTY_NONE;
+	if (!clew_personality_is_plain(plan->personality) || plan->text_base || plan->data_base)
+		return CLEW_DUTY_ASK;
+	if (!plan->lsda)
+		return CLEW_DUTY_NONE;
+	struct clew_call_site site;
+	if (!clew_lsda_find(plan->lsda, plan->start, address, &site))
+		return CLEW_DUTY_ASK;
+	plan->landing_pad = site.landing_pad;
+	return !site.landing_pad ? CLEW_DUTY_NONE : site.has_actions ? CLEW_DUTY_ASK : CLEW_DUTY_CLEANUP;
+}
+
+void clew_tables_settle(uintptr_t address, struct clew_plan *plan)
+{
+	plan->stride.duty = (uint8_t)duty_at(address, plan);
+}
+
+enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan CLEW_UNUSED,
+				   bool may_lock, struct clew_stack *stack)
+{
+	struct clew_plan again;
+	struct clew_row row;
+	enum clew_outcome outcome = clew_tables_read(clew_cursor_address(cursor), may_lock, &again, &row);
+	return outcome == CLEW_OK ? clew_step_by_row(cursor, &row, stack) : outcome;
+}
+
+static uintptr_t follow(uint64_t pointer, uint8_t encoding)
+{
+	return is_indirect(pointer, encoding) ? clew_peek(pointer) : pointer;
+}
+
+bool clew_tables_tell(uintptr_t address, unw_proc_info_t *ret)
+{
+	struct clew_description found;
+	struct clew_row row;
+	if (clew_describe(address, true, &found) != CLEW_OK ||
+	    clew_cfi_row(&found.section, &found.fde, address, &row) != CLEW_OK)
+		return false;
+	*ret = (unw_proc_info_t){
+		.start_ip = found.fde.start,
+		.end_ip = found.fde.start + found.fde.size,
+		.lsda = follow(found.fde.lsda, found.fde.lsda_encoding),
+		.handler = follow(found.fde.personality, found.fde.personality_encoding),
+		.gp = row.arguments_size,
+		.unwind_info_size = found.fde.end - found.fde.offset,
+		.unwind_info = clew_description_address(&found),
+	};
+	return true;
+}

@@ -1,0 +1,79 @@
+#include "runtime/memo.h"
+
+enum {
+	FIRST_MEMOS = CLEW_MEMO_FIRST_BUCKETS * 3 / 2,
+	/* Were every miss to evict, a program that cycles through too many addresses would never hit. */
+	MISSES_PER_EVICTION = 8,
+};
+
+_Static_assert(CLEW_MEMO_CAPACITY < UINT16_MAX, "the index holds 16-bit numbers");
+
+struct clew_memos clew_memos;
+
+static bool pack_offset(uintptr_t address, uintptr_t pointer, int32_t *ret)
+{
+	intptr_t offset = pointer ? (intptr_t)(pointer - address) : 0;
+	*ret = (int32_t)offset;
+	return *ret == offset;
+}
+
+static bool pack(uintptr_t address, const struct clew_plan *plan, struct clew_memo *ret)
+{
+	ret->arguments_size = (uint16_t)plan->arguments_size;
+	ret->witness = plan->witness;
+	bool is_permanent = plan->stride.lifetime == CLEW_LIFETIME_PERMANENT;
+	return plan->stride.lifetime != CLEW_LIFETIME_FLEETING && !plan->text_base && !plan->data_base &&
+	       ret->arguments_size == plan->arguments_size &&
+	       pack_offset(address, plan->start, &ret->start_offset) &&
+	       pack_offset(address, plan->lsda, &ret->lsda_offset) &&
+	       (!is_permanent || pack_offset(address, plan->landing_pad, &ret->landing_offset));
+}
+
+/** Returns the number of the memo to overwrite, or 0 if this miss is not to be remembered. */
+static unsigned claim(void)
+{
+	unsigned ticket = atomic_fetch_add_explicit(&clew_memos.tickets, 1, memory_order_relaxed);
+	if (ticket == FIRST_MEMOS)
+		atomic_store_explicit(&clew_memos.bucket_mask, CLEW_MEMO_BUCKETS - 1, memory_order_relaxed);
+	if (ticket < CLEW_MEMO_CAPACITY)
+		return 1 + ticket;
+	ticket -= CLEW_MEMO_CAPACITY;
+	return ticket % MISSES_PER_EVICTION ? 0 : 1 + ticket / MISSES_PER_EVICTION % CLEW_MEMO_CAPACITY;
+}
+
+static void add_to_index(uintptr_t address, unsigned number)
+{
+	atomic_ushort *bucket = clew_memo_bucket(address);
+	size_t victim = number % CLEW_MEMO_WAYS;
+	for (size_t way = 0; way < CLEW_MEMO_WAYS; way++) {
+		unsigned held = atomic_load_explicit(&bucket[way], memory_order_relaxed);
+		if (!held || clew_memo_bucket(clew_memos.memos[held].address) != bucket) {
+			victim = way;
+			break;
+		}
+	}
+	atomic_store_explicit(&bucket[victim], (unsigned short)number, memory_order_relaxed);
+}
+
+const struct clew_memo *clew_memo_store(uintptr_t address, const struct clew_plan *plan,
+					const struct clew_memo *stale)
+{
+	struct clew_memo packed;
+	if (!pack(address, plan, &packed))
+		return NULL;
+	unsigned number = stale ? (unsigned)(stale - clew_memos.memos) : claim();
+	struct clew_memo *memo = &clew_memos.memos[number];
+	if (!number || !clew_sequence_begin_write(&memo->sequence))
+		return NULL;
+	memo->address = address;
+	memo->arguments_size = packed.arguments_size;
+	memo->stride = plan->stride;
+	memo->personality = plan->personality;
+	memo->start_offset = packed.start_offset;
+	memo->lsda_offset = packed.lsda_offset;
+	memo->witness = packed.witness;
+	clew_sequence_end_write(&memo->sequence);
+	if (!stale)
+		add_to_index(address, number);
+	return memo;
+}

@@ -1,0 +1,110 @@
+/*
+ * The plans that the process remembers. They are stored in the order in which they were first needed,
+ * so a caller's usually follows its callee's. A walk tries that place before the index, and then does
+ * not have to wait for one return address in order to find the next plan.
+ */
+#ifndef CLEW_RUNTIME_MEMO_H
+#define CLEW_RUNTIME_MEMO_H
+
+#include "runtime/hash.h"
+#include "runtime/plan.h"
+#include "unwind/sequence.h"
+
+/** A plan, packed. Offsets count from the address, and 0 stands for a null pointer. */
+struct clew_memo {
+	uintptr_t address;
+	struct clew_sequence sequence;
+	uint16_t arguments_size;
+	struct clew_stride stride;
+	uintptr_t personality;
+	int32_t start_offset, lsda_offset;
+	union {
+		int32_t landing_offset; /**< If it is permanent. */
+		struct clew_witness witness;
+	};
+};
+
+enum {
+	CLEW_MEMO_CAPACITY = 896 * 1024 / sizeof(struct clew_memo),
+	CLEW_MEMO_WAYS = 4,
+	CLEW_MEMO_BUCKET_BITS = 13,
+	CLEW_MEMO_BUCKETS = 1 << CLEW_MEMO_BUCKET_BITS,
+	CLEW_MEMO_FIRST_BUCKETS = 64,
+};
+
+/* The index starts as its last few buckets, so that a first throw touches a single page. */
+struct clew_memos {
+	atomic_ushort index[CLEW_MEMO_BUCKETS][CLEW_MEMO_WAYS];
+	_Alignas(64) atomic_uint bucket_mask;
+	_Alignas(64) atomic_uint tickets;
+	_Alignas(64) struct clew_memo memos[1 + CLEW_MEMO_CAPACITY + 1]; /**< The ends stay empty. */
+};
+extern CLEW_INTERNAL struct clew_memos clew_memos;
+
+CLEW_INLINE void clew_trail_start(struct clew_trail *trail, bool may_lock)
+{
+	trail->memo = clew_memos.memos;
+	trail->image.start = trail->image.end = 0;
+	trail->may_lock = may_lock;
+}
+
+CLEW_INLINE atomic_ushort *clew_memo_bucket(uintptr_t address)
+{
+	unsigned mask = atomic_load_explicit(&clew_memos.bucket_mask, memory_order_relaxed);
+	unsigned hash = clew_scatter(address, CLEW_MEMO_BUCKET_BITS) & (mask | (CLEW_MEMO_FIRST_BUCKETS - 1));
+	return clew_memos.index[CLEW_MEMO_BUCKETS - 1 - hash];
+}
+
+/** Begins to read @p memo, and says whether it is that of @p address. */
+CLEW_INLINE bool clew_memo_begin(const struct clew_memo *memo, uintptr_t address, unsigned *begun)
+{
+	*begun = clew_sequence_begin_read(&memo->sequence);
+	return memo->address == address;
+}
+
+/**
+ * Begins to read the memo of @p address, in a walk that has just used @p last. Returns NULL on a miss.
+ * Address 0 finds an empty memo, which has no shortcut.
+ */
+CLEW_INLINE const struct clew_memo *clew_memo_find(const struct clew_memo *last, uintptr_t address,
+						   unsigned *begun)
+{
+	if (CLEW_LIKELY(clew_memo_begin(last + 1, address, begun)))
+		return last + 1;
+	if (clew_memo_begin(last, address, begun))
+		return last;
+	const atomic_ushort *bucket = clew_memo_bucket(address);
+	for (size_t way = 0; way < CLEW_MEMO_WAYS; way++) {
+		const struct clew_memo *memo =
+			&clew_memos.memos[atomic_load_explicit(&bucket[way], memory_order_relaxed)];
+		if (clew_memo_begin(memo, address, begun))
+			return memo;
+	}
+	return NULL;
+}
+
+CLEW_INLINE uintptr_t clew_memo_pointer(uintptr_t address, int32_t offset)
+{
+	return offset ? address + (uintptr_t)(intptr_t)offset : 0;
+}
+
+/** Ends a read of @p memo with all that it holds. Returns false if a write came in between. */
+CLEW_INLINE bool clew_memo_unpack(const struct clew_memo *memo, unsigned begun, struct clew_plan *ret)
+{
+	uintptr_t address = memo->address;
+	ret->stride = memo->stride;
+	ret->arguments_size = memo->arguments_size;
+	ret->personality = memo->personality;
+	ret->start = address + (uintptr_t)(intptr_t)memo->start_offset;
+	ret->lsda = clew_memo_pointer(address, memo->lsda_offset);
+	ret->landing_pad = address + (uintptr_t)(intptr_t)memo->landing_offset;
+	ret->text_base = ret->data_base = 0;
+	ret->witness = memo->witness;
+	return clew_sequence_end_read(&memo->sequence, begun);
+}
+
+/** Remembers a plan, if it can, in place of @p stale unless that is NULL. Returns the memo or NULL. */
+const struct clew_memo *clew_memo_store(uintptr_t address, const struct clew_plan *plan,
+					const struct clew_memo *stale);
+
+#endif

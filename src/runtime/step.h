@@ -1,0 +1,78 @@
+/* Moves a cursor to its caller. Without a struct clew_stack, the stack is trusted, as a throw must. */
+#ifndef CLEW_RUNTIME_STEP_H
+#define CLEW_RUNTIME_STEP_H
+
+#include "runtime/memo.h"
+#include "runtime/tables.h"
+
+CLEW_INLINE uintptr_t clew_offset_by(uintptr_t address, intptr_t offset)
+{
+	return address + (uintptr_t)offset;
+}
+
+CLEW_INLINE uintptr_t clew_step_base(struct clew_step step, uintptr_t sp, uintptr_t fp)
+{
+	return step.kind == CLEW_STEP_FROM_FP ? fp : sp;
+}
+
+/* Which registers a function saves is hard to predict, so each is read, or the return address instead. */
+CLEW_INLINE void clew_stride_take(struct clew_cursor *cursor, const struct clew_stride *stride)
+{
+	uintptr_t base = clew_step_base(stride->step, cursor->r[CLEW_SP], cursor->r[CLEW_FP]);
+	uintptr_t return_at = clew_offset_by(base, stride->step.return_offset);
+#pragma GCC unroll 32
+	for (size_t i = 0; i < CLEW_KEPT_COUNT; i++) {
+		size_t slot = clew_kept_slots[i];
+		const void *place = (const void *)clew_offset_by(return_at, stride->saved[i] * CLEW_WORD);
+		uint64_t saved =
+			clew_load_word(place, slot < CLEW_INTEGER_COUNT ? CLEW_WORD : sizeof(uint64_t));
+		uint64_t present = clew_cursor_get(cursor, slot);
+		__asm__("" : "+r"(saved), "+r"(present)); // Or the compiler makes a branch of it.
+		clew_cursor_set(cursor, slot, stride->saved[i] ? saved : present);
+	}
+	uintptr_t saved_fp = clew_peek(clew_offset_by(return_at, stride->step.frame_offset));
+	cursor->r[CLEW_FP] = stride->step.frame_offset ? saved_fp : cursor->r[CLEW_FP];
+	cursor->r[CLEW_SP] = clew_offset_by(base, stride->step.cfa_offset);
+	cursor->r[CLEW_LINK] = clew_strip_signature(clew_peek(return_at));
+	cursor->r[CLEW_PC] = cursor->r[CLEW_LINK];
+	cursor->is_interrupted = false;
+}
+
+/** @p stack may be NULL. A partial cursor may fail with CLEW_UNKNOWN_REGISTER. */
+enum clew_outcome clew_step_by_row(struct clew_cursor *cursor, const struct clew_row *row,
+				   struct clew_stack *stack);
+
+/** The same, by any plan that clew_plan_find() has approved. The caller of a root has a pc of 0. */
+enum clew_outcome clew_step(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
+			    struct clew_stack *stack);
+
+/** Steps until the cursor is in a frame with more to do than @p duty, and gives that frame's plan. */
+CLEW_INLINE enum clew_outcome clew_step_to_duty(struct clew_cursor *cursor, struct clew_trail *trail,
+						enum clew_duty duty, struct clew_plan *ret)
+{
+	for (;;) {
+		uintptr_t address = clew_cursor_address(cursor);
+		unsigned begun;
+		const struct clew_memo *memo = clew_memo_find(trail->memo, address, &begun);
+		if (CLEW_LIKELY(memo)) {
+			trail->memo = memo;
+			struct clew_stride stride = memo->stride;
+			if (stride.shortcut >= duty && clew_sequence_end_read(&memo->sequence, begun)) {
+				clew_stride_take(cursor, &stride);
+				continue;
+			}
+			if (stride.shortcut && clew_memo_unpack(memo, begun, ret))
+				return CLEW_OK;
+		}
+		enum clew_outcome outcome = clew_plan_find(trail, address, ret);
+		if (outcome == CLEW_OK && ret->stride.duty == CLEW_DUTY_UNKNOWN)
+			clew_tables_settle(address, ret);
+		if (outcome != CLEW_OK || ret->stride.duty < duty)
+			return outcome;
+		outcome = clew_step(cursor, ret, trail->may_lock, NULL);
+		if (outcome != CLEW_OK)
+			return outcome;
+	}
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* What plans need of the platform's table format. dwarf/ and ehabi/ each implement it. */
+#ifndef CLEW_RUNTIME_TABLES_H
+#define CLEW_RUNTIME_TABLES_H
+
+#include "libunwind.h"
+#include "runtime/plan.h"
+
+/**
+ * Fills in all of a zeroed plan but its step, and gives the row. Besides the outcomes of
+ * clew_plan_find(), it gives CLEW_UNKNOWN_REGISTER for rules that no row expresses.
+ */
+enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew_plan *plan,
+				   struct clew_row *row);
+
+/** Whether a remembered plan that is not permanent still holds. */
+bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, const struct clew_plan *plan);
+
+/** Works out a duty that is unknown. */
+void clew_tables_settle(uintptr_t address, struct clew_plan *plan);
+
+/** Steps by a plan from a table that is not compact. @p stack may be NULL. */
+enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
+				   struct clew_stack *stack);
+
+/** Fills in what unw_get_proc_info() reports. Returns false if no table covers @p address. */
+bool clew_tables_tell(uintptr_t address, unw_proc_info_t *ret);
+
+#endif
