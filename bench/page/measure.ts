@@ -1,4 +1,5 @@
 // measure.ts PAGE ROUNDS SPEEDSCOPE_FILE ROUNDS: prints, as JSON, what the page and speedscope take in Chromium.
+// A time that was not measured is null.
 
 import { pathToFileURL } from "node:url";
 import { type Browser, errors, type Page } from "playwright-core";
@@ -61,19 +62,10 @@ async function open(browser: Browser, path: string, file?: string): Promise<{ pa
 	return { page, paintMs: await painted };
 }
 
-async function firstPaintMs(
-	browser: Browser,
-	rounds: number,
-	path: string,
-	file?: string,
-): Promise<number | null> {
-	const times: number[] = [];
-	while (times.length < rounds) {
-		const { page, paintMs } = await open(browser, path, file);
-		await page.close();
-		times.push(paintMs);
-	}
-	return rounds ? Math.min(...times) : null;
+async function firstPaintMs(browser: Browser, path: string, file?: string): Promise<number> {
+	const { page, paintMs } = await open(browser, path, file);
+	await page.close();
+	return paintMs;
 }
 
 function show(page: Page, state: Record<string, string>): Promise<unknown> {
@@ -135,8 +127,13 @@ async function main(path = "", rounds = "1", peerFile = "", peerRounds = "0"): P
 	const browser = await launch();
 	try {
 		const speedscope = require.resolve("speedscope/dist/release/index.html");
-		const paintMs = await firstPaintMs(browser, Number(rounds), path);
-		const peerMs = await firstPaintMs(browser, Number(peerRounds), speedscope, peerFile);
+		let [paintMs, peerMs] = [Infinity, Infinity];
+		// In turns, so that a change of the machine's load meets both.
+		for (let round = 0; round < Number(rounds); round++) {
+			paintMs = Math.min(paintMs, await firstPaintMs(browser, path));
+			if (round < Number(peerRounds))
+				peerMs = Math.min(peerMs, await firstPaintMs(browser, speedscope, peerFile));
+		}
 		const { page } = await open(browser, path);
 		console.log(
 			JSON.stringify({
