@@ -1,10 +1,5 @@
-/*
- * Samples are taken to arrive at random, so that their numbers follow Poisson's law. A timer is more
- * regular than that, which errs on the side of calling a change noise. Where weights vary, a sum counts
- * for as many samples as equal ones with its variance would be.
- */
 #include "analysis/diff.h"
-#include "analysis/samples.h"
+#include "analysis/noise.h"
 
 /** Two-sided, and shared among all names: equal programs show a regression in under 1 pair of 100. */
 static const double false_alarm_rate = 0.01;
@@ -14,64 +9,23 @@ enum {
 	SIDES = 2,
 	/** With fewer samples on both sides together, no split of them is significant: it is no test. */
 	LEAST_TESTED_SAMPLES = 7,
-	LEAST_LIGHT_STACKS = 3,
-	LEAST_PERIOD = 100000, /**< A common divisor this large is no accident of round numbers. */
 };
 
-static double common_divisor(double a, double b)
-{
-	while (b >= 1) {
-		double rest = fmod(a, b);
-		a = b;
-		b = rest;
-	}
-	return a;
-}
+/** What one side has of one sum. It is as noisy as samples that each weigh @c unit would be. */
+struct side {
+	double weight, unit;
+};
 
-/** In a real profile, many stacks have one sample and some have two, but none lies between. */
-static bool is_sample_weight(const struct clew_metric *metric, double guess)
-{
-	size_t ones = 0, twos = 0;
-	for (size_t i = 0; i < metric->count; i++) {
-		double weight = fabs(metric->weights[i]); // It may have been rounded either way.
-		if (weight > guess + 1 && weight < 2 * guess - 1)
-			return false;
-		ones += weight <= guess + 1;
-		twos += weight >= 2 * guess - 1 && weight <= 2 * (guess + 1);
-	}
-	return CLEW_MIN(ones, twos) >= LEAST_LIGHT_STACKS;
-}
-
-/** Sums do not say how many samples they hold. */
-static double guess_sample_weight(const struct clew_metric *metric)
-{
-	if (metric->period > 0)
-		return metric->period;
-	double lightest = INFINITY, divisor = 0;
-	for (size_t i = 0; i < metric->count; i++) {
-		double weight = fabs(metric->weights[i]);
-		lightest = weight > 0 ? fmin(lightest, weight) : lightest;
-		divisor = common_divisor(weight, divisor);
-	}
-	if (is_sample_weight(metric, lightest))
-		return lightest;
-	return divisor >= LEAST_PERIOD ? divisor : fmin(lightest, 1);
-}
+struct sides {
+	struct side inclusive[SIDES], exclusive[SIDES];
+};
 
 /** By Name of one side alone, with variances in place of counts. */
 static struct clew_view *weigh_side(struct clew_result *side, const struct clew_part *part,
-				    double sample_weight, struct clew_sums *sums)
+				    struct clew_noise noise, struct clew_sums *sums)
 {
-	const struct clew_metric *metric = part->metric;
 	memset(sums, 0, side->source->paths.all.count * sizeof(*sums));
-	for (size_t i = 0; i < metric->count; i++) {
-		struct clew_sample sample;
-		if (!clew_sample_in_range(metric, i, clew_result_range(side), &sample))
-			continue;
-		sums[part->paths[i]].weight += sample.weight;
-		sums[part->paths[i]].count +=
-			fabs(sample.weight * (metric->is_summed ? sample_weight : sample.weight));
-	}
+	clew_noise_sum(noise, part, clew_result_range(side), sums);
 	side->sums = sums;
 	side->total = CLEW_NO_SUMS;
 	CLEW_EACH(path, &side->paths.all)
@@ -79,14 +33,10 @@ static struct clew_view *weigh_side(struct clew_result *side, const struct clew_
 	return clew_view_create(side, CLEW_VIEW_BY_NAME, 0);
 }
 
-/** What one side has of one sum. */
-struct side {
-	double weight, variance;
-};
-
-struct sides {
-	struct side inclusive[SIDES], exclusive[SIDES];
-};
+static struct side side_of(struct clew_noise noise, double weight, double variance, double usual_unit)
+{
+	return (struct side){ weight, weight != 0 ? clew_noise_ratio(noise, weight, variance) : usual_unit };
+}
 
 /** Indexed by name; ROOT's inclusive weight is the total. */
 static struct sides *weigh_names(const struct clew_result *result, struct clew_comparison *comparison)
@@ -96,24 +46,21 @@ static struct sides *weigh_names(const struct clew_result *result, struct clew_c
 	struct sides *names = CLEW_NEW_ARRAY(struct sides, source->names.all.count);
 	for (int i = 0; i < SIDES; i++) {
 		const struct clew_part *part = &source->parts.items[i];
-		double sample_weight = part->metric->is_summed ? guess_sample_weight(part->metric) : 0;
-		comparison->assumed_sample_weights[i] = sample_weight;
+		struct clew_noise noise = clew_noise_of(part);
+		comparison->assumed_sample_weights[i] = part->metric->is_summed ? noise.sample_weight : 0;
 		struct clew_result side = *result;
-		CLEW_AUTO(view) struct clew_view *view = weigh_side(&side, part, sample_weight, sums);
+		CLEW_AUTO(view) struct clew_view *view = weigh_side(&side, part, noise, sums);
+		double unit = noise.sample_weight > 0
+				      ? noise.sample_weight
+				      : side_of(noise, side.total.weight, side.total.count, 0).unit;
 		CLEW_EACH(row, &view->rows) {
 			names[row->name].inclusive[i] =
-				(struct side){ row->inclusive.weight, row->inclusive.count };
-			names[row->name].exclusive[i] = (struct side){ row->exclusive, row->exclusive_count };
+				side_of(noise, row->inclusive.weight, row->inclusive.count, unit);
+			names[row->name].exclusive[i] =
+				side_of(noise, row->exclusive, row->exclusive_count, unit);
 		}
 	}
 	return names;
-}
-
-/** What a sample of a side weighs. One that has none here would have those of its total. */
-static double sample_weight_of(struct side side, struct side total)
-{
-	side = side.weight != 0 ? side : total;
-	return side.weight != 0 ? side.variance / fabs(side.weight) : 0;
 }
 
 static double surprise(double seen, double expected)
@@ -121,29 +68,28 @@ static double surprise(double seen, double expected)
 	return seen > 0 ? 2 * seen * log(seen / expected) : 0;
 }
 
-/** The likelihood-ratio test with Yates's correction, which also holds for sides sampled at different rates.
- */
-static struct clew_change measure(const struct side sides[SIDES], const struct side totals[SIDES],
-				  size_t *tests)
+/** The likelihood-ratio test with Yates's correction. It holds for sides sampled at different rates. */
+static struct clew_change measure(const struct side sides[SIDES], double drift, size_t *tests)
 {
 	struct clew_change change = { .before = sides[0].weight, .after = sides[1].weight };
-	double unit_before = sample_weight_of(sides[0], totals[0]),
-	       unit_after = sample_weight_of(sides[1], totals[1]);
-	unit_before = unit_before > 0 ? unit_before : unit_after;
-	unit_after = unit_after > 0 ? unit_after : unit_before;
-	double samples_after = fabs(change.after) / unit_after,
-	       samples = fabs(change.before) / unit_before + samples_after;
+	double unit_before = sides[0].unit > 0 ? sides[0].unit : sides[1].unit;
+	double unit_after = sides[1].unit > 0 ? sides[1].unit : unit_before;
+	double samples_after = fabs(change.after) / unit_after;
+	double samples = fabs(change.before) / unit_before + samples_after;
 	if (!(samples > 0))
 		return change;
-	// What it would be if nothing had changed.
-	double expected_after = samples * unit_before / (unit_before + unit_after);
-	change.noise = sqrt(expected_after * unit_after * (unit_before + unit_after));
+	*tests += samples >= LEAST_TESTED_SAMPLES;
+
+	double expected_after = samples * unit_before / (unit_before + unit_after); // Had nothing changed.
 	double excess = samples_after - expected_after;
 	double corrected = expected_after + copysign(fmax(fabs(excess) - 0.5, 0), excess);
 	double score =
 		surprise(corrected, expected_after) + surprise(samples - corrected, samples - expected_after);
-	change.deviations = copysign(sqrt(fmax(score, 0)), change.after - change.before);
-	*tests += samples >= LEAST_TESTED_SAMPLES;
+	double weight = expected_after * unit_after,
+	       sampling_noise = sqrt(weight * (unit_before + unit_after));
+	change.noise = hypot(sampling_noise, drift * weight);
+	change.deviations =
+		copysign(sqrt(fmax(score, 0)) * sampling_noise / change.noise, change.after - change.before);
 	return change;
 }
 
@@ -191,16 +137,17 @@ void clew_compare(const struct clew_result *result, struct clew_comparison *ret)
 {
 	*ret = (struct clew_comparison){ 0 };
 	CLEW_AUTO(free) struct sides *names = weigh_names(result, ret);
-	const struct side *totals = names[CLEW_NAME_ROOT].inclusive;
+	double drift = result->source->drift_percent / 100;
 	size_t inclusive_tests = 0, exclusive_tests = 0;
-	ret->total = measure(totals, totals, &inclusive_tests);
+	ret->total = measure(names[CLEW_NAME_ROOT].inclusive, drift, &inclusive_tests);
 	for (uint32_t name = 0; name < result->source->names.all.count; name++) {
 		const struct sides *sides = &names[name];
-		if (name != CLEW_NAME_ROOT && sides->inclusive[0].variance + sides->inclusive[1].variance > 0)
+		if (name != CLEW_NAME_ROOT &&
+		    (sides->inclusive[0].weight != 0 || sides->inclusive[1].weight != 0))
 			CLEW_PUSH(&ret->rows,
 				  { .name = name,
-				    .inclusive = measure(sides->inclusive, totals, &inclusive_tests),
-				    .exclusive = measure(sides->exclusive, totals, &exclusive_tests) });
+				    .inclusive = measure(sides->inclusive, drift, &inclusive_tests),
+				    .exclusive = measure(sides->exclusive, drift, &exclusive_tests) });
 	}
 	judge(&ret->total, 1);
 	CLEW_EACH(row, &ret->rows) {

@@ -16,7 +16,7 @@ struct clew_source *clew_source_create_diff(const struct clew_profile *before,
 /** One sum of one name, on both sides. */
 struct clew_change {
 	double before, after;
-	double noise;	     /**< The standard deviation that sampling alone gives after - before. */
+	double noise;	     /**< The standard deviation of after - before, had nothing changed. */
 	double deviations;   /**< How far it stands out of the noise, as a normal score with its sign. */
 	bool is_significant; /**< Allowing for how many names were compared. */
 };

@@ -3,6 +3,7 @@
 
 #include "analysis/diff.h"
 #include "analysis/lanes.h"
+#include "analysis/noise.h"
 #include "profile/names.h"
 #include "support/text.h"
 
@@ -11,6 +12,7 @@ enum {
 	AFTER,
 	SIDES,
 	RUST_HASH_DIGITS = 16,
+	USUAL_DRIFT_PERCENT = 3,
 };
 
 /** A module's base name. */
@@ -182,6 +184,10 @@ struct clew_source *clew_source_create_diff(const struct clew_profile *before,
 			&renamer);
 	clew_source_add(source, (struct clew_part){ .profile = after, .metric = after_metric, .sign = 1 },
 			&renamer);
+	// A timer's own noise is so small that a machine's would pass for a regression.
+	if (clew_noise_of(&source->parts.items[BEFORE]).is_timer ||
+	    clew_noise_of(&source->parts.items[AFTER]).is_timer)
+		source->drift_percent = USUAL_DRIFT_PERCENT;
 	clew_strings_cleanup(&aligner.names);
 	CLEW_RELEASE(&aligner.files);
 	CLEW_RELEASE(&aligner.scratch);

@@ -52,6 +52,7 @@ struct clew_source {
 	double end_ms;	 /**< When the last sample ends. */
 	double start_ms; /**< 0, unless a sample is earlier. */
 	CLEW_VECTOR(struct clew_lane) lanes;
+	double drift_percent; /**< For a diff: the standard deviation of the machine's speed between runs. */
 
 	struct clew_strings frames;  /**< Full names. */
 	struct clew_strings names;   /**< What views show. An id means the same under every query. */

@@ -71,7 +71,7 @@ static void print_trust_line(struct clew_report *report, size_t part)
 	}
 	CLEW_AUTO(free)
 	char *line =
-		clew_format("%s%s", trust.headline, trust.is_doubtful ? "; see report --view trust" : "");
+		clew_format("%s%s", trust.headline, trust.is_doubtful && !which ? "; see --view trust" : "");
 	clew_print(&report->printer, CLEW_INK_PLAIN, "%s: ", labels[which]);
 	clew_print_paragraph(&report->printer, trust.is_doubtful ? CLEW_INK_YELLOW : CLEW_INK_PLAIN, line);
 }

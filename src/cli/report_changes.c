@@ -11,6 +11,8 @@ enum {
 	LEAST_RESPONSIBILITY = 2, /**< Percent, as in PerfView. */
 };
 
+static const double least_brief_percent = 0.1;
+
 typedef CLEW_VECTOR(struct clew_diff_row) diff_rows;
 
 static double growth_of(const struct clew_change *change)
@@ -65,7 +67,9 @@ static struct clew_error *choose_rows(const struct clew_report *report,
 		    (is_perfview && !(fabs(row->responsibility) >= LEAST_RESPONSIBILITY)))
 			continue;
 		if (is_brief && !row->exclusive.is_significant &&
-		    (growth_of(&row->exclusive) == 0 || ++within_noise > ROWS_WITHIN_NOISE))
+		    (fabs(clew_result_percent(report->result, growth_of(&row->exclusive))) <
+			     least_brief_percent ||
+		     ++within_noise > ROWS_WITHIN_NOISE))
 			continue;
 		CLEW_PUSH(rows, *row);
 	}
@@ -148,6 +152,13 @@ static void print_conclusion(struct clew_report *report, const struct clew_compa
 		char *note =
 			clew_format("The input holds sums, so the noise assumes that one sample weighs %s.",
 				    clew_amount(assumed, report->result->source->unit, false).text);
+		clew_print_paragraph(&report->printer, CLEW_INK_FAINT, note);
+	}
+	if (report->result->source->drift_percent > 0) {
+		CLEW_AUTO(free)
+		char *note = clew_format(
+			"The noise allows for a machine whose speed varies by %g%% between runs (--drift).",
+			report->result->source->drift_percent);
 		clew_print_paragraph(&report->printer, CLEW_INK_FAINT, note);
 	}
 	clew_print_newline(&report->printer);

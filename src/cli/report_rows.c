@@ -1,6 +1,7 @@
 /* The stack views: which of their rows are printed, and in what columns. */
 #include "analysis/amounts.h"
 #include "analysis/find.h"
+#include "analysis/lanes.h"
 #include "analysis/when.h"
 #include "cli/report.h"
 
@@ -12,10 +13,11 @@ enum {
 	SHARE_WIDTH = 7,
 	TIME_WIDTH = 9,
 	INDENT_SHARE = 2, /**< At most half of the room for names goes to indentation. */
-	DEEPEST_INDENT = 40,
+	WIDEST_INDENT = 100,
 };
 
 static const double default_min_percent = 0.5;
+static const double least_hot_share = 0.2;
 
 struct listing {
 	struct clew_report *report;
@@ -25,7 +27,7 @@ struct listing {
 	bool shows_when, shows_folded;
 	int amount_width;
 	uint32_t top_depth; /**< Of the rows that are not indented. */
-	uint32_t last_depth;
+	uint32_t deepest_level, last_depth;
 	size_t name_column;
 };
 
@@ -182,16 +184,21 @@ static void print_weight(struct listing *l, const struct clew_row *row, bool is_
 	clew_print_spaces(printer, 2);
 }
 
-/** Too deep to indent further, it starts at the left again and gives its depth. */
-static void print_indent(struct listing *l, uint32_t depth)
+static uint32_t level_of(const struct listing *l, const struct clew_row *row)
+{
+	return row->depth - CLEW_MIN(row->depth, l->top_depth);
+}
+
+/** Two columns a level, or one in a deep tree. Deeper still, it starts at the left again with its depth. */
+static void print_indent(struct listing *l, const struct clew_row *row)
 {
 	struct clew_printer *printer = &l->report->printer;
 	size_t room = printer->width - CLEW_MIN(printer->width, printer->column);
-	size_t levels = CLEW_MIN(room / (2 * INDENT_SHARE) + 2, DEEPEST_INDENT);
-	uint32_t level = depth - CLEW_MIN(depth, l->top_depth);
-	if (level >= levels)
-		clew_print(printer, CLEW_INK_FAINT, "[%u] ", depth);
-	clew_print_spaces(printer, level % levels * 2);
+	size_t columns = CLEW_MIN(room / INDENT_SHARE, WIDEST_INDENT) + 1;
+	size_t indent = (size_t)level_of(l, row) * (2 * (size_t)l->deepest_level < columns ? 2 : 1);
+	if (indent >= columns)
+		clew_print(printer, CLEW_INK_FAINT, "[%u] ", row->depth);
+	clew_print_spaces(printer, indent % columns);
 }
 
 static void print_line(struct listing *l, const struct clew_row *row, const char *when)
@@ -216,7 +223,7 @@ static void print_line(struct listing *l, const struct clew_row *row, const char
 	bool is_focus = l->view->kind == CLEW_VIEW_CALLER_CALLEE && row->relation == CLEW_RELATION_FOCUS;
 	if (l->view->kind == CLEW_VIEW_CALLER_CALLEE)
 		clew_print(printer, CLEW_INK_FAINT, "%s", relations[row->relation]);
-	print_indent(l, row->depth);
+	print_indent(l, row);
 	clew_print_name(printer,
 			is_broken(l, row) ? CLEW_INK_RED
 			: is_focus	  ? CLEW_INK_BOLD
@@ -234,6 +241,7 @@ static void measure_columns(struct listing *l)
 		const struct clew_row *row = row_at(l, *index);
 		width = CLEW_MAX(width, strlen(clew_result_amount(result, row->inclusive.weight).text));
 		width = CLEW_MAX(width, strlen(clew_result_amount(result, row->exclusive).text));
+		l->deepest_level = CLEW_MAX(l->deepest_level, level_of(l, row));
 		l->shows_folded |= row->folded != 0;
 	}
 	l->amount_width = (int)width;
@@ -303,15 +311,22 @@ struct clew_error *clew_report_view(struct clew_report *report, enum clew_view_k
 	return NULL;
 }
 
-/** Follows the heaviest child while it outweighs what its parent does itself. */
+/** The path ends where a function does most of the work itself, or spreads it over many callees. */
+static bool continues_hot_path(const struct listing *l, const struct clew_row *parent,
+			       const struct clew_row *child)
+{
+	double weight = fabs(child->inclusive.weight);
+	if (!parent->depth || clew_is_lane_name(name_of(l, parent)))
+		return true;
+	return weight >= fabs(parent->exclusive) &&
+	       weight >= least_hot_share * fabs(parent->inclusive.weight);
+}
+
 static void choose_hot_path(struct listing *l)
 {
-	uint32_t index = 0;
-	while (row_at(l, index)->has_children) {
-		clew_view_expand(l->view, index);
-		uint32_t child = row_at(l, index)->first_child;
-		double weight = row_at(l, child)->inclusive.weight;
-		if (index && (fabs(weight) < fabs(row_at(l, index)->exclusive) || size_of(l, weight) < 1))
+	for (uint32_t index = 0; row_at(l, index)->has_children;) {
+		uint32_t child = clew_view_next(l->view, index, true);
+		if (!continues_hot_path(l, row_at(l, index), row_at(l, child)))
 			break;
 		CLEW_PUSH(&l->rows, index = child);
 	}

@@ -91,6 +91,47 @@ TEST(a_function_that_got_20_percent_slower_comes_first)
 	}
 }
 
+/** 100 rounds of long and short calls, under a 1 kHz timer on a machine whose speed varies. */
+static struct fixture simulate_timer(uint64_t *seed, double warm_factor)
+{
+	struct fixture f = new_fixture();
+	f.profile->provenance.sampler = clew_profile_string(f.profile, "perf");
+	f.metric->period = 1;
+	const struct {
+		const char *frames;
+		double ms;
+	} steps[] = {
+		{ "main;hot", 7.7 }, { "main;warm", 4.7 * warm_factor }, { "main;a", 1.1 }, { "main;b", 0.3 }
+	};
+	double speed = 0.97 + 0.06 * uniform(seed), time = uniform(seed);
+	for (int round = 0; round < 100; round++) {
+		for (size_t i = 0; i < CLEW_COUNT(steps); i++) {
+			double end = time + steps[i].ms * speed * (0.9 + 0.2 * uniform(seed));
+			for (int tick = (int)ceil(time); tick < end; tick++)
+				add_sample(&f, tick, 1, steps[i].frames);
+			time = end;
+		}
+	}
+	return f;
+}
+
+TEST(a_timer_shows_20_percent_in_a_short_run_and_not_the_machines_drift)
+{
+	uint64_t seed = 3;
+	int alarms[2] = { 0 };
+	for (int pair = 0; pair < PAIRS / 2; pair++) {
+		bool is_slower = pair % 2;
+		CLEW_AUTO(fixture) struct fixture before = simulate_timer(&seed, 1);
+		CLEW_AUTO(fixture) struct fixture after = simulate_timer(&seed, is_slower ? 1.2 : 1);
+		CLEW_AUTO(comparison) struct clew_comparison comparison;
+		compare(&before, &after, &comparison);
+		alarms[is_slower] += shows_regression(&comparison);
+	}
+	print_message("%d false and %d true alarms in %d pairs each\n", alarms[0], alarms[1], PAIRS / 4);
+	assert_in_range(alarms[0], 0, 2);
+	assert_in_range(alarms[1], PAIRS / 4 * 9 / 10, PAIRS / 4);
+}
+
 TEST(frames_meet_across_runs_and_builds)
 {
 	CLEW_AUTO(fixture) struct fixture before = new_fixture();
@@ -122,6 +163,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(two_runs_of_one_program_rarely_raise_an_alarm),
 		cmocka_unit_test(a_function_that_got_20_percent_slower_comes_first),
+		cmocka_unit_test(a_timer_shows_20_percent_in_a_short_run_and_not_the_machines_drift),
 		cmocka_unit_test(frames_meet_across_runs_and_builds),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -186,6 +186,26 @@ def test_a_stack_of_100000_frames(terminal):
         terminal.shows(f"[{view} ", "> f99999", "f99998")
 
 
+def test_a_recordings_source_and_assembly(terminal):
+    source, program, trace = (
+        terminal.profile.with_name(name) for name in ("spin.c", "spin", "spin.nettrace")
+    )
+    source.write_text("int main(void) {\n for (volatile long i = 0; i < 200000000; i++);\n return 0;\n}\n")
+    run("cc", "-O2", "-g", source, "-o", program)
+    stackclew("record", "-o", trace, "--", program)
+    assert (
+        "2  " + source.read_text().splitlines()[1]
+        in stackclew("report", trace, "--view=source", "--focus=main").stdout
+    )
+    terminal.start(trace)
+    terminal.press("/", "spin!main", "Enter", "a")
+    terminal.shows("of CPU time sampled", "% 2 for (volatile long")
+    terminal.press("A")
+    terminal.shows("spin.c:2", without="volatile")
+    terminal.press("Escape")
+    terminal.shows("> spin!main")
+
+
 def test_a_pipe_is_sent_to_report(tmp_path):
     assert (
         "stackclew report" in stackclew("view", write_profile(tmp_path / "a.json", SAMPLES), status=1).stderr

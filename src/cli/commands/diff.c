@@ -8,6 +8,7 @@ enum {
 	OPTION_VIEW = 0x100,
 	OPTION_FORMAT,
 	OPTION_FAIL_ABOVE,
+	OPTION_DRIFT,
 };
 
 enum {
@@ -31,8 +32,8 @@ struct options {
 	struct clew_report_options rows;
 	int view, format;
 	const char *output;
-	bool is_gate;
-	double allowed_percent;
+	bool is_gate, has_drift;
+	double allowed_percent, drift_percent;
 };
 
 static const struct argp_option option_table[] = {
@@ -44,6 +45,8 @@ static const struct argp_option option_table[] = {
 	{ "output", 'o', "FILE", .doc = "Write there, not to standard output" },
 	{ "fail-above", OPTION_FAIL_ABOVE, "PERCENT",
 	  .doc = "Exit with 1 if the total or a function grew by more than this, and by more than noise" },
+	{ "drift", OPTION_DRIFT, "PERCENT",
+	  .doc = "How much the machine's speed differs between runs, as a standard deviation (default 3 for stackclew's CPU recordings, else 0)" },
 	{ 0 },
 };
 
@@ -72,6 +75,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		argument[strcspn(argument, "%")] = '\0';
 		options->allowed_percent =
 			clew_option_number(state, "--fail-above", argument, 0, LARGEST_PERCENT);
+		return 0;
+	case OPTION_DRIFT:
+		options->has_drift = true;
+		options->drift_percent = clew_option_number(state, "--drift", argument, 0, 100);
 		return 0;
 	case ARGP_KEY_END:
 		if (options->inputs->paths.count != 2)
@@ -140,6 +147,8 @@ static struct clew_error *compare(const struct options *options, const struct cl
 	CLEW_AUTO(source)
 	struct clew_source *source =
 		clew_source_create_diff(before->profile, before->metric, after->profile, after->metric);
+	if (options->has_drift)
+		source->drift_percent = options->drift_percent;
 	CLEW_AUTO(free) char *title = clew_title_of(after, before);
 	CLEW_AUTO(report) struct clew_report report = { .options = &options->rows, .title = title };
 	CLEW_TRY(clew_report_run(&report, source, &options->filters->query));
