@@ -44,14 +44,6 @@ void clew_annotator_set_weights(struct clew_annotator *annotator, double *weight
 	annotator->weights = weights;
 }
 
-double *clew_stack_weights(const struct clew_profile *profile, const struct clew_metric *metric)
-{
-	double *weights = CLEW_NEW_ARRAY(double, profile->stacks.count);
-	for (size_t i = 0; metric && i < metric->count; i++)
-		weights[metric->stacks[i]] += metric->weights[i];
-	return weights;
-}
-
 static bool is_called(const char *full_name, const char *name)
 {
 	const char *bang = strchr(full_name, '!');
@@ -101,7 +93,7 @@ struct clew_annotation clew_annotate(struct clew_annotator *annotator, uint32_t 
 		clew_list_instructions(&draft,
 				       symbols_of(annotator, profile->functions.items[function].module));
 	else
-		clew_list_lines(&draft, listing == CLEW_LISTING_SOURCE);
+		clew_list_lines(&draft);
 	CLEW_RELEASE(&draft.hits);
 	return annotation;
 }

@@ -6,8 +6,7 @@
 #include "symbols/symbols.h"
 
 enum clew_listing {
-	CLEW_LISTING_LINES,  /**< The lines that have samples, by number. No source file is read. */
-	CLEW_LISTING_SOURCE, /**< The same with their text, and the lines around them. */
+	CLEW_LISTING_SOURCE,
 	CLEW_LISTING_INSTRUCTIONS,
 };
 
@@ -52,9 +51,6 @@ CLEW_DEFINE_CLEANUP(annotator)
 /** Chooses the samples to show. Takes over @p weights, which has an element for each of the profile's stacks.
  */
 void clew_annotator_set_weights(struct clew_annotator *annotator, double *weights);
-
-/** The weights of all the samples of @p metric. */
-double *clew_stack_weights(const struct clew_profile *profile, const struct clew_metric *metric);
 
 /** The function of the profile that a view shows as @p name, with or without its module; 0 if none. */
 uint32_t clew_annotator_find(const struct clew_annotator *annotator, const char *name);

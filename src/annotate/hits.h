@@ -36,7 +36,7 @@ CLEW_PRINTF(2, 3) void clew_draft_note(struct clew_draft *draft, const char *for
 struct clew_listing_row clew_draft_row(struct clew_draft *draft, const struct clew_hit *hit,
 				       enum clew_listing_row_kind kind);
 
-void clew_list_lines(struct clew_draft *draft, bool with_text);
+void clew_list_lines(struct clew_draft *draft);
 
 /** @p symbols is NULL if the module's file was not found. */
 void clew_list_instructions(struct clew_draft *draft, struct clew_symbols *symbols);

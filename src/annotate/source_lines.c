@@ -108,12 +108,11 @@ static uint32_t file_of(const struct clew_hit *hit)
 	return (uint32_t)(hit->place >> 32);
 }
 
-static void list_file(struct clew_draft *draft, const struct clew_hit *hit, const struct clew_hit *end,
-		      bool with_text)
+static void list_file(struct clew_draft *draft, const struct clew_hit *hit, const struct clew_hit *end)
 {
 	const char *path = clew_draft_text(draft, clew_profile_text(draft->profile, file_of(hit)));
 	CLEW_AUTO(mapping)
-	struct clew_bytes text = with_text && *path ? map_source(draft, path) : (struct clew_bytes){ 0 };
+	struct clew_bytes text = *path ? map_source(draft, path) : (struct clew_bytes){ 0 };
 	if (*path)
 		CLEW_PUSH(&draft->annotation->rows,
 			  { CLEW_LISTING_FILE, .file = path, .text = path, .inlined = "" });
@@ -131,12 +130,12 @@ static void list_file(struct clew_draft *draft, const struct clew_hit *hit, cons
 	}
 }
 
-void clew_list_lines(struct clew_draft *draft, bool with_text)
+void clew_list_lines(struct clew_draft *draft)
 {
 	const struct clew_hit *hits = draft->hits.items;
 	for (size_t first = 0, next = 0; first < draft->hits.count; first = next) {
 		while (next < draft->hits.count && file_of(&hits[next]) == file_of(&hits[first]))
 			next++;
-		list_file(draft, &hits[first], &hits[next], with_text);
+		list_file(draft, &hits[first], &hits[next]);
 	}
 }

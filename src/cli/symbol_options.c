@@ -44,17 +44,41 @@ static void say_missing(const struct clew_profile *profile, const struct clew_mo
 			path, unnamed, clew_base_name(path));
 }
 
+static bool is_mended(const struct clew_profile *profile, const struct clew_renaming *modules,
+		      const char *warning)
+{
+	for (size_t i = 1; i < profile->modules.count; i++) {
+		const char *path = clew_profile_text(profile, profile->modules.items[i].path);
+		if (modules[i].improved && clew_starts_with(warning, path) &&
+		    clew_starts_with(warning + strlen(path), CLEW_LACKS_INLINES))
+			return true;
+	}
+	return false;
+}
+
+/** Says the new warnings, and drops the earlier ones that no longer hold. */
+static void rename_and_warn(struct clew_profile *profile, struct clew_renaming *modules)
+{
+	CLEW_AUTO(vector) clew_u32_vector earlier = profile->provenance.warnings;
+	profile->provenance.warnings = (clew_u32_vector){ 0 };
+	clew_rename_frames(profile, modules);
+	CLEW_EACH(warning, &profile->provenance.warnings)
+		clew_say("warning: %s", clew_profile_text(profile, *warning));
+	CLEW_EACH(warning, &earlier) {
+		const char *text = clew_profile_text(profile, *warning);
+		if (!is_mended(profile, modules, text))
+			clew_profile_warn(profile, "%s", text);
+	}
+}
+
 struct clew_symbolized clew_symbolize_profile(struct clew_profile *profile,
 					      const struct clew_symbol_search *search)
 {
-	size_t known_warnings = profile->provenance.warnings.count;
 	CLEW_AUTO(free)
 	struct clew_renaming *modules = CLEW_NEW_ARRAY(struct clew_renaming, profile->modules.count);
 	for (uint32_t i = 0; i < profile->modules.count; i++)
 		modules[i].symbols = clew_open_recorded_module(profile, i, search);
-	clew_rename_frames(profile, modules);
-	for (size_t i = known_warnings; i < profile->provenance.warnings.count; i++)
-		clew_say("%s", clew_profile_text(profile, profile->provenance.warnings.items[i]));
+	rename_and_warn(profile, modules);
 
 	struct clew_symbolized sums = { 0 };
 	for (size_t i = 1; i < profile->modules.count; i++) {

@@ -257,8 +257,8 @@ const char *clew_symbols_next_warning(struct clew_symbols *symbols)
 	const char *missing = symbols->dwarf ? clew_dwarf_missing_file(symbols->dwarf) : NULL;
 	if (!missing || symbols->warning)
 		return NULL;
-	symbols->warning = clew_format(
-		"%s lacks inlined functions: %s is missing or from another build; name its folder with --symbols",
-		symbols->image.path, missing);
+	symbols->warning = clew_format("%s" CLEW_LACKS_INLINES
+				       "%s is missing or from another build; name its folder with --symbols",
+				       symbols->image.path, missing);
 	return symbols->warning;
 }

@@ -82,7 +82,10 @@ void clew_symbols_sources(struct clew_symbols *symbols, uint64_t address, clew_s
 /** What users read for a name that this object returned: see clew_put_demangled(). It is made once. */
 const char *clew_symbols_readable(struct clew_symbols *symbols, const char *name);
 
-/** A sentence about debug information that was needed and not found, or NULL. Each comes once. */
+#define CLEW_LACKS_INLINES " lacks inlined functions: "
+
+/** Names a file that was needed and not found, after the path and CLEW_LACKS_INLINES; or NULL. It comes once.
+ */
 const char *clew_symbols_next_warning(struct clew_symbols *symbols);
 
 #endif

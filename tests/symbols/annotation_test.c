@@ -56,15 +56,20 @@ static struct clew_annotation annotate(const struct clew_profile *profile, const
 				       enum clew_listing listing)
 {
 	CLEW_AUTO(annotator) struct clew_annotator *annotator = clew_annotator_create(profile, NULL);
-	clew_annotator_set_weights(annotator, clew_stack_weights(profile, profile->metrics.items[0]));
+	const struct clew_metric *metric = profile->metrics.items[0];
+	double *weights = CLEW_NEW_ARRAY(double, profile->stacks.count);
+	for (size_t i = 0; i < metric->count; i++)
+		weights[metric->stacks[i]] += metric->weights[i];
+	clew_annotator_set_weights(annotator, weights);
 	uint32_t function = clew_annotator_find(annotator, name);
 	assert_int_not_equal(function, 0);
 	return clew_annotate(annotator, function, listing);
 }
 
-static void assert_listing(const struct clew_profile *profile, enum clew_listing listing, const char *wanted)
+static void assert_listing(const struct clew_profile *profile, const char *wanted)
 {
-	CLEW_AUTO(annotation) struct clew_annotation annotation = annotate(profile, "walk", listing);
+	CLEW_AUTO(annotation)
+	struct clew_annotation annotation = annotate(profile, "walk", CLEW_LISTING_SOURCE);
 	CLEW_AUTO(vector) clew_buffer text = { 0 };
 	CLEW_EACH(row, &annotation.rows) {
 		if (row->kind != CLEW_LISTING_LINE)
@@ -92,11 +97,10 @@ TEST(a_sample_counts_once_on_each_line_of_a_recursive_function)
 	add_sample(profile, 4, (uint32_t[]){ lines[16], other, 0 });
 	add_sample(profile, 8, (uint32_t[]){ lines[30], 0 });
 	add_sample(profile, 16, (uint32_t[]){ other, 0 });
+	assert_listing(profile, "[walk.c]1=1/1:|2=2/3:|16=0/4:|30=8/8:|");
 	append_text("walk.c", "\xef\xbb\xbf"
 			      "a\r\nb\tb\r\nc\nd\ne\nf\ng\nh\ni\nj\nk\nl\nm\nn\no\np\nq");
-	assert_listing(profile, CLEW_LISTING_LINES, "[walk.c]1=1/1:|2=2/3:|16=0/4:|30=8/8:|");
-	assert_listing(profile, CLEW_LISTING_SOURCE,
-		       "[walk.c]1=1/1:a|2=2/3:b       b|c|d|e|f|g|[]k|l|m|n|o|16=0/4:p|q|30=8/8:|");
+	assert_listing(profile, "[walk.c]1=1/1:a|2=2/3:b       b|c|d|e|f|g|[]k|l|m|n|o|16=0/4:p|q|30=8/8:|");
 }
 
 /** One sample in the call in host(), and two below it, as if the program had been stripped. */
@@ -141,6 +145,17 @@ TEST(renaming_adds_inlined_frames_once)
 	assert_stack(profile, 1, "leaf<guest<host<");
 }
 
+TEST(a_function_is_found_by_its_name)
+{
+	CLEW_AUTO(mapping) struct clew_bytes file = clew_map_inside(CLEW_OWN_ROOT, "/proc/self/exe");
+	CLEW_AUTO(symbols)
+	struct clew_symbols *symbols = clew_symbols_create(file, "/exe", CLEW_OWN_ROOT, NULL);
+	struct clew_symbol symbol;
+	assert_false(clew_symbols_find_name(symbols, "hos", &symbol));
+	assert_true(clew_symbols_find_name(symbols, "host", &symbol));
+	assert_in_range(host(), symbol.start, symbol.start + symbol.size - 1);
+}
+
 TEST(another_build_renames_nothing)
 {
 	CLEW_AUTO(profile) struct clew_profile *profile = unnamed_profile("0123456789");
@@ -179,6 +194,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCRATCH_TEST(a_sample_counts_once_on_each_line_of_a_recursive_function),
 		cmocka_unit_test(renaming_adds_inlined_frames_once),
+		cmocka_unit_test(a_function_is_found_by_its_name),
 		cmocka_unit_test(another_build_renames_nothing),
 		cmocka_unit_test(a_caller_s_samples_fall_on_its_call_instruction),
 	};

@@ -77,6 +77,16 @@ def test_without_a_build_id_the_functions_must_lie_where_they_did(tmp_path):
     assert WHOLE_CHAIN in folded(trace)
 
 
+def test_split_dwarf_that_comes_later_adds_inlines_and_ends_the_warning(tmp_path):
+    program, trace = build(tmp_path / "run", "gcc -g -gsplit-dwarf"), tmp_path / "trace.nettrace"
+    for part in program.parent.glob("*.dwo"):
+        part.rename(tmp_path / part.name)
+    stackclew("record", "-o", trace, "--", program, "150000000")
+    assert "main.dwo is missing" in stackclew("report", trace).stderr
+    stackclew("symbolize", trace, "--symbols", tmp_path)
+    assert WHOLE_CHAIN in folded(trace) and ".dwo" not in stackclew("report", trace).stderr
+
+
 def rows(recorded, view, focus):
     options = "--symbols", recorded / "store", "--view", view, "--focus", focus, "--format", "json"
     return json.loads(stackclew("report", recorded / "trace.nettrace", *options).stdout)["rows"]
