@@ -28,6 +28,8 @@ void clew_profile_destroy(struct clew_profile *profile)
 		free((*metric)->weights);
 		free((*metric)->stacks);
 		free((*metric)->threads);
+		CLEW_RELEASE(&(*metric)->payloads);
+		CLEW_RELEASE(&(*metric)->payload_ends);
 		free(*metric);
 	}
 	clew_strings_cleanup(&profile->strings);
@@ -150,7 +152,7 @@ void clew_profile_warn(struct clew_profile *profile, const char *format, ...)
 void clew_profile_drop_samples(struct clew_profile *profile)
 {
 	CLEW_EACH(metric, &profile->metrics)
-		(*metric)->count = 0;
+		(*metric)->count = (*metric)->payloads.count = (*metric)->payload_ends.count = 0;
 }
 
 void clew_profile_drop_stacks(struct clew_profile *profile)

@@ -6,6 +6,7 @@
 #define CLEW_PROFILE_PROFILE_H
 
 #include "base/verdict.h"
+#include "support/buffer.h"
 #include "support/strings.h"
 
 enum clew_module_kind {
@@ -79,18 +80,23 @@ struct clew_metric {
 	double *weights;
 	uint32_t *stacks;
 	uint32_t *threads; /**< With 0, no process or thread frame is shown above the stack. */
+	/* An event's own data, while it is being recorded. Views ignore it. */
+	uint32_t fields; /**< "name:t name:t", with the type letters of the .nettrace schema; or 0. */
+	clew_buffer payloads;
+	clew_u32_vector payload_ends; /**< Empty, or one for each sample. */
 };
 
 /** How far the samples can be trusted. Zeros where a file does not say. */
 struct clew_provenance {
-	uint32_t sampler;      /**< How stacks were taken: "bpf", "perf" or "ptrace". */
-	bool has_verdicts;     /**< BROKEN comes from the unwinder. */
-	bool guessed_verdicts; /**< BROKEN was guessed from the outermost frames. */
-	bool excludes_kernel;  /**< Time in the kernel was not sampled. */
-	uint64_t lost_samples; /**< Dropped because a ring was full. */
-	uint64_t throttles;    /**< Times that the kernel paused sampling. */
-	double charged_cpu_ms; /**< CPU time of the recorded threads, by the kernel's count. */
-	int64_t start_unix_ns; /**< The wall clock at time 0. */
+	uint32_t sampler;	 /**< How stacks were taken: "bpf", "perf" or "ptrace". */
+	bool has_verdicts;	 /**< BROKEN comes from the unwinder. */
+	bool guessed_verdicts;	 /**< BROKEN was guessed from the outermost frames. */
+	bool excludes_kernel;	 /**< Time in the kernel was not sampled. */
+	uint64_t lost_samples;	 /**< Dropped because a ring was full. */
+	uint64_t throttles;	 /**< Times that the kernel paused sampling. */
+	double charged_cpu_ms;	 /**< CPU time of the recorded threads, by the kernel's count. */
+	int64_t start_unix_ns;	 /**< The wall clock at time 0. */
+	uint64_t start_clock_ns; /**< The recording's own clock at time 0. */
 	double duration_ms;
 	uint32_t cpu_count;
 	clew_u32_vector warnings; /**< Sentences for the user, such as that the file was cut short. */
