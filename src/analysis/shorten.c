@@ -12,6 +12,7 @@ enum {
 	DEEPEST_KEPT_TEMPLATE = 2,
 	KEPT_SCOPES = 2, /**< The class and the method. */
 	LEAST_OF_MODULE = 4,
+	LEAST_OF_CLASS = 5,
 };
 
 struct span {
@@ -112,13 +113,14 @@ static bool fits(const clew_buffer *name, size_t width)
 	return name->count <= width || clew_text_width(name->items, name->count) <= width;
 }
 
-/** Puts @p mark, which is no longer, in place of the bytes from @p start to @p end. */
+/** Puts @p mark in place of the bytes from @p start to @p end. */
 static void cut(clew_buffer *name, size_t start, size_t end, const char *mark)
 {
-	size_t length = strlen(mark);
+	size_t length = strlen(mark), rest = name->count - end;
+	CLEW_RESERVE(name, length);
+	memmove(name->items + start + length, name->items + end, rest);
 	memcpy(name->items + start, mark, length);
-	memmove(name->items + start + length, name->items + end, name->count - end);
-	name->count -= end - start - length;
+	name->count = start + length + rest;
 }
 
 static size_t function_start(clew_buffer *name)
@@ -140,7 +142,7 @@ static void find_separators(clew_buffer *name, offsets *ret)
 			level++;
 		else if (strchr(">)}]", *at) && level && is_bracket(text, at))
 			level--;
-		else if (!level && (has_colons ? clew_starts_with(at, "::")
+		else if (!level && (has_colons ? clew_starts_with(at, "::") && at[2] != '<'
 					       : strchr("./", *at) && isalpha((uint8_t)at[1])))
 			CLEW_PUSH(ret, (size_t)(at - text));
 	}
@@ -173,14 +175,16 @@ static void drop_outer_scopes(clew_buffer *name, size_t width)
 		if (clew_text_width(name->items + start, end - start) >= excess)
 			break;
 	}
-	if (end >= start + strlen(ellipsis))
+	if (end > start)
 		cut(name, start, end, ellipsis);
 }
 
 /** Makes "m!c::d" of "m!…::c<…>::d(…) const". */
 static void drop_placeholders(clew_buffer *name, size_t width CLEW_UNUSED)
 {
-	static const char *const placeholders[] = { " <…>", "<…>", "(…)", "…::", "….", "…/", " const" };
+	static const char *const placeholders[] = {
+		"::<…>", " <…>", "<…>", "(…)", "…::", "….", "…/", " const"
+	};
 	char *out = clew_buffer_text(name);
 	for (const char *at = out; *at;) {
 		size_t i = 0;
@@ -203,26 +207,33 @@ static void cut_module(clew_buffer *name, size_t width)
 	size_t kept = start && width >= taken + LEAST_OF_MODULE
 			      ? clew_text_prefix(name->items, start, width - taken)
 			      : 0;
-	if (kept && kept + strlen(ellipsis) < start)
+	if (kept)
 		cut(name, kept, start - 1, ellipsis);
 	else if (*function != '?')
 		cut(name, 0, start, "");
 }
 
-static void keep_innermost(clew_buffer *name, size_t width CLEW_UNUSED)
+/** Cuts the end of the class's name, or drops it. */
+static void cut_class(clew_buffer *name, size_t width)
 {
 	CLEW_AUTO(vector) offsets separators = { 0 };
 	find_separators(name, &separators);
-	if (separators.count)
-		cut(name, 0, CLEW_LAST(&separators) + strspn(name->items + CLEW_LAST(&separators), ":./"),
-		    "");
+	if (!separators.count)
+		return;
+	size_t end = CLEW_LAST(&separators),
+	       taken = clew_text_width(name->items + end, name->count - end) + 1;
+	size_t kept = width >= taken + LEAST_OF_CLASS ? clew_text_prefix(name->items, end, width - taken) : 0;
+	if (kept)
+		cut(name, kept, end, ellipsis);
+	else
+		cut(name, 0, end + strspn(name->items + end, ":./"), "");
 }
 
 static void simplify(clew_buffer *name, size_t width)
 {
 	static void (*const steps[])(clew_buffer * name, size_t width) = {
 		empty_templates,   empty_parameters, drop_outer_scopes,
-		drop_placeholders, cut_module,	     keep_innermost,
+		drop_placeholders, cut_module,	     cut_class,
 	};
 	for (size_t i = 0; i < CLEW_COUNT(steps) && !fits(name, width); i++)
 		steps[i](name, width);

@@ -78,14 +78,15 @@ void clew_lines_select(struct clew_model *model, uint32_t row)
 	point_at(model, row);
 }
 
-/** The end of the way that takes the heaviest child while that has @p least_share of its parent. */
+/** The end of the way that takes the heaviest child while that has @p least_share of its parent, and more
+ * than the parent's own weight. */
 static uint32_t follow_heaviest(struct clew_model *model, uint32_t row, double least_share, uint32_t deepest)
 {
 	while (clew_model_row(model, row)->has_children && clew_model_row(model, row)->depth < deepest) {
 		clew_view_expand(model->view, row);
 		const struct clew_row *parent = clew_model_row(model, row);
 		double weight = fabs(clew_model_row(model, parent->first_child)->inclusive.weight);
-		if (weight < least_share * fabs(parent->inclusive.weight))
+		if (weight < fmax(least_share * fabs(parent->inclusive.weight), fabs(parent->exclusive)))
 			break;
 		row = parent->first_child;
 	}

@@ -1,4 +1,4 @@
-/* One function's source or assembly, with the samples of each line. */
+/* One function's source or assembly, with each line's share of it. */
 #include <inttypes.h>
 
 #include "analysis/amounts.h"
@@ -49,7 +49,6 @@ void clew_listing_open(struct clew_screen *screen, int listing)
 	}
 	clew_annotation_cleanup(&screen->annotation);
 	screen->annotation = clew_annotate(annotator, function, (enum clew_listing)listing);
-	screen->listing_whole = model->result->baseline + model->result->total.weight;
 	screen->mode = CLEW_MODE_LISTING;
 	screen->listing_row = 0;
 	select_next_hottest(screen, true);
@@ -59,7 +58,7 @@ void clew_listing_open(struct clew_screen *screen, int listing)
 
 static void draw_share(struct clew_screen *screen, enum clew_pen pen, double weight)
 {
-	double percent = weight != 0 ? 100 * weight / screen->listing_whole : NAN;
+	double percent = weight != 0 ? 100 * weight / screen->annotation.total : NAN;
 	clew_draw(&screen->canvas, pen, "%*s", SHARE_WIDTH, clew_percentage(percent, false).text);
 }
 
@@ -98,7 +97,7 @@ void clew_listing_draw(struct clew_screen *screen)
 		canvas->x = 1;
 		clew_draw_paragraph(canvas, CLEW_PEN_YELLOW, *note, screen->top, screen->bottom);
 	}
-	clew_draw(canvas, CLEW_PEN_BOLD, "%*s%*s  ", SHARE_WIDTH, "Self", SHARE_WIDTH, "Total");
+	clew_draw(canvas, CLEW_PEN_BOLD, "%*s%*s  of ", SHARE_WIDTH, "Self", SHARE_WIDTH, "Total");
 	clew_draw_name(canvas, CLEW_PEN_BOLD, annotation->name, COLS - canvas->x);
 	screen->first_listing_row =
 		clew_screen_scroll(screen->first_listing_row, screen->listing_row, annotation->rows.count,

@@ -1,4 +1,6 @@
 /* The views that are tables. */
+#include <float.h>
+
 #include "analysis/amounts.h"
 #include "analysis/lanes.h"
 #include "tui/screen.h"
@@ -65,11 +67,15 @@ static void draw_weight(struct clew_screen *screen, const struct layout *layout,
 		  is_blank ? "" : clew_result_share(result, weight).text);
 }
 
-static void draw_bar(struct clew_screen *screen, double weight)
+static void draw_bar(struct clew_screen *screen, const struct clew_row *row)
 {
 	static const char *const blocks[EIGHTHS + 1] = { " ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
-	double share = fmin(fabs(clew_result_percent(screen->model.result, weight)) / 100, 1);
-	long left = lround(share * BAR_WIDTH * EIGHTHS);
+	const struct clew_model *model = &screen->model;
+	// Self weights are measured against the largest, which is in the first row.
+	bool is_self = model->view->kind == CLEW_VIEW_BY_NAME && model->state.order != CLEW_ORDER_TOTAL;
+	double share = is_self ? row->exclusive / fmax(fabs(clew_model_row(model, 0)->exclusive), DBL_MIN)
+			       : clew_result_percent(model->result, row->inclusive.weight) / 100;
+	long left = lround(fmin(fabs(share), 1) * BAR_WIDTH * EIGHTHS);
 	for (int cell = 0; cell < BAR_WIDTH; cell++, left -= CLEW_MIN(left, EIGHTHS))
 		clew_draw(&screen->canvas, CLEW_PEN_ACCENT, "%s", blocks[CLEW_MIN(left, EIGHTHS)]);
 }
@@ -108,9 +114,7 @@ static void draw_line(struct clew_screen *screen, const struct layout *layout, s
 	bool is_selected = line == model->line, is_by_name = model->view->kind == CLEW_VIEW_BY_NAME;
 	enum clew_pen pen = is_selected ? CLEW_PEN_BAR : CLEW_PEN_PLAIN;
 	if (layout->has_bar)
-		draw_bar(screen, is_by_name && model->state.order != CLEW_ORDER_TOTAL
-					 ? row->exclusive
-					 : row->inclusive.weight);
+		draw_bar(screen, row);
 	draw_weight(screen, layout, row, is_by_name, is_selected);
 	draw_weight(screen, layout, row, !is_by_name, is_selected);
 	uint32_t index = model->lines.items[line].row;

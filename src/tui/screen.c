@@ -171,7 +171,7 @@ static void draw_last_line(struct clew_screen *screen)
 		clew_draw(canvas, screen->message_is_error ? CLEW_PEN_RED : CLEW_PEN_FAINT, "   %s",
 			  screen->message ? screen->message : "");
 	} else if (screen->message && !screen->marks_fault) {
-		clew_draw(canvas, screen->message_is_error ? CLEW_PEN_RED : CLEW_PEN_GREEN, " %s",
+		clew_draw(canvas, screen->message_is_error ? CLEW_PEN_RED : CLEW_PEN_YELLOW, " %s",
 			  screen->message);
 	} else {
 		for (const char *hint = hints_for(screen); *hint; hint += strspn(hint, ",")) {

@@ -47,7 +47,6 @@ struct clew_screen {
 
 	struct clew_annotation annotation; /**< It holds nothing of the profile. */
 	size_t listing_row, first_listing_row;
-	double listing_whole; /**< The weight that its percentages are of. */
 };
 
 void clew_screen_cleanup(struct clew_screen *screen);

@@ -95,7 +95,8 @@ struct clew_error *clew_viewer_run(struct clew_subject subject, const struct cle
 	// The screen hides what was printed while the profile was read.
 	const clew_u32_vector *warnings = &subject.profile->provenance.warnings;
 	if (warnings->count)
-		clew_screen_check(&screen, clew_error_new("%s", clew_profile_text(subject.profile,
-										  warnings->items[0])));
+		clew_screen_say(&screen, "? help; 8 has %zu note%s on this file: %s", warnings->count,
+				warnings->count == 1 ? "" : "s",
+				clew_profile_text(subject.profile, warnings->items[0]));
 	return run(&screen, feed);
 }

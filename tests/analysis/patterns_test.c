@@ -181,6 +181,8 @@ TEST(long_names_stay_recognisable)
 		{ method, 20, "app!Index::find" },
 		{ method, 12, "Index::find" },
 		{ method, 5, "find" },
+		{ "llvm::ModuleToPostOrderCGSCCPassAdaptor::run", 22, "ModuleToPostOrde…::run" },
+		{ "std::sys::begin_backtrace::<<A as B>::f<C>::{closure#0}, ()>", 16, "begin_backtrace" },
 		{ method, 3, "fi…" },
 		{ "app!a::run()::{lambda(int)#1}::operator()(int) const", 12, "run()::{lam…" },
 		{ "libcrypto.so.3!?", 10, "libcryp…!?" },
