@@ -120,6 +120,7 @@ CLEW_TO_SCRIPT(chooseMetric) void choose_metric(const char *name)
 	clew_reply_text("name", metric ? clew_profile_text(profile, metric->name) : "");
 	clew_reply_number("unit", session->source->unit);
 	clew_reply_number("period", metric ? metric->period : 0);
+	clew_reply_number("threads", (double)session->source->lanes.count - 1);
 	clew_reply_flag("hasTimes", session->source->has_times);
 	clew_reply_number("start", session->source->start_ms);
 	clew_reply_number("end", session->source->end_ms);

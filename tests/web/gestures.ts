@@ -145,3 +145,23 @@ pageTest("the theme follows the system and the key, and help opens and closes", 
 	await driver.press("Escape");
 	await page.getByRole("dialog").waitFor({ state: "detached" });
 });
+
+pageTest(
+	"a graph of many processes offers to merge them, and a tall one opens where it branches",
+	async (driver, page) => {
+		const trunk = Array.from({ length: 40 }, (_, level) => `cc!level${level}`);
+		const samples = Array.from({ length: 3000 }, (_, id) => ({
+			stack: [`Process cc (${id + 1}) Args: cc`, `Thread (${id + 1})`, ...trunk, `cc!leaf${id % 2}`],
+			time: id,
+			weight: 1,
+		}));
+		const path = exported("html", writeProfile(samples));
+		await driver.open(path);
+		await page.getByRole("button", { name: "Merge the 3,000 threads" }).click();
+		await page.mouse.click(...(await driver.flamePoint(3, 0.5)));
+		assert.equal(await driver.selectedName(), "cc!level0");
+		await page.reload();
+		await page.getByRole("button", { name: "levels above" }).click();
+		await page.getByRole("button", { name: "levels above" }).waitFor({ state: "hidden" });
+	},
+);

@@ -62,6 +62,7 @@ export interface Metric {
 	name: string;
 	unit: Unit;
 	period: number;
+	threads: number;
 	hasTimes: boolean;
 	start: number;
 	end: number;

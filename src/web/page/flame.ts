@@ -3,7 +3,7 @@ import type { App } from "./app";
 import { type Frame, followPress, ScrollingCanvas } from "./canvas";
 import { rowTooltip } from "./details";
 import { button, clamp, colorStyle, debounced, dispatchKey, element, icon } from "./dom";
-import type { Box, Interval, Kind } from "./engine";
+import { type Box, type Interval, Kind } from "./engine";
 import { plural } from "./format";
 import type { Panel } from "./panel";
 import { hideTooltip, showTooltip } from "./popups";
@@ -24,6 +24,7 @@ const fadedAlpha = 0.28;
 const trunkShare = 0.9;
 const trunkLevelsShown = 4;
 const deepestTrunk = 200;
+const manyThreads = 6;
 
 function topOf(depth: number, scrollTop: number): number {
 	return margin + depth * levelHeight - Math.round(scrollTop);
@@ -52,6 +53,7 @@ export class FlameGraph implements Panel {
 		icon("down"),
 		this.levelsAbove,
 	);
+	private readonly merge = element("button", "floating merge");
 	private boxes: Box[] = [];
 	private graphWidth = 1;
 	private window = whole;
@@ -77,7 +79,7 @@ export class FlameGraph implements Panel {
 			element("kbd", {}, "Esc"),
 		);
 		this.element = element("div", "flame", this.surface.element, this.above, this.reset);
-		if (app.profile.isDiff) this.element.append(changeLegend());
+		this.element.append(app.profile.isDiff ? changeLegend() : this.merge);
 		const { canvas } = this.surface;
 		canvas.addEventListener("pointerdown", (event) => this.press(event));
 		canvas.addEventListener("pointermove", (event) => this.hover(event.buttons ? undefined : event));
@@ -105,6 +107,7 @@ export class FlameGraph implements Panel {
 		}
 		[this.zoom, this.shownKind, this.shownVersion] = [state.zoom, kind, resultVersion];
 		this.reset.hidden = !state.zoom;
+		this.offerToMerge();
 		this.surface.request();
 	}
 
@@ -119,6 +122,17 @@ export class FlameGraph implements Panel {
 
 	focus(): void {
 		this.surface.element.focus();
+	}
+
+	/** Side by side, many threads leave nothing wide enough to read. */
+	private offerToMerge(): void {
+		const { app, merge } = this;
+		const presets = app.engine.presets().filter(({ name }) => name.startsWith("merge-"));
+		const mergeAll = presets.find(({ name }) => name === "merge-processes");
+		const isApart = app.kind === Kind.Tree && !app.state.thread && !presets.some(({ isOn }) => isOn);
+		merge.hidden = !isApart || app.metric.threads < manyThreads;
+		merge.textContent = `Merge the ${plural(app.metric.threads, "thread")}`;
+		merge.onclick = () => mergeAll && app.edit(mergeAll);
 	}
 
 	private get extent(): number {

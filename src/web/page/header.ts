@@ -6,6 +6,7 @@ import { button, element, icon, iconButton } from "./dom";
 import { plural } from "./format";
 import { showHelp } from "./help";
 import { toggleTheme } from "./theme";
+import { mood } from "./trust";
 
 function metricChoice(app: App): HTMLElement {
 	const { metrics } = app.profile;
@@ -43,13 +44,10 @@ function trustBadge(app: App): HTMLElement {
 	const show = () => {
 		if (assessed === app.metric.name) return;
 		assessed = app.metric.name;
-		const { headline, isDoubtful } = app.engine.trust(app.profile.isDiff ? 1 : 0);
-		Object.assign(badge, {
-			className: `badge ${isDoubtful ? "doubtful" : "sound"}`,
-			title: headline,
-			hidden: false,
-		});
-		badge.replaceChildren(icon(isDoubtful ? "warning" : "check"), element("span", {}, headline));
+		const trust = app.engine.trust(app.profile.isDiff ? 1 : 0);
+		const [className, mark] = mood(trust);
+		Object.assign(badge, { className: `badge ${className}`, title: trust.headline, hidden: false });
+		badge.replaceChildren(mark, element("span", {}, trust.headline));
 	};
 	// It takes a pass over the stacks, which the first paint should not wait for.
 	app.on("state", () => requestAnimationFrame(() => setTimeout(show)));

@@ -9,6 +9,12 @@ import type { Panel } from "./panel";
 /** In the order of enum clew_topic. */
 const topics = ["Coverage", "Lost samples", "Throttling", "Broken stacks", "Unnamed frames", "Note"];
 
+/** The class and icon that go with the headline. A file without verdicts earns neither praise nor blame. */
+export function mood(trust: Trust): [className: string, icon: SVGElement] {
+	if (trust.isDoubtful) return ["doubtful", icon("warning")];
+	return Number.isNaN(trust.wholePercent) ? ["unknown", icon("help")] : ["sound", icon("check")];
+}
+
 function findings(trust: Trust): HTMLElement {
 	const line = (tag: "th" | "td", ...texts: string[]) =>
 		element("tr", {}, ...texts.map((text) => element(tag, {}, text)));
@@ -31,12 +37,7 @@ function report(title: string, trust: Trust): HTMLElement {
 		"section",
 		{},
 		element("h2", {}, title),
-		element(
-			"p",
-			trust.isDoubtful ? "doubtful" : "sound",
-			icon(trust.isDoubtful ? "warning" : "check"),
-			trust.headline,
-		),
+		element("p", ...mood(trust), trust.headline),
 		element(
 			"div",
 			"cards",
