@@ -83,6 +83,8 @@ static void put_summary(clew_buffer *text, const struct clew_record_progress *pr
 		clew_put_format(text, "\nthe kernel copied 64 KB of each stack%s; sudo adds deeper stacks%s",
 				progress->sampler->excludes_kernel ? ", in user mode only" : "",
 				progress->sampler->excludes_kernel ? " and time in the kernel" : "");
+	if (progress->sampler->remarks)
+		clew_put_format(text, "\n%s", progress->sampler->remarks);
 	CLEW_EACH(warning, &progress->profile->provenance.warnings)
 		clew_put_format(text, "\n%s", clew_profile_text(progress->profile, *warning));
 	clew_put_text(text, "\nnext: stackclew report ");
@@ -109,5 +111,5 @@ static void show_end(void *context, const struct clew_record_progress *progress,
 
 struct clew_record_observer clew_record_messages_observer(struct clew_record_messages *messages)
 {
-	return (struct clew_record_observer){ show_progress, show_end, messages };
+	return (struct clew_record_observer){ show_progress, show_end, .context = messages };
 }

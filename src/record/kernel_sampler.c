@@ -175,6 +175,7 @@ static void destroy(struct clew_sampler *sampler)
 	clew_side_queue_cleanup(&self->queue);
 	clew_table_cleanup(&self->first_events);
 	CLEW_RELEASE(&self->next_samples);
+	CLEW_RELEASE(&sampler->metrics);
 	clew_fd_cleanup(&sampler->ready_fd);
 	free(self);
 }
@@ -356,6 +357,7 @@ struct clew_error *clew_kernel_sampler_start(const struct clew_record_request *r
 					       .stop = stop,
 					       .totals = totals,
 					       .destroy = destroy };
+	CLEW_PUSH(&self->sampler.metrics, clew_cpu_metric(request->frequency));
 	self->weight = 1000.0 / request->frequency;
 	struct clew_error *error = start(self, request, child);
 	if (error)

@@ -108,7 +108,7 @@ static void create_profile(struct recorder *r)
 		.start_unix_ns = (int64_t)wall.tv_sec * 1000000000 + wall.tv_nsec,
 		.cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF),
 	};
-	clew_profile_metric(profile, "cpu", CLEW_UNIT_MILLISECONDS)->period = 1000.0 / r->request->frequency;
+	clew_sampler_describe(r->sampler, profile, r->request->clock, r->start_ns);
 	r->namer = clew_namer_create(profile, r->start_ns, r->sampler->kernel_names);
 }
 
@@ -143,11 +143,15 @@ static struct clew_error *begin(struct recorder *r)
 	create_profile(r);
 	CLEW_EACH(pid, &request->pids)
 		clew_trace_adopt(r->trace, *pid);
+	if (r->sampler->begin)
+		r->sampler->begin(r->sampler, r->trace, r->start_ns);
 	if (request->command) {
 		clew_trace_await_exec(r->trace, (uint32_t)r->launch.pid);
 		CLEW_TRY(clew_launch_release(&r->launch, request));
 	}
-	r->progress = (struct clew_record_progress){ .path = r->destination.path, .sampler = r->sampler };
+	r->progress = (struct clew_record_progress){ .path = r->destination.path,
+						     .sampler = r->sampler,
+						     .start_ns = r->start_ns };
 	return NULL;
 }
 
@@ -156,9 +160,12 @@ static bool deliver(struct recorder *r, struct clew_scribe *scribe, uint64_t now
 	r->progress.seconds = (double)(now_ns - r->start_ns) / 1e9;
 	r->progress.counts = clew_trace_counts(r->trace);
 	r->progress.totals = r->sampler->totals(r->sampler);
-	return clew_scribe_deliver(scribe,
-				   (struct clew_delivery){ clew_trace_take(r->trace), r->progress.totals,
-							   r->progress.seconds * 1e3 });
+	struct clew_batch batch = clew_trace_take(r->trace);
+	batch.clock_drift_ns = clew_clock_offset_ns(r->request->clock) - r->sampler->clock_offset_ns;
+	if (r->observer.sampled)
+		r->observer.sampled(r->observer.context, &r->progress, &batch);
+	return clew_scribe_deliver(
+		scribe, (struct clew_delivery){ batch, r->progress.totals, r->progress.seconds * 1e3 });
 }
 
 static bool targets_have_ended(struct recorder *r)
@@ -167,7 +174,20 @@ static bool targets_have_ended(struct recorder *r)
 		if (clew_process_is_running(*pid))
 			return false;
 	}
-	return clew_launch_has_ended(&r->launch);
+	return (r->request->command || r->request->pids.count) && clew_launch_has_ended(&r->launch);
+}
+
+static bool has_used_up_memory(struct recorder *r)
+{
+	enum {
+		MAXRSS_UNIT = 1024
+	};
+	struct rusage usage;
+	if (!r->request->most_memory || getrusage(RUSAGE_SELF, &usage) ||
+	    (size_t)usage.ru_maxrss * MAXRSS_UNIT < r->request->most_memory)
+		return false;
+	clew_trace_warn(r->trace, "the recording ends early, because the recorder reached --max-memory");
+	return true;
 }
 
 static void sample_until_the_end(struct recorder *r, struct clew_scribe *scribe)
@@ -187,7 +207,7 @@ static void sample_until_the_end(struct recorder *r, struct clew_scribe *scribe)
 		if (waits[0].revents && take_signal(r))
 			return;
 		r->sampler->drain(r->sampler, r->trace);
-		if (targets_have_ended(r))
+		if (targets_have_ended(r) || has_used_up_memory(r))
 			return;
 	}
 }

@@ -12,6 +12,7 @@ struct clew_record_progress {
 	double seconds;
 	struct clew_trace_counts counts;
 	struct clew_sampler_totals totals;
+	uint64_t start_ns;
 	/* Once the file is finished: */
 	uint64_t file_size;
 	const struct clew_profile *profile; /**< Without its samples. */
@@ -22,6 +23,9 @@ struct clew_record_observer {
 	/** @param error NULL, or why the file is not complete. */
 	void (*finished)(void *context, const struct clew_record_progress *progress,
 			 const struct clew_error *error, bool command_runs_on);
+	/** May be NULL. Sees each batch before it is named. */
+	void (*sampled)(void *context, const struct clew_record_progress *progress,
+			const struct clew_batch *batch);
 	void *context;
 };
 

@@ -2,20 +2,26 @@
 #ifndef CLEW_RECORD_REQUEST_H
 #define CLEW_RECORD_REQUEST_H
 
+#include <time.h>
+
 #include "symbols/symbols.h"
 
 enum clew_sampler_choice {
 	CLEW_SAMPLER_BEST,
 	CLEW_SAMPLER_BPF,
 	CLEW_SAMPLER_PERF,
+	CLEW_SAMPLER_PTRACE,
 };
 
 struct clew_record_request {
-	char **command; /**< Ends with NULL. Either this is set, or there are pids. */
+	char **command; /**< Ends with NULL. */
 	clew_u32_vector pids;
 	const char *output; /**< NULL for a new file in the present folder. */
 	unsigned frequency;
-	double duration_s; /**< 0 for no limit. */
+	bool has_chosen_frequency;
+	double duration_s;  /**< 0 for no limit. */
+	size_t most_memory; /**< The recorder's resident bytes at which it stops, or 0. */
+	clockid_t clock;    /**< That of the file's timestamps. */
 	enum clew_sampler_choice sampler;
 	bool counts_cycles;
 	bool keeps_arguments;
@@ -24,5 +30,11 @@ struct clew_record_request {
 	bool avoids_jit_flags;
 	struct clew_symbol_search search;
 };
+
+/** Whether it asks for samples of running threads alone, in a command or in named processes. */
+static inline bool clew_request_is_plain(const struct clew_record_request *request)
+{
+	return request->command || request->pids.count;
+}
 
 #endif

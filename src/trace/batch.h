@@ -33,8 +33,15 @@ struct clew_batch {
 	CLEW_VECTOR(struct clew_batch_thread) threads;
 	CLEW_VECTOR(struct clew_batch_sample) samples;
 	clew_u32_vector notes;
+	CLEW_VECTOR(const char *) warnings;
+	int64_t clock_drift_ns; /**< What the file's clock has gained on the samples' since time 0. */
 	struct clew_arena texts;
 };
+
+static inline const char *clew_batch_text(struct clew_batch *batch, const char *text)
+{
+	return clew_arena_copy(&batch->texts, text, strlen(text));
+}
 
 /** Leaves it empty and usable. */
 static inline void clew_batch_cleanup(struct clew_batch *batch)
@@ -44,6 +51,7 @@ static inline void clew_batch_cleanup(struct clew_batch *batch)
 	CLEW_RELEASE(&batch->threads);
 	CLEW_RELEASE(&batch->samples);
 	CLEW_RELEASE(&batch->notes);
+	CLEW_RELEASE(&batch->warnings);
 	clew_arena_cleanup(&batch->texts);
 }
 

@@ -269,15 +269,16 @@ void clew_namer_add(struct clew_namer *namer, const struct clew_batch *batch)
 	CLEW_EACH(location, &batch->locations)
 		name_location(namer, location);
 	name_late_code(namer);
+	CLEW_EACH(warning, &batch->warnings)
+		clew_profile_warn(namer->profile, "%s", *warning);
+	uint64_t start_ns = namer->start_ns - (uint64_t)batch->clock_drift_ns;
 	size_t first_note = 0;
 	CLEW_EACH(sample, &batch->samples) {
 		list_frames(namer, sample, sample->note_count ? &batch->notes.items[first_note] : NULL);
 		first_note += sample->note_count;
 		uint32_t stack = intern_stack(namer->profile, &namer->lanes[sample->thread % LANES],
 					      &namer->sample_frames);
-		double time_ms = sample->time_ns > namer->start_ns
-					 ? (double)(sample->time_ns - namer->start_ns) / 1e6
-					 : 0;
+		double time_ms = sample->time_ns > start_ns ? (double)(sample->time_ns - start_ns) / 1e6 : 0;
 		clew_metric_add(namer->profile->metrics.items[sample->metric], time_ms, sample->weight, stack,
 				namer->threads.items[sample->thread]);
 	}

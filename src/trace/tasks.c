@@ -105,24 +105,19 @@ void clew_task_group_rename(struct clew_task_group *group, const char *name, con
 	group->is_announced = false;
 }
 
-static const char *batch_text(struct clew_batch *batch, const char *text)
-{
-	return clew_arena_copy(&batch->texts, text, strlen(text));
-}
-
 uint32_t clew_tasks_announce(struct clew_tasks *tasks, struct clew_task *task, struct clew_batch *batch)
 {
 	struct clew_task_group *group = task->group;
 	if (!group->is_announced) {
 		group->number = group->number ? group->number : ++tasks->group_count;
 		CLEW_PUSH(&batch->processes,
-			  { group->number, group->space.pid, batch_text(batch, group->name),
-			    batch_text(batch, group->arguments) });
+			  { group->number, group->space.pid, clew_batch_text(batch, group->name),
+			    clew_batch_text(batch, group->arguments) });
 	}
 	if (!task->is_announced) {
 		task->number = task->number ? task->number : ++tasks->task_count;
 		CLEW_PUSH(&batch->threads,
-			  { task->number, group->number, task->tid, batch_text(batch, task->name) });
+			  { task->number, group->number, task->tid, clew_batch_text(batch, task->name) });
 	}
 	group->is_announced = task->is_announced = true;
 	return task->number;

@@ -147,15 +147,30 @@ static void add_kernel_frames(struct clew_trace *trace, const struct clew_sample
 	}
 }
 
+static void add_given_frames(struct clew_trace *trace, struct clew_address_space *space,
+			     const struct clew_sample *sample)
+{
+	space->time_ns = sample->time_ns;
+	for (size_t i = 0; i < sample->user_count; i++) {
+		struct clew_place place = { .pc = sample->user_frames[i], .is_return = i > 0 };
+		CLEW_PUSH(&trace->batch.notes, clew_address_space_note(space, sample->arch, place));
+	}
+}
+
 static enum clew_verdict add_user_frames(struct clew_trace *trace, struct clew_task_group *group,
 					 const struct clew_sample *sample)
 {
+	if (sample->is_unwound) {
+		add_given_frames(trace, &group->space, sample);
+		return CLEW_VERDICT_ROOT;
+	}
 	if (!sample->arch)
 		return CLEW_VERDICT_NO_USER_STACK;
 	group->space.goroutine = sample->goroutine;
 	struct clew_memory memory = clew_stack_copy_memory(&sample->stack);
-	enum clew_verdict verdict = clew_address_space_walk(&group->space, sample->arch, sample->time_ns,
-							    &sample->registers, &memory);
+	enum clew_verdict verdict =
+		clew_address_space_walk(&group->space, sample->arch, sample->time_ns, &sample->registers,
+					sample->memory ? sample->memory : &memory);
 	if (sample->is_in_exec && !clew_verdict_is_whole(verdict))
 		return CLEW_VERDICT_NO_USER_STACK;
 	const struct clew_walk *walk = &trace->world.walk;
@@ -165,10 +180,10 @@ static enum clew_verdict add_user_frames(struct clew_trace *trace, struct clew_t
 	return verdict;
 }
 
-void clew_trace_sample(struct clew_trace *trace, const struct clew_sample *sample)
+enum clew_verdict clew_trace_sample(struct clew_trace *trace, const struct clew_sample *sample)
 {
 	if (trace->awaited_pid && sample->pid == trace->awaited_pid)
-		return;
+		return CLEW_VERDICT_NO_USER_STACK;
 	struct clew_task *task = clew_tasks_get(&trace->tasks, sample->pid, sample->tid);
 	size_t first_note = trace->batch.notes.count;
 	add_kernel_frames(trace, sample);
@@ -184,6 +199,21 @@ void clew_trace_sample(struct clew_trace *trace, const struct clew_sample *sampl
 	CLEW_PUSH(&trace->batch.samples, unwound);
 	trace->counts.samples++;
 	trace->counts.whole += clew_verdict_is_whole(verdict);
+	return verdict;
+}
+
+const struct clew_walk *clew_trace_last_walk(const struct clew_trace *trace)
+{
+	return &trace->world.walk;
+}
+
+void clew_trace_warn(struct clew_trace *trace, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	CLEW_AUTO(free) char *text = clew_vformat(format, arguments);
+	va_end(arguments);
+	CLEW_PUSH(&trace->batch.warnings, clew_batch_text(&trace->batch, text));
 }
 
 struct clew_batch clew_trace_take(struct clew_trace *trace)

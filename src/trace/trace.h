@@ -21,6 +21,10 @@ struct clew_sample {
 	const struct clew_arch *arch; /**< NULL if the thread has no user registers. */
 	struct clew_registers registers;
 	struct clew_stack_copy stack;
+	struct clew_memory *memory;  /**< If set, it is read in place of the copy. */
+	bool is_unwound;	     /**< The kernel walked the user stack, or only the pc is known. */
+	const uint64_t *user_frames; /**< Of such a sample, innermost first. */
+	size_t user_count;
 	struct clew_goroutine goroutine;
 	bool is_in_exec; /**< The registers may belong to an image that is gone. */
 };
@@ -47,7 +51,12 @@ void clew_trace_exec(struct clew_trace *trace, uint32_t pid, const char *name);
 void clew_trace_rename(struct clew_trace *trace, uint32_t pid, uint32_t tid, const char *name);
 void clew_trace_map(struct clew_trace *trace, const struct clew_mapping *mapping);
 void clew_trace_exit(struct clew_trace *trace, uint32_t tid, uint64_t time_ns);
-void clew_trace_sample(struct clew_trace *trace, const struct clew_sample *sample);
+enum clew_verdict clew_trace_sample(struct clew_trace *trace, const struct clew_sample *sample);
+/** The user frames of the last sample that was walked. */
+const struct clew_walk *clew_trace_last_walk(const struct clew_trace *trace);
+
+/** A sentence for the recording's summary and its file. */
+CLEW_PRINTF(2, 3) void clew_trace_warn(struct clew_trace *trace, const char *format, ...);
 
 /** Hands over what has come since the last call. The caller cleans it up. */
 struct clew_batch clew_trace_take(struct clew_trace *trace);

@@ -38,7 +38,7 @@ static const struct argp_option options[] = {
 	  .doc = "Default trace.nettrace, or trace-2.nettrace if that exists; a name that ends in .zst is compressed" },
 	{ "arguments", OPTION_ARGUMENTS, .doc = "Keep each process's command line, which may hold secrets" },
 	{ .doc = "How:", .group = 3 },
-	{ "sampler", OPTION_SAMPLER, "KIND", .doc = "best (the default), bpf or perf" },
+	{ "sampler", OPTION_SAMPLER, "KIND", .doc = "best (the default), bpf, perf or ptrace" },
 	{ "as-root", OPTION_AS_ROOT, .doc = "Under sudo, run the command as root and not as you" },
 	{ "no-cgroup", OPTION_NO_CGROUP,
 	  .doc = "Do not give the command a cgroup; short threads then get too few samples" },
@@ -65,7 +65,7 @@ static void add_pid(struct clew_record_request *request, uint32_t id)
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-	static const char *const samplers[] = { "best", "bpf", "perf", NULL };
+	static const char *const samplers[] = { "best", "bpf", "perf", "ptrace", NULL };
 	struct arguments *arguments = state->input;
 	struct clew_record_request *request = &arguments->request;
 	switch (key) {
@@ -75,6 +75,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case 'F':
 		request->frequency = (unsigned)clew_option_integer(state, "-F", value, 1, HIGHEST_FREQUENCY);
+		request->has_chosen_frequency = true;
 		break;
 	case 'o':
 		if (!*value || strcmp(value, "-") == 0)
@@ -151,7 +152,8 @@ static struct clew_error *run(int argc, char **argv, int *status)
 		       "  stackclew record --pid 4711 --duration 10",
 		.children = children,
 	};
-	struct arguments arguments = { .request.frequency = DEFAULT_FREQUENCY,
+	struct arguments arguments = { .request = { .frequency = DEFAULT_FREQUENCY,
+						    .clock = CLOCK_MONOTONIC_RAW },
 				       .messages.request = &arguments.request };
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
 	int wait_status;
