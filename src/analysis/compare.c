@@ -69,7 +69,7 @@ static double surprise(double seen, double expected)
 }
 
 /** The likelihood-ratio test with Yates's correction. It holds for sides sampled at different rates. */
-static struct clew_change measure(const struct side sides[SIDES], double drift, size_t *tests)
+static struct clew_change measure(const struct side *sides, double drift, size_t *tests)
 {
 	struct clew_change change = { .before = sides[0].weight, .after = sides[1].weight };
 	double unit_before = sides[0].unit > 0 ? sides[0].unit : sides[1].unit;
