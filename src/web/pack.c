@@ -117,7 +117,7 @@ CLEW_INLINE uint32_t read_id(struct clew_reader *in, uint32_t *previous)
 	return *previous += (uint32_t)unfold_sign(clew_read_uleb(in));
 }
 
-static double read_double(struct clew_reader *in)
+double clew_unpack_double(struct clew_reader *in)
 {
 	uint64_t bits = clew_read_u64(in);
 	double value;
@@ -147,7 +147,7 @@ static void read_times(struct clew_reader *in, struct clew_metric *metric)
 	for (size_t i = 0; i < metric->count; i++) {
 		uint64_t step = clew_read_uleb(in);
 		time += step ? unfold_sign(step - 1) : 0;
-		metric->times[i] = step ? (double)time / nanoseconds_per_ms : read_double(in);
+		metric->times[i] = step ? (double)time / nanoseconds_per_ms : clew_unpack_double(in);
 	}
 }
 
@@ -166,7 +166,7 @@ static void read_weights(struct clew_reader *in, struct clew_metric *metric)
 {
 	for (size_t i = 0; i < metric->count;) {
 		size_t last = i + (size_t)clew_read_uleb(in);
-		for (double weight = read_double(in); i <= last && i < metric->count; i++)
+		for (double weight = clew_unpack_double(in); i <= last && i < metric->count; i++)
 			metric->weights[i] = weight;
 	}
 }
@@ -208,7 +208,7 @@ static void read_metric(struct clew_reader *in, struct clew_profile *profile)
 {
 	const char *name = clew_read_string(in);
 	struct clew_metric *metric = clew_profile_metric(profile, name, clew_read_u8(in));
-	metric->period = read_double(in);
+	metric->period = clew_unpack_double(in);
 	metric->is_span = clew_read_u8(in);
 	metric->is_summed = clew_read_u8(in);
 	metric->count = metric->capacity = read_count(in);
@@ -306,7 +306,7 @@ struct clew_profile *clew_unpack_profile(struct clew_reader *in)
 	if (provenance.size >= plain_provenance_size)
 		memcpy(&profile->provenance, provenance.data, plain_provenance_size);
 	read_stacks(in, profile);
-	for (size_t left = read_count(in); left; left--)
+	for (size_t left = read_count(in); left && !in->failed; left--)
 		read_metric(in, profile);
 	return profile;
 }

@@ -21,6 +21,8 @@ static inline void clew_pack_text(clew_buffer *out, const char *text)
  */
 void clew_pack_profile(clew_buffer *out, const struct clew_profile *profile, bool keeps_lines);
 
+double clew_unpack_double(struct clew_reader *in);
+
 /** The result is for reading only. It is incomplete if @p in has failed. */
 struct clew_profile *clew_unpack_profile(struct clew_reader *in);
 

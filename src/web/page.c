@@ -109,6 +109,9 @@ struct clew_error *clew_put_page(clew_buffer *out, const struct clew_page *page)
 	if (page->baseline) {
 		clew_pack_profile(&data, page->baseline, false);
 		clew_pack_text(&data, clew_profile_text(page->baseline, page->baseline_metric->name));
+		clew_put_byte(&data, page->drift_percent != NULL);
+		if (page->drift_percent)
+			clew_put(&data, page->drift_percent, sizeof(double));
 	}
 	if (has_listings)
 		clew_pack_listings(&data, page);

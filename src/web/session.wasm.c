@@ -50,6 +50,17 @@ static void reply_settings(struct clew_reader *in)
 	clew_reply_end();
 }
 
+static void read_comparison(struct clew_reader *in)
+{
+	static double drift_percent;
+	session->page.baseline_metric =
+		clew_profile_find_metric(session->page.baseline, clew_read_string(in));
+	if (clew_read_u8(in)) {
+		drift_percent = clew_unpack_double(in);
+		session->page.drift_percent = &drift_percent;
+	}
+}
+
 CLEW_TO_SCRIPT(load) void load(const uint8_t *data, size_t size)
 {
 	struct clew_reader in = { .data = data, .size = size };
@@ -59,7 +70,7 @@ CLEW_TO_SCRIPT(load) void load(const uint8_t *data, size_t size)
 	const struct clew_profile *baseline = session->page.baseline =
 		clew_read_u8(&in) ? clew_unpack_profile(&in) : NULL;
 	if (baseline)
-		session->page.baseline_metric = clew_profile_find_metric(baseline, clew_read_string(&in));
+		read_comparison(&in);
 	if (in.failed)
 		__builtin_trap();
 

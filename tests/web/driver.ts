@@ -83,6 +83,7 @@ export class Driver {
 
 	/** A point of the flame graph, by its level and its share of the width. */
 	async flamePoint(depth: number, share: number): Promise<[number, number]> {
+		await this.painted();
 		const [margin, levelHeight] = [8, 19];
 		const box = await this.page.locator(".flame canvas").boundingBox();
 		assert.ok(box);
