@@ -1,4 +1,4 @@
-clew_room(formats USES profile io PACKAGES yajl expat libprotobuf-c)
+clew_room(formats USES profile io trace PACKAGES yajl expat libprotobuf-c LIBRARIES pthread)
 
 find_program(PROTOC_C protoc-c REQUIRED)
 add_custom_command(

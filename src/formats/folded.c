@@ -108,14 +108,18 @@ static struct clew_error *read_lines(struct clew_import *import, struct folded_r
 	struct clew_metric *metric = clew_import_metric(import, "cpu", CLEW_UNIT_COUNT);
 	metric->is_summed = true;
 	size_t first = metric->count;
+	bool has_two_weights = true;
 	struct clew_lines lines = { .input = import->input };
 	for (struct clew_string line, stack; clew_lines_next(&lines, &line);) {
 		double weight;
 		if (is_comment(line) || (lines.is_unfinished && import->input->is_cut))
 			continue;
-		if (split_weight(line, &stack, &weight))
+		if (split_weight(line, &stack, &weight)) {
 			clew_metric_add(metric, 0, weight, intern_stack(reader, stack), 0);
-		else if (lines.is_unfinished && metric->count > first)
+			has_two_weights = has_two_weights && split_weight(stack, &stack, &weight);
+			continue;
+		}
+		if (lines.is_unfinished && metric->count > first)
 			clew_import_warn_cut(import);
 		else if (metric->count == first && !memchr(line.text, ';', line.length))
 			clew_import_warn_title(import, lines.number);
@@ -124,6 +128,11 @@ static struct clew_error *read_lines(struct clew_import *import, struct folded_r
 					      ": no weight ends it; a folded stack reads 'a;b;c 12'",
 					      lines.number);
 	}
+	if (has_two_weights && metric->count > first + 1)
+		clew_profile_warn(
+			import->profile,
+			"%s has two numbers on each line, like a differential file; only the last is taken as the weight",
+			import->path);
 	return NULL;
 }
 

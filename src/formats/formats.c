@@ -5,11 +5,17 @@ enum {
 };
 
 const struct clew_format *const clew_formats[] = {
-	&clew_format_nettrace,	   &clew_format_perfview_json,
-	&clew_format_speedscope,   &clew_format_cpuprofile,
-	&clew_format_perfview_xml, &clew_format_pprof,
-	&clew_format_perf_script,  &clew_format_folded,
-	&clew_format_firefox,	   NULL,
+	&clew_format_nettrace,
+	&clew_format_perf_data,
+	&clew_format_perfview_json,
+	&clew_format_speedscope,
+	&clew_format_cpuprofile,
+	&clew_format_perfview_xml,
+	&clew_format_pprof,
+	&clew_format_perf_script,
+	&clew_format_folded,
+	&clew_format_firefox,
+	NULL,
 };
 
 static struct clew_error *find_format(struct clew_input *input, const struct clew_format **ret)

@@ -26,6 +26,7 @@ struct clew_format {
 };
 
 extern const struct clew_format clew_format_nettrace;
+extern const struct clew_format clew_format_perf_data;
 extern const struct clew_format clew_format_pprof;
 extern const struct clew_format clew_format_perfview_json;
 extern const struct clew_format clew_format_speedscope;

@@ -170,7 +170,7 @@ struct clew_error *clew_json_read(struct clew_import *import, const struct clew_
 bool clew_json_head_has(struct clew_bytes head, const char *key)
 {
 	size_t start = clew_leading_space(head), length = strlen(key);
-	if (start == head.size || head.data[start] != '{')
+	if (start == head.size || (head.data[start] != '{' && head.data[start] != '/'))
 		return false;
 	for (size_t at = start; at + length + 2 <= head.size; at++) {
 		const char *text = (const char *)head.data + at;

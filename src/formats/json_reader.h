@@ -35,7 +35,7 @@ struct clew_json_schema {
 CLEW_MUST_USE struct clew_error *clew_json_read(struct clew_import *import,
 						const struct clew_json_schema *schema, void *context);
 
-/** Whether @p head starts an object and has the quoted @p key in it. */
+/** Whether @p head starts an object or a comment, and has the quoted @p key in it. */
 bool clew_json_head_has(struct clew_bytes head, const char *key);
 
 #endif

@@ -186,6 +186,28 @@ static uint32_t write_stack(struct clew_nettrace_writer *writer, uint32_t leaf)
 	return id;
 }
 
+static void declare_metric(struct clew_nettrace_writer *writer, size_t index)
+{
+	const struct clew_metric *metric = writer->profile->metrics.items[index];
+	struct metric_state *state = &writer->metrics.items[index];
+	const char *name = clew_profile_text(writer->profile, metric->name), *colon = strchr(name, ':');
+	CLEW_AUTO(free)
+	char *fields = clew_format("Value:v %s", clew_profile_text(writer->profile, metric->fields));
+	CLEW_AUTO(free) char *system = colon ? clew_format("%.*s", (int)(colon - name), name) : NULL;
+	struct clew_event_schema schema = { colon ? system : OWN_SAMPLE_PROVIDER, (unsigned)index + 1,
+					    colon ? colon + 1 : name, fields };
+	for (const struct clew_universal_metric *known = clew_universal_metrics;
+	     known->metric && !metric->fields; known++) {
+		bool is_switch = strcmp(known->event, UNIVERSAL_SWITCH) == 0;
+		if (strcmp(name, known->metric) != 0 || (is_switch && metric->unit != known->unit))
+			continue;
+		schema.provider = UNIVERSAL_EVENTS;
+		schema.name = known->event;
+		state->in_ticks = is_switch;
+	}
+	state->metadata = clew_encoder_metadata(&writer->encoder, &schema);
+}
+
 static void write_metric(struct clew_nettrace_writer *writer, size_t index)
 {
 	struct clew_encoder *encoder = &writer->encoder;
@@ -194,29 +216,50 @@ static void write_metric(struct clew_nettrace_writer *writer, size_t index)
 	if (state->metadata && state->period == metric->period)
 		return;
 	state->period = metric->period;
-	if (!state->metadata) {
-		const char *name = clew_profile_text(writer->profile, metric->name);
-		state->in_ticks = strcmp(name, "off-cpu") == 0 && metric->unit == CLEW_UNIT_MILLISECONDS;
-		state->metadata = clew_encoder_metadata(encoder, state->in_ticks ? &clew_switch_event
-								 : strcmp(name, "cpu") == 0
-									 ? &clew_cpu_event
-									 : &clew_own_events[OWN_SAMPLE]);
-	}
+	if (!state->metadata)
+		declare_metric(writer, index);
 	clew_encoder_number(encoder, state->metadata);
 	put_string(writer, metric->name);
 	clew_encoder_number(encoder, metric->unit);
 	clew_encoder_number(encoder, (metric->is_span ? METRIC_IS_SPAN : 0U) |
-					     (metric->is_summed ? METRIC_IS_SUMMED : 0U));
+					     (metric->is_summed ? METRIC_IS_SUMMED : 0U) |
+					     (metric->fields ? METRIC_HAS_FIELDS : 0U));
 	clew_encoder_double(encoder, metric->period);
 	clew_encoder_own_event(encoder, OWN_METRIC, 0);
 }
 
-static uint64_t row_ticks(const struct clew_metric *metric, const struct metric_state *state, size_t sample)
+static uint64_t row_ticks(const struct clew_nettrace_writer *writer, uint32_t index, size_t sample)
 {
+	const struct clew_metric *metric = writer->profile->metrics.items[index];
+	uint64_t first = writer->encoder.first_tick;
 	double ticks = metric->times[sample] * OWN_TICKS_PER_MS;
-	ticks = CLEW_MAX(CLEW_MIN(ticks, 0x1p62), (double)(1 - CLEW_ENCODER_FIRST_TICK));
-	uint64_t start = (uint64_t)(int64_t)(ticks + (ticks < 0 ? -0.5 : 0.5)) + CLEW_ENCODER_FIRST_TICK;
-	return start + (state->in_ticks ? clew_sample_value(metric->weights[sample], true) : 0);
+	ticks = CLEW_MAX(CLEW_MIN(ticks, 0x1p62), 1 - (double)first);
+	uint64_t start = first + (uint64_t)(int64_t)(ticks + (ticks < 0 ? -0.5 : 0.5));
+	return start +
+	       (writer->metrics.items[index].in_ticks ? clew_sample_value(metric->weights[sample], true) : 0);
+}
+
+static void put_weight(struct clew_encoder *encoder, const struct metric_state *state, double weight)
+{
+	uint64_t value = clew_sample_value(weight, state->in_ticks);
+	clew_encoder_number(encoder, value);
+	if (clew_sample_weight(value, state->in_ticks, state->period) != weight)
+		clew_encoder_double(encoder, weight);
+}
+
+static void put_weight_and_fields(struct clew_encoder *encoder, const struct clew_metric *metric,
+				  size_t sample)
+{
+	double weight = metric->weights[sample];
+	clew_encoder_number(
+		encoder, weight > 0 ? clew_sample_value(weight, metric->unit == CLEW_UNIT_MILLISECONDS) : 0);
+	if (sample >= metric->payload_ends.count)
+		return;
+	uint32_t start = sample ? metric->payload_ends.items[sample - 1] : 0,
+		 size = metric->payload_ends.items[sample] - start;
+	if (size)
+		clew_put(&encoder->payload, metric->payloads.items + start,
+			 CLEW_MIN(size, CLEW_ENCODER_LONGEST_TEXT));
 }
 
 static void write_sample(struct clew_nettrace_writer *writer, const struct clew_moment *moment)
@@ -235,11 +278,10 @@ static void write_sample(struct clew_nettrace_writer *writer, const struct clew_
 	if (writer->stacks.items[stack].is_split)
 		clew_aliases_map(writer->aliases, clew_aliases_get(writer->aliases, 0).region, process);
 
-	double weight = metric->weights[moment->sample];
-	uint64_t value = clew_sample_value(weight, state->in_ticks);
-	clew_encoder_number(encoder, value);
-	if (clew_sample_weight(value, state->in_ticks, state->period) != weight)
-		clew_encoder_double(encoder, weight);
+	if (metric->fields)
+		put_weight_and_fields(encoder, metric, moment->sample);
+	else
+		put_weight(encoder, state, metric->weights[moment->sample]);
 	clew_encoder_event(encoder, state->metadata, stack_id);
 }
 
@@ -267,8 +309,7 @@ static void write_provenance(struct clew_nettrace_writer *writer)
 
 static void start_trace(struct clew_nettrace_writer *writer)
 {
-	const struct clew_provenance *provenance = &writer->profile->provenance;
-	clew_encoder_start(&writer->encoder, provenance->start_unix_ns, provenance->cpu_count);
+	clew_encoder_start(&writer->encoder, &writer->profile->provenance);
 	clew_encoder_number(&writer->encoder, OWN_FORMAT_VERSION);
 	clew_encoder_own_event(&writer->encoder, OWN_FORMAT, 0);
 	CLEW_RESERVE(&writer->addresses, DEEPEST_STACK);
@@ -290,8 +331,7 @@ struct clew_error *clew_nettrace_writer_flush(struct clew_nettrace_writer *write
 		write_metric(writer, i);
 		const struct clew_metric *metric = profile->metrics.items[i];
 		for (uint32_t sample = 0; sample < metric->count; sample++)
-			CLEW_PUSH(&timeline,
-				  { row_ticks(metric, &writer->metrics.items[i], sample), i, sample });
+			CLEW_PUSH(&timeline, { row_ticks(writer, i, sample), i, sample });
 	}
 	clew_timeline_sort(&timeline);
 	CLEW_EACH(moment, &timeline)

@@ -5,6 +5,7 @@
 #include "formats/formats.h"
 #include "formats/guess.h"
 #include "formats/numbers.h"
+#include "formats/perf_metrics.h"
 #include "formats/perf_script_syntax.h"
 #include "formats/text_stacks.h"
 #include "io/lines.h"
@@ -12,12 +13,6 @@
 
 enum {
 	MOST_TITLE_LINES = 8
-};
-
-struct event {
-	struct clew_metric *metric;
-	size_t first_sample;
-	double scale; /**< From a period to a weight. */
 };
 
 struct sample {
@@ -33,8 +28,8 @@ struct script_reader {
 	struct clew_lines lines;
 	struct clew_text_stacks stacks;
 	struct clew_strings event_names;
-	CLEW_VECTOR(struct event) events; /**< By name. */
-	struct clew_table processes, threads;
+	CLEW_VECTOR(struct clew_perf_metric) events; /**< By name. */
+	struct clew_table processes, threads, metric_names;
 	struct sample sample;
 	double first_seconds;
 	bool has_samples, has_call_chains, frames_end_in_dso;
@@ -137,30 +132,13 @@ static void place_inlined_frames(struct script_reader *reader)
 	}
 }
 
-/** "cycles:ppp:" is "cycles", and "sched:sched_switch:" is "sched:sched_switch". */
-static char *plain_event_name(const char *text)
+static const struct clew_perf_metric *event_of(struct script_reader *reader, const struct sample *sample)
 {
-	char *name = clew_copy_text(text);
-	for (char *colon; (colon = strrchr(name, ':')) && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")];)
-		*colon = '\0';
-	return name;
-}
-
-static const struct event *event_of(struct script_reader *reader, const struct sample *sample)
-{
-	struct event *event = CLEW_AT(&reader->events, sample->event);
-	if (event->metric)
-		return event;
-	CLEW_AUTO(free)
-	char *name = plain_event_name(clew_strings_get(&reader->event_names, sample->event).text);
-	bool is_clock = clew_starts_with(name, "cpu-clock") || clew_starts_with(name, "task-clock");
-	bool is_time = is_clock && sample->period;
-	event->scale = is_time ? CLEW_NS_PER_MS : 1;
-	event->metric = clew_import_metric(reader->import, is_clock || !*name ? "cpu" : name,
-					   is_time ? CLEW_UNIT_MILLISECONDS : CLEW_UNIT_COUNT);
-	event->first_sample = event->metric->count;
-	if (is_time)
-		event->metric->period = sample->period / event->scale;
+	struct clew_perf_metric *event = CLEW_AT(&reader->events, sample->event);
+	if (!event->metric)
+		*event = clew_perf_metric(reader->import, &reader->metric_names,
+					  clew_strings_get(&reader->event_names, sample->event).text,
+					  sample->period);
 	return event;
 }
 
@@ -182,8 +160,8 @@ static struct clew_error *close_sample(struct script_reader *reader)
 		clew_import_warn_title(reader->import, sample.line);
 		return NULL;
 	}
-	const struct event *event = event_of(reader, &sample);
-	clew_metric_add(event->metric, sample.time, sample.period ? sample.period / event->scale : 1, stack,
+	const struct clew_perf_metric *event = event_of(reader, &sample);
+	clew_metric_add(event->metric, sample.time, clew_perf_weight(event, sample.period), stack,
 			sample.thread);
 	reader->has_samples = true;
 	reader->has_call_chains |= sample.has_call_chain;
@@ -232,7 +210,8 @@ static void open_sample(struct script_reader *reader, const struct clew_script_h
 	if (reader->sample.is_other_record)
 		return;
 	reader->sample.event =
-		clew_strings_add(&reader->event_names, header->event.text, header->event.length);
+		clew_strings_add(&reader->event_names, header->event.text,
+				 header->event.length ? header->event.length - strlen(":") : 0);
 	reader->sample.thread = thread_of(reader, header);
 	if (header->frame.length)
 		add_frame(reader, header->frame);
@@ -311,6 +290,7 @@ static struct clew_error *read_script(struct clew_import *import)
 	CLEW_RELEASE(&reader.events);
 	clew_table_cleanup(&reader.processes);
 	clew_table_cleanup(&reader.threads);
+	clew_table_cleanup(&reader.metric_names);
 	return error;
 }
 

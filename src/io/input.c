@@ -2,9 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/decoder.h"
+#include "io/descriptor.h"
+#include "io/output.h"
 
 enum {
 	LEAST_ROOM = 1 << 17,
@@ -69,12 +73,40 @@ struct clew_error *clew_input_open(const char *path, struct clew_input **ret)
 	return NULL;
 }
 
+void clew_input_discard(struct clew_input *input, uint64_t size)
+{
+	for (size_t taken = 1; size && taken; size -= taken)
+		taken = clew_input_take(input, (size_t)CLEW_MIN(size, LEAST_ROOM)).size;
+}
+
+struct clew_error *clew_input_make_seekable(struct clew_input *input)
+{
+	struct stat status;
+	if (fstat(input->fd, &status) == 0 && S_ISREG(status.st_mode))
+		return NULL;
+	const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
+	CLEW_AUTO(free) char *path = clew_format("%s/stackclew-XXXXXX", folder);
+	CLEW_AUTO(fd) int fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0 || unlink(path))
+		return clew_error_os(errno, "making a temporary copy in %s", folder);
+	CLEW_AUTO(output) struct clew_output *copy = clew_output_from_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), path);
+	for (struct clew_bytes bytes; (bytes = clew_input_take(input, LEAST_ROOM)).size;)
+		CLEW_TRY(clew_output_write(copy, bytes.data, bytes.size));
+	CLEW_TRY(clew_output_finish(copy));
+	lseek(fd, 0, SEEK_SET);
+	clew_fd_cleanup(&input->fd);
+	clew_decoder_destroy(CLEW_TAKE(input->decoder));
+	input->fd = clew_take_fd(&fd);
+	input->offset = input->next = input->window.count = 0;
+	input->has_ended = input->error;
+	return NULL;
+}
+
 void clew_input_destroy(struct clew_input *input)
 {
 	if (!input)
 		return;
-	if (input->fd >= 0)
-		close(input->fd);
+	clew_fd_cleanup(&input->fd);
 	clew_decoder_destroy(input->decoder);
 	clew_error_destroy(input->error);
 	CLEW_RELEASE(&input->window);

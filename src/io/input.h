@@ -46,4 +46,11 @@ static inline struct clew_bytes clew_input_take(struct clew_input *input, size_t
 	return bytes;
 }
 
+/** Consumes @p size bytes without holding them all. */
+void clew_input_discard(struct clew_input *input, uint64_t size);
+
+/** Before anything is consumed: if @c fd is not a plain file of these bytes, copies them to a nameless one.
+ */
+CLEW_MUST_USE struct clew_error *clew_input_make_seekable(struct clew_input *input);
+
 #endif

@@ -22,6 +22,11 @@ bool clew_lines_next(struct clew_lines *lines, struct clew_string *line)
 		struct clew_bytes window = clew_input_peek(input, wanted), rest = window;
 		if (!clew_split_line(&rest, line))
 			return false;
+		if (!lines->number && memchr(line->text, '\r', line->length)) {
+			input->error =
+				clew_error_new("its lines end in CR alone; convert it with tr '\\r' '\\n'");
+			return false;
+		}
 		lines->is_unfinished = rest.data[-1] != '\n';
 		if (!lines->is_unfinished || input->has_ended) {
 			clew_input_skip(input, window.size - rest.size);

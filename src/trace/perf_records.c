@@ -78,6 +78,29 @@ uint64_t clew_perf_record_time(const struct perf_event_attr *attr, struct clew_b
 	return clew_read_u64(&r);
 }
 
+uint64_t clew_perf_record_id(const struct perf_event_attr *attr, struct clew_bytes record)
+{
+	uint64_t type = attr->sample_type;
+	bool is_sample = clew_load_u32(record.data) == PERF_RECORD_SAMPLE,
+	     is_first = type & PERF_SAMPLE_IDENTIFIER;
+	if (!(type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) || (!is_sample && !attr->sample_id_all))
+		return 0;
+	size_t before = is_first ? 0
+				 : size_of_fields(type, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+								PERF_SAMPLE_ADDR);
+	size_t after = is_first ? 0 : size_of_fields(type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
+	struct clew_reader r = clew_reader_at(record, is_sample ? sizeof(struct perf_event_header) + before
+								: record.size - after - sizeof(uint64_t));
+	return clew_read_u64(&r);
+}
+
+bool clew_perf_is_from_kernel(struct clew_bytes record)
+{
+	unsigned mode = ((const struct perf_event_header *)(const void *)record.data)->misc &
+			PERF_RECORD_MISC_CPUMODE_MASK;
+	return mode == PERF_RECORD_MISC_KERNEL;
+}
+
 static uint64_t read_if(struct clew_reader *r, uint64_t present)
 {
 	return present ? clew_read_u64(r) : 0;
@@ -98,16 +121,22 @@ static void skip_counts(struct clew_reader *r, uint64_t format)
 					      sizeof(uint64_t)));
 }
 
+/** A mark of its context stands before each part of a chain. */
 static void read_call_chain(struct clew_reader *r, struct clew_sample *sample)
 {
 	uint64_t count = clew_read_u64(r);
 	const uint64_t *chain = read_words(r, count);
-	if (!chain || !count || chain[0] != (uint64_t)PERF_CONTEXT_KERNEL)
-		return;
-	sample->kernel_frames = chain + 1;
-	while (sample->kernel_count + 1 < count &&
-	       sample->kernel_frames[sample->kernel_count] < (uint64_t)PERF_CONTEXT_MAX)
-		sample->kernel_count++;
+	for (size_t mark = 0, end; chain && mark < count; mark = end) {
+		for (end = mark + 1; end < count && chain[end] < (uint64_t)PERF_CONTEXT_MAX;)
+			end++;
+		if (chain[mark] == (uint64_t)PERF_CONTEXT_KERNEL) {
+			sample->kernel_frames = chain + mark + 1;
+			sample->kernel_count = end - mark - 1;
+		} else if (chain[mark] == (uint64_t)PERF_CONTEXT_USER) {
+			sample->user_frames = chain + mark + 1;
+			sample->user_count = end - mark - 1;
+		}
+	}
 }
 
 static void read_user_state(struct clew_reader *r, const struct perf_event_attr *attr, uint16_t machine,
@@ -122,10 +151,11 @@ static void read_user_state(struct clew_reader *r, const struct perf_event_attr 
 				    sample);
 	struct clew_reader room = clew_read_part(r, read_if(r, attr->sample_type & PERF_SAMPLE_STACK_USER));
 	uint64_t copied = read_if(r, room.size);
+	ret->stack.bytes = (struct clew_bytes){ room.data, (size_t)CLEW_MIN(copied, room.size) };
+	ret->stack_room = room.size;
 	if (!sample->arch)
 		return;
-	ret->stack = (struct clew_window){ sample->registers.values[sample->arch->sp],
-					   { room.data, (size_t)CLEW_MIN(copied, room.size) } };
+	ret->stack.address = sample->registers.values[sample->arch->sp];
 	sample->stack = (struct clew_stack_copy){ .parts = &ret->stack, .count = 1 };
 	// Nothing can be copied once exec has replaced the memory that the registers point into.
 	sample->is_in_exec = !copied && sample->kernel_count;
@@ -151,8 +181,10 @@ bool clew_perf_read_sample(const struct perf_event_attr *attr, uint16_t machine,
 		skip_counts(&r, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		read_call_chain(&r, &ret->sample);
-	if (type & PERF_SAMPLE_RAW)
-		clew_read_bytes(&r, clew_read_u32(&r));
+	if (type & PERF_SAMPLE_RAW) {
+		struct clew_reader raw = clew_read_part(&r, clew_read_u32(&r));
+		ret->raw = (struct clew_bytes){ raw.data, raw.size };
+	}
 	if (type & PERF_SAMPLE_BRANCH_STACK) {
 		uint64_t branches = clew_read_u64(&r);
 		read_if(&r, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
@@ -162,9 +194,30 @@ bool clew_perf_read_sample(const struct perf_event_attr *attr, uint16_t machine,
 	return !r.failed;
 }
 
-static void apply_mapping(struct clew_trace *trace, const struct perf_event_header *header,
-			  struct clew_reader *r)
+size_t clew_perf_copy_record(const struct perf_event_attr *attr, struct clew_bytes record, void *to)
 {
+	struct clew_perf_sample parsed;
+	if (clew_load_u32(record.data) != PERF_RECORD_SAMPLE || (uintptr_t)record.data % sizeof(uint64_t) ||
+	    !clew_perf_read_sample(attr, 0, record, &parsed) ||
+	    parsed.stack_room - parsed.stack.bytes.size < 2 * sizeof(uint64_t)) {
+		memcpy(to, record.data, record.size);
+		return record.size;
+	}
+	// The room's size stands before it, and the size of its used part after it.
+	uint64_t used = parsed.stack.bytes.size, room = used - used % sizeof(used) + sizeof(used);
+	size_t start = (size_t)(parsed.stack.bytes.data - record.data),
+	       size = start + (size_t)room + sizeof(used);
+	memcpy(to, record.data, start + (size_t)room);
+	memcpy((char *)to + start - sizeof(room), &room, sizeof(room));
+	memcpy((char *)to + start + room, &used, sizeof(used));
+	((struct perf_event_header *)to)->size = (uint16_t)size;
+	return size;
+}
+
+bool clew_perf_read_mapping(struct clew_bytes record, struct clew_mapping *ret)
+{
+	const struct perf_event_header *header = (const void *)record.data;
+	struct clew_reader body = clew_reader_at(record, sizeof(*header)), *r = &body;
 	struct clew_mapping mapping = { .pid = clew_read_u32(r) };
 	clew_read_u32(r); // tid
 	mapping.start = clew_read_u64(r);
@@ -187,12 +240,13 @@ static void apply_mapping(struct clew_trace *trace, const struct perf_event_head
 			mapping.inode = clew_read_u64(&identity);
 			mapping.generation = clew_read_u64(&identity);
 		}
-		is_code = clew_read_u32(r) & PROT_EXEC;
+		// perf gives no protection for the mappings of the kernel that it makes up.
+		is_code = clew_read_u32(r) & PROT_EXEC || clew_perf_is_from_kernel(record);
 		clew_read_u32(r); // flags
 	}
 	mapping.path = clew_read_string(r);
-	if (!r->failed && is_code)
-		clew_trace_map(trace, &mapping);
+	*ret = mapping;
+	return !r->failed && is_code;
 }
 
 static void apply_name(struct clew_trace *trace, const struct perf_event_header *header,
@@ -226,10 +280,12 @@ void clew_perf_apply_record(struct clew_trace *trace, struct clew_bytes record)
 {
 	const struct perf_event_header *header = (const void *)record.data;
 	struct clew_reader r = clew_reader_at(record, sizeof(*header));
+	struct clew_mapping mapping;
 	switch (header->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		apply_mapping(trace, header, &r);
+		if (clew_perf_read_mapping(record, &mapping))
+			clew_trace_map(trace, &mapping);
 		break;
 	case PERF_RECORD_COMM:
 		apply_name(trace, header, &r);

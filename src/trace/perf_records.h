@@ -10,7 +10,9 @@
 struct clew_perf_sample {
 	struct clew_sample sample; /**< All but its metric and weight. */
 	uint64_t id, period, ip;
+	struct clew_bytes raw; /**< A tracepoint's fields. */
 	struct clew_window stack;
+	size_t stack_room; /**< In the record, used or not. */
 };
 
 /** The sample_regs_user that unwinding needs from a kernel of this ELF machine. */
@@ -27,6 +29,17 @@ void clew_perf_registers(uint16_t machine, bool is_32_bit, uint64_t mask, const 
 
 /** Returns 0 if the record has no time. */
 uint64_t clew_perf_record_time(const struct perf_event_attr *attr, struct clew_bytes record);
+
+/** The id of the record's event, or 0. perf puts it in the same place for all events of a file. */
+uint64_t clew_perf_record_id(const struct perf_event_attr *attr, struct clew_bytes record);
+
+bool clew_perf_is_from_kernel(struct clew_bytes record);
+
+/** Copies a record, aligned or not, less any unused room for the stack. Returns its new size. */
+size_t clew_perf_copy_record(const struct perf_event_attr *attr, struct clew_bytes record, void *to);
+
+/** Returns false if the record is too short, or maps no code. */
+bool clew_perf_read_mapping(struct clew_bytes record, struct clew_mapping *ret);
 
 /** Returns false if the record is too short. */
 bool clew_perf_read_sample(const struct perf_event_attr *attr, uint16_t machine, struct clew_bytes record,

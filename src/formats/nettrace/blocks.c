@@ -298,7 +298,8 @@ static void read_sequence_point(struct clew_stream *stream, struct clew_reader *
 	uint32_t flags = stream->version == NETTRACE_OLD_VERSION ? 0 : clew_read_u32(r);
 	for (uint32_t count = clew_read_u32(r); count && !r->failed; count--)
 		read_last_sequence(stream, r);
-	stream->stacks.count = stream->addresses.count = 0;
+	stream->stack_ends.count = stream->stack_roles.count = stream->stacks_in_turn =
+		stream->addresses.count = 0;
 	clew_table_cleanup(&stream->stray_stack_ids);
 	if (flags & NETTRACE_FORGET_THREADS)
 		clew_table_cleanup(&stream->thread_ids);
@@ -308,6 +309,7 @@ static void read_sequence_point(struct clew_stream *stream, struct clew_reader *
 
 static void read_stacks(struct clew_stream *stream, struct clew_reader *r)
 {
+	CLEW_RESERVE(&stream->addresses, r->size);
 	uint32_t id = clew_read_u32(r);
 	for (uint32_t count = clew_read_u32(r); count; count--, id++) {
 		uint32_t size = clew_read_u32(r);
@@ -315,22 +317,16 @@ static void read_stacks(struct clew_stream *stream, struct clew_reader *r)
 		r->failed |= size % stream->address_size != 0;
 		if (r->failed)
 			return;
-		CLEW_PUSH(&stream->stacks, { .offset = stream->addresses.count, .size = size, .id = id });
+		size_t index = stream->stack_ends.count;
 		clew_put(&stream->addresses, addresses, size);
-		if (id - stream->stacks.items[0].id != stream->stacks.count - 1)
-			clew_table_set(&stream->stray_stack_ids, id, (uint32_t)stream->stacks.count);
+		CLEW_PUSH(&stream->stack_ends, stream->addresses.count);
+		CLEW_PUSH(&stream->stack_roles, 0);
+		stream->first_stack_id = index ? stream->first_stack_id : id;
+		if (index == stream->stacks_in_turn && id - stream->first_stack_id == index)
+			stream->stacks_in_turn++;
+		else
+			clew_table_set(&stream->stray_stack_ids, id, (uint32_t)index + 1);
 	}
-}
-
-struct clew_stream_stack *clew_stream_stack(struct clew_stream *stream, uint32_t id)
-{
-	if (!id || !stream->stacks.count)
-		return NULL;
-	uint32_t stray = clew_table_get(&stream->stray_stack_ids, id);
-	size_t index = stray ? stray - 1 : id - stream->stacks.items[0].id;
-	return index < stream->stacks.count && stream->stacks.items[index].id == id
-		       ? &stream->stacks.items[index]
-		       : NULL;
 }
 
 static void start_rows(struct clew_stream *stream, struct block *block)
@@ -376,7 +372,8 @@ void clew_stream_cleanup(struct clew_stream *stream)
 	clew_error_destroy(stream->error);
 	CLEW_RELEASE(&stream->threads);
 	CLEW_RELEASE(&stream->types);
-	CLEW_RELEASE(&stream->stacks);
+	CLEW_RELEASE(&stream->stack_ends);
+	CLEW_RELEASE(&stream->stack_roles);
 	CLEW_RELEASE(&stream->addresses);
 	clew_table_cleanup(&stream->thread_ids);
 	clew_table_cleanup(&stream->type_ids);

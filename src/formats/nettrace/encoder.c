@@ -4,9 +4,12 @@
 
 #include "formats/numbers.h"
 
+/** TraceEvent takes a process that starts at tick 0 for one that has not started. */
+#define USUAL_FIRST_TICK (UINT64_C(1) << 40)
+
 enum {
 	FULL_BLOCK_SIZE = 1 << 18,
-	LONGEST_THREAD_NAME = 255,
+	LONGEST_NAME = 255,
 };
 
 static void put_u16(clew_buffer *buffer, size_t number)
@@ -64,7 +67,7 @@ static void put_trace_key(clew_buffer *buffer, const char *key, unsigned number)
 	put_string(buffer, value, strlen(value));
 }
 
-void clew_encoder_start(struct clew_encoder *encoder, int64_t start_unix_ns, uint32_t cpu_count)
+void clew_encoder_start(struct clew_encoder *encoder, const struct clew_provenance *provenance)
 {
 	clew_buffer *out = clew_output_buffer(encoder->output);
 	clew_put_text(out, NETTRACE_MAGIC);
@@ -72,7 +75,8 @@ void clew_encoder_start(struct clew_encoder *encoder, int64_t start_unix_ns, uin
 	put_u32(out, NETTRACE_VERSION);
 	put_u32(out, 0);
 
-	start_unix_ns = CLEW_MAX(start_unix_ns, 0);
+	encoder->first_tick = provenance->start_clock_ns ? provenance->start_clock_ns : USUAL_FIRST_TICK;
+	int64_t start_unix_ns = CLEW_MAX(provenance->start_unix_ns, 0);
 	struct tm t;
 	gmtime_r(&(time_t){ start_unix_ns / CLEW_NS_PER_SECOND }, &t);
 	int date[] = { t.tm_year + 1900, t.tm_mon + 1,
@@ -82,15 +86,15 @@ void clew_encoder_start(struct clew_encoder *encoder, int64_t start_unix_ns, uin
 	CLEW_AUTO(vector) clew_buffer body = { 0 };
 	for (size_t i = 0; i < CLEW_COUNT(date); i++)
 		put_u16(&body, (size_t)date[i]);
-	put_u64(&body, CLEW_ENCODER_FIRST_TICK);
+	put_u64(&body, encoder->first_tick);
 	put_u64(&body, CLEW_NS_PER_SECOND);
 	put_u32(&body, sizeof(uint32_t)); // The size of an address.
 	put_u32(&body, 2);
-	put_trace_key(&body, "HardwareThreadCount", CLEW_MAX(cpu_count, 1));
+	put_trace_key(&body, "HardwareThreadCount", CLEW_MAX(provenance->cpu_count, 1));
 	put_trace_key(&body, "SystemPageSize", CLEW_ENCODER_PAGE_SIZE);
 	move_bytes(open_block(encoder, BLOCK_TRACE, body.count), &body);
 
-	encoder->ticks = CLEW_ENCODER_FIRST_TICK;
+	encoder->ticks = encoder->first_tick;
 	clew_encoder_thread(encoder, 0, 0, ""); // Index 0 captures every event.
 }
 
@@ -99,9 +103,9 @@ uint32_t clew_encoder_metadata(struct clew_encoder *encoder, const struct clew_e
 	clew_buffer *out = &encoder->metadata;
 	size_t row = open_part(out);
 	clew_put_uleb(out, ++encoder->metadata_count);
-	put_string(out, schema->provider, strlen(schema->provider));
+	put_string(out, schema->provider, strnlen(schema->provider, LONGEST_NAME));
 	clew_put_uleb(out, schema->id);
-	put_string(out, schema->name, strlen(schema->name));
+	put_string(out, schema->name, strnlen(schema->name, LONGEST_NAME));
 	size_t field_count = 0;
 	for (const char *at = schema->fields; *at; at++)
 		field_count += *at == ':';
@@ -131,7 +135,7 @@ uint32_t clew_encoder_thread(struct clew_encoder *encoder, uint32_t pid, uint32_
 	clew_put_uleb(out, tid);
 	if (*name) {
 		clew_put_byte(out, THREAD_NAME);
-		put_string(out, name, strnlen(name, LONGEST_THREAD_NAME));
+		put_string(out, name, strnlen(name, LONGEST_NAME));
 	}
 	close_part(out, row);
 	return encoder->thread_count++;

@@ -5,9 +5,6 @@
 #include "formats/nettrace/schema.h"
 #include "io/output.h"
 
-/** The ticks at time 0. TraceEvent takes a process that starts at tick 0 for one that has not started. */
-#define CLEW_ENCODER_FIRST_TICK (INT64_C(1) << 40)
-
 enum {
 	CLEW_ENCODER_LONGEST_TEXT = 60000, /**< A payload must stay below 64 KiB. */
 	CLEW_ENCODER_PAGE_SIZE = 4096,
@@ -21,6 +18,7 @@ struct clew_encoder_row {
 /** All zeros but the output is a new one. */
 struct clew_encoder {
 	struct clew_output *output;
+	uint64_t first_tick; /**< At time 0. */
 	clew_buffer payload; /**< Of the next event. */
 	uint64_t ticks;	     /**< Of the next event. */
 	uint32_t thread;     /**< Of the next event. */
@@ -33,7 +31,7 @@ struct clew_encoder {
 	uint64_t lowest_ticks, highest_ticks;
 };
 
-void clew_encoder_start(struct clew_encoder *encoder, int64_t start_unix_ns, uint32_t cpu_count);
+void clew_encoder_start(struct clew_encoder *encoder, const struct clew_provenance *provenance);
 
 /* These return the id or index by which events refer to it. */
 uint32_t clew_encoder_metadata(struct clew_encoder *encoder, const struct clew_event_schema *schema);

@@ -14,6 +14,7 @@ struct decoder {
 	const struct clew_event_layout *layout;
 	struct clew_bytes payload;
 	clew_buffer text;
+	size_t located_end; /**< Of the arrays that lie after the fields. */
 };
 
 static void put_hex(clew_buffer *text, struct clew_reader *r, size_t size)
@@ -132,6 +133,7 @@ static void put_array(struct decoder *decoder, struct clew_reader *r, size_t ind
 	struct clew_reader elements = clew_read_part(&rest, location >> LOCATION_SIZE_SHIFT);
 	put_elements(decoder, &elements, index + 1, SIZE_MAX);
 	r->failed |= elements.failed;
+	decoder->located_end = CLEW_MAX(decoder->located_end, rest.pos);
 }
 
 /** Returns whether it is a number. */
@@ -197,7 +199,7 @@ void clew_visit_fields(const struct clew_event_layout *layout, struct clew_bytes
 		if (r.failed)
 			break;
 		visit(context, layout->types.items[i].name, clew_buffer_text(&decoder.text), is_number);
-		explained = r.pos;
+		explained = CLEW_MAX(r.pos, decoder.located_end);
 	}
 	if (explained < payload.size) {
 		decoder.text.count = 0;

@@ -31,17 +31,13 @@ struct foreign_reader {
 
 static struct handler universal_handler(struct clew_profile *raw, const char *name)
 {
-	if (strcmp(name, clew_switch_event.name) == 0) {
-		struct clew_metric *metric = clew_profile_metric(raw, "off-cpu", CLEW_UNIT_MILLISECONDS);
-		metric->is_span = true;
-		return (struct handler){ .metric = metric, VALUE_WAIT };
-	}
-	enum clew_unit unit =
-		strcmp(name, clew_cpu_event.name) == 0 ? CLEW_UNIT_MILLISECONDS : CLEW_UNIT_COUNT;
-	name = strcmp(name, "soft_page_fault") == 0   ? "soft-page-faults"
-	       : strcmp(name, "hard_page_fault") == 0 ? "hard-page-faults"
-						      : name;
-	return (struct handler){ .metric = clew_profile_metric(raw, name, unit), VALUE_WEIGHT };
+	const struct clew_universal_metric *known = clew_universal_metrics;
+	while (known->event && strcmp(known->event, name) != 0)
+		known++;
+	struct clew_metric *metric =
+		clew_profile_metric(raw, known->event ? known->metric : name, known->unit);
+	metric->is_span = strcmp(name, UNIVERSAL_SWITCH) == 0;
+	return (struct handler){ .metric = metric, metric->is_span ? VALUE_WAIT : VALUE_WEIGHT };
 }
 
 static struct handler handler_of(struct foreign_reader *reader, const struct clew_event_type *type)
@@ -71,11 +67,9 @@ static void read_event(struct foreign_reader *reader, struct clew_event *event)
 	} else if (handler->metric) {
 		double value =
 			handler->value_kind == VALUE_NONE ? 1 : (double)clew_read_uleb(&event->payload);
-		clew_metric_add(
-			handler->metric, time,
-			handler->value_kind == VALUE_WAIT ? value / stream->ticks_per_ms : value,
-			clew_raw_stack(&reader->raw, stream, clew_stream_stack(stream, event->stack_id)),
-			event->thread);
+		clew_metric_add(handler->metric, time,
+				handler->value_kind == VALUE_WAIT ? value / stream->ticks_per_ms : value,
+				clew_raw_stack(&reader->raw, stream, event->stack_id), event->thread);
 	}
 	if (event->payload.failed)
 		clew_stream_fail(stream, "an event's fields are malformed");

@@ -5,7 +5,9 @@
 #define NETTRACE_MAGIC "Nettrace"
 #define UNIVERSAL_SYSTEM "Universal.System"
 #define UNIVERSAL_EVENTS "Universal.Events"
+#define UNIVERSAL_SWITCH "cswitch"
 #define OWN_PROVIDER "Stackclew"
+#define OWN_SAMPLE_PROVIDER "Stackclew.Events"
 #define DOTNET_RUNTIME "Microsoft-Windows-DotNETRuntime"
 #define DOTNET_RUNDOWN "Microsoft-Windows-DotNETRuntimeRundown"
 #define DOTNET_EVENT_PIPE "Microsoft-DotNETCore-EventPipe"
@@ -108,8 +110,7 @@ enum {
 enum {
 	OWN_FORMAT = 1,
 	OWN_METRIC,
-	OWN_SAMPLE,
-	OWN_PROCESS,
+	OWN_PROCESS = 4,
 	OWN_THREAD,
 	OWN_RETIRED_THREAD,
 	OWN_REGION,
@@ -133,6 +134,7 @@ enum {
 enum {
 	METRIC_IS_SPAN = 1,
 	METRIC_IS_SUMMED = 2,
+	METRIC_HAS_FIELDS = 4, /**< They follow Value, which is exact: nanoseconds for a time. */
 };
 
 enum {

@@ -17,7 +17,7 @@ enum role {
 
 struct sample_type {
 	struct clew_metric *metric;
-	bool in_ticks;
+	bool in_ticks, has_fields;
 	double period;
 };
 
@@ -87,8 +87,10 @@ static void read_metric(struct own_reader *reader, struct clew_reader *r)
 	metric->period = period;
 	metric->is_span |= flags & METRIC_IS_SPAN;
 	metric->is_summed |= flags & METRIC_IS_SUMMED;
+	bool is_switch =
+		strcmp(type->provider, UNIVERSAL_EVENTS) == 0 && strcmp(type->name, UNIVERSAL_SWITCH) == 0;
 	type->role = ROLE_FIRST_METRIC + (uint32_t)reader->sample_types.count;
-	CLEW_PUSH(&reader->sample_types, { metric, strcmp(type->name, clew_switch_event.name) == 0, period });
+	CLEW_PUSH(&reader->sample_types, { metric, is_switch, flags & METRIC_HAS_FIELDS, period });
 }
 
 static void read_process(struct own_reader *reader, struct clew_reader *r)
@@ -182,12 +184,11 @@ static void read_frame_records(struct own_reader *reader, struct clew_reader *pa
 
 static void read_outer_stack(struct own_reader *reader, struct clew_reader *r)
 {
-	struct clew_stream_stack *inner = clew_stream_stack(reader->stream, read_id(r));
-	struct clew_stream_stack *outer = clew_stream_stack(reader->stream, read_id(r));
-	r->failed |= !inner || !outer || inner->interned;
+	size_t inner = clew_stream_stack(reader->stream, read_id(r));
+	uint32_t outer = clew_raw_stack(&reader->raw, reader->stream, read_id(r));
+	r->failed |= inner == CLEW_NO_STREAM_STACK || reader->stream->stack_roles.items[inner];
 	if (!r->failed)
-		clew_raw_stack_continue(&reader->raw, reader->stream, inner,
-					clew_raw_stack(&reader->raw, reader->stream, outer));
+		clew_raw_intern(&reader->raw, reader->stream, inner, outer, 1);
 }
 
 static void read_provenance(struct own_reader *reader, struct clew_reader *r)
@@ -236,10 +237,13 @@ static void read_sample(struct own_reader *reader, const struct sample_type *typ
 {
 	struct clew_stream *stream = reader->stream;
 	uint64_t value = clew_read_leb128(r, false);
-	double weight = clew_reader_left(r) ? read_number(r)
-					    : clew_sample_weight(value, type->in_ticks, type->period);
-	uint32_t stack =
-		clew_raw_stack(&reader->raw, stream, clew_stream_stack(stream, stream->event.stack_id));
+	double weight;
+	if (type->has_fields)
+		weight = clew_sample_weight(value, type->metric->unit == CLEW_UNIT_MILLISECONDS, 0);
+	else
+		weight = clew_reader_left(r) ? read_number(r)
+					     : clew_sample_weight(value, type->in_ticks, type->period);
+	uint32_t stack = clew_raw_stack(&reader->raw, stream, stream->event.stack_id);
 	clew_metric_add(type->metric,
 			clew_stream_time(stream, stream->event.ticks - (type->in_ticks ? value : 0)), weight,
 			stack, stream->threads.items[stream->event.thread].role);

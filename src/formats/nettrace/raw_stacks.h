@@ -9,23 +9,26 @@
 struct clew_raw_stacks {
 	struct clew_profile *profile;
 	struct clew_table frames; /**< By address. */
-	/** The last stack, root first. The next one often starts in the same way. */
-	CLEW_VECTOR(struct clew_raw_step {
-		uint64_t address;
-		uint32_t stack;
-	}) path;
+	clew_u32_vector path;	  /**< The frames of one stack, leaf first. */
 };
 
 /** Adds a frame, with nothing but that address, the first time. */
 uint32_t clew_raw_frame(struct clew_raw_stacks *raw, uint64_t address);
 
-/** The profile's stack for one of the stream's, which may be NULL. */
-uint32_t clew_raw_stack(struct clew_raw_stacks *raw, const struct clew_stream *stream,
-			struct clew_stream_stack *stack);
+/** Puts one of the stream's stacks, less its @p skipped outermost addresses, on the profile's stack @p base.
+ */
+uint32_t clew_raw_intern(struct clew_raw_stacks *raw, struct clew_stream *stream, size_t stack, uint32_t base,
+			 size_t skipped);
 
-/** Interns @p stack with its outermost address replaced by the profile's stack @p outer. */
-void clew_raw_stack_continue(struct clew_raw_stacks *raw, const struct clew_stream *stream,
-			     struct clew_stream_stack *stack, uint32_t outer);
+/** The profile's stack for the stream's stack with this id. */
+static inline uint32_t clew_raw_stack(struct clew_raw_stacks *raw, struct clew_stream *stream, uint32_t id)
+{
+	size_t stack = clew_stream_stack(stream, id);
+	if (stack == CLEW_NO_STREAM_STACK)
+		return 0;
+	uint32_t known = stream->stack_roles.items[stack];
+	return known ? known : clew_raw_intern(raw, stream, stack, 0, 0);
+}
 
 void clew_raw_stacks_cleanup(struct clew_raw_stacks *raw);
 

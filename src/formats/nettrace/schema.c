@@ -18,7 +18,6 @@ const struct clew_event_schema clew_system_events[] = {
 const struct clew_event_schema clew_own_events[] = {
 	OWN(OWN_FORMAT, "Format", "Version:v"),
 	OWN(OWN_METRIC, "Metric", "MetadataId:v Name:s Unit:v Flags:v Period:d"),
-	OWN(OWN_SAMPLE, "Sample", "Value:v"),
 	OWN(OWN_PROCESS, "Process", "Id:v Pid:v Name:s Arguments:s"),
 	OWN(OWN_THREAD, "Thread", "Process:v Name:s"),
 	OWN(OWN_RETIRED_THREAD, "RetiredThread", ""),
@@ -34,8 +33,13 @@ const struct clew_event_schema clew_own_events[] = {
 	OWN(OWN_WARNING, "Warning", "Text:s"),
 };
 
-const struct clew_event_schema clew_cpu_event = { UNIVERSAL_EVENTS, 1, "cpu", "Value:v" };
-const struct clew_event_schema clew_switch_event = { UNIVERSAL_EVENTS, 2, "cswitch", "Value:v" };
+const struct clew_universal_metric clew_universal_metrics[] = {
+	{ "cpu", "cpu", CLEW_UNIT_MILLISECONDS },
+	{ "off-cpu", UNIVERSAL_SWITCH, CLEW_UNIT_MILLISECONDS },
+	{ "soft-page-faults", "soft_page_fault", CLEW_UNIT_COUNT },
+	{ "hard-page-faults", "hard_page_fault", CLEW_UNIT_COUNT },
+	{ 0 },
+};
 
 bool clew_next_schema_field(const char **rest, uint32_t address_size, struct clew_schema_field *ret)
 {

@@ -4,8 +4,7 @@
 
 #include "base/reader.h"
 #include "formats/nettrace/layout.h"
-#include "support/buffer.h"
-#include "support/strings.h"
+#include "profile/profile.h"
 
 #define OWN_TICKS_PER_MS 1e6
 
@@ -34,7 +33,12 @@ static inline bool clew_is_array_type(enum nettrace_type code)
 /** Indexed by event id. */
 extern const struct clew_event_schema clew_system_events[SYSTEM_MAPPING_METADATA + 1];
 extern const struct clew_event_schema clew_own_events[OWN_WARNING + 1];
-extern const struct clew_event_schema clew_cpu_event, clew_switch_event;
+
+/** The metrics that are events of Universal.Events. The list ends with zeros. */
+extern const struct clew_universal_metric {
+	const char *metric, *event;
+	enum clew_unit unit;
+} clew_universal_metrics[];
 
 /** A sample's Value, which is a whole number above 0. */
 static inline uint64_t clew_sample_value(double weight, bool in_ticks)

@@ -19,11 +19,7 @@ struct clew_stream_thread {
 	uint32_t role; /**< Free for the reader of the events; starts as 0. */
 };
 
-struct clew_stream_stack {
-	size_t offset; /**< In the stream's addresses. */
-	uint32_t size, id;
-	uint32_t interned; /**< Free for the reader of the events; starts as 0. */
-};
+#define CLEW_NO_STREAM_STACK SIZE_MAX
 
 /** Valid until the next one is read. */
 struct clew_event {
@@ -48,7 +44,10 @@ struct clew_stream {
 	struct clew_event event;
 	CLEW_VECTOR(struct clew_stream_thread) threads;
 	CLEW_VECTOR(struct clew_event_type *) types;
-	CLEW_VECTOR(struct clew_stream_stack) stacks;
+	CLEW_VECTOR(size_t) stack_ends; /**< In the addresses. */
+	clew_u32_vector stack_roles;	/**< Free for the reader of the events; each starts as 0. */
+	uint32_t first_stack_id;
+	size_t stacks_in_turn; /**< How many have the ids that follow it. The others are strays. */
 	clew_buffer addresses;
 	struct clew_table thread_ids, type_ids, stray_stack_ids; /**< To indexes, plus one. */
 	struct clew_arena arena;
@@ -71,8 +70,20 @@ CLEW_MUST_USE struct clew_error *clew_stream_start(struct clew_stream *stream);
 /** Reads the next event. At the end it returns false, and the stream's error or is_cut may be set. */
 bool clew_stream_next(struct clew_stream *stream);
 
-/** Returns NULL for 0, and for an id that is not declared. */
-struct clew_stream_stack *clew_stream_stack(struct clew_stream *stream, uint32_t id);
+/** The index of a stack; CLEW_NO_STREAM_STACK for 0, and for an id that is not declared. */
+static inline size_t clew_stream_stack(const struct clew_stream *stream, uint32_t id)
+{
+	size_t stray = clew_table_get(&stream->stray_stack_ids, id), index = id - stream->first_stack_id;
+	return !id ? CLEW_NO_STREAM_STACK : !stray && index < stream->stacks_in_turn ? index : stray - 1;
+}
+
+/** Leaf first. */
+static inline struct clew_bytes clew_stream_addresses(const struct clew_stream *stream, size_t stack)
+{
+	size_t start = stack ? stream->stack_ends.items[stack - 1] : 0;
+	return (struct clew_bytes){ (const uint8_t *)stream->addresses.items + start,
+				    stream->stack_ends.items[stack] - start };
+}
 
 static inline double clew_stream_time(const struct clew_stream *stream, uint64_t ticks)
 {
