@@ -1,0 +1,222 @@
+"""Recordings of the real perf, checked against what it reads from them itself."""
+
+import gzip
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections import Counter
+
+import pytest
+from formats.profiles import DATA, below_threads, folded, refusal, report, saved
+from harness import run, stackclew
+
+MAIN = (
+    "workload!_start;libc.so.6!__libc_start_main;libc.so.6!__libc_start_call_main;workload!main;workload!spin"
+)
+DWARF = ["--call-graph", "dwarf"]
+CLOCK = ["-e", "cpu-clock", "-c", "1000000"]
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    path = tmp_path_factory.mktemp("perf") / "workload"
+    run(
+        "gcc",
+        "-O2",
+        "-g",
+        "-fno-omit-frame-pointer",
+        "-pthread",
+        DATA.parent / "programs/workload.c",
+        "-o",
+        path,
+    )
+    probe = run("perf", "record", "-N", *CLOCK, "-o", path.with_name("probe"), "true", status=None)
+    if probe.returncode:
+        pytest.skip(f"perf may not record here: {probe.stderr}")
+    return path
+
+
+@pytest.fixture
+def program(built, tmp_path, monkeypatch):
+    """A copy that the test may change, and a build-id cache of the test's own."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("PERF_BUILDID_DIR", raising=False)
+    return tmp_path / shutil.copy(built, tmp_path)
+
+
+def perf_record(output, *arguments, **options):
+    return run("perf", "record", "--no-bpf-event", "-o", output, *arguments, **options)
+
+
+def record(program, *options, then=()):
+    path = program.with_name("perf.data")
+    perf_record(path, *options, program, 60, *then)
+    return path
+
+
+def samples_by_tid(path):
+    return Counter(run("perf", "script", "-G", "-F", "tid", "-i", path).stdout.split())
+
+
+def ours_by_tid(stacks):
+    sums = Counter()
+    for stack, weight in stacks.items():
+        sums[re.search(r"Thread \((\d+)\)", stack)[1]] += weight
+    return sums
+
+
+def weight_under(stacks, start):
+    return sum(weight for stack, weight in below_threads(stacks).items() if stack.startswith(start))
+
+
+def assert_unwound(stacks):
+    total = sum(stacks.values())
+    assert weight_under(stacks, MAIN + ";workload!stir") > total / 4
+    assert (
+        sum(weight for stack, weight in stacks.items() if "start_thread;workload!worker;" in stack)
+        > total / 4
+    )
+    assert weight_under(stacks, "BROKEN") < total / 10
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["-z"], ["--buildid-mmap"], ["-s", "-d", "--sample-cpu", "-m", "64"]]
+)
+def test_dwarf_stacks_are_unwound(program, options):
+    path = record(program, *CLOCK, *DWARF, *options)
+    stacks = folded(path)
+    assert ours_by_tid(stacks) == samples_by_tid(path)
+    assert_unwound(stacks)
+
+
+@pytest.mark.parametrize("options", [[], ["-z"]])
+def test_pipe_mode(program, options):
+    data = perf_record("-", *CLOCK, *DWARF, *options, program, 60, text=False).stdout
+    path = saved(program.parent, data)
+    assert_unwound(folded(path))
+    assert ours_by_tid(folded(path)) == samples_by_tid(path)
+    assert (
+        stackclew("export", "-", input=data, text=False).stdout.decode() == stackclew("export", path).stdout
+    )
+
+
+def test_a_file_may_be_compressed_or_piped(program):
+    path = record(program, *CLOCK, *DWARF)
+    assert folded(saved(program.parent, gzip.compress(path.read_bytes(), 1))) == folded(path)
+    assert (
+        stackclew("export", input=path.read_bytes(), text=False).stdout.decode()
+        == stackclew("export", path).stdout
+    )
+
+
+def test_frame_pointer_chains_are_those_of_perf_script(program):
+    path = record(program, *CLOCK, "-g")
+    script = saved(program.parent, run("perf", "script", "--no-inline", "-i", path).stdout)
+
+    def calls_of_spin(stacks):
+        sums = Counter()
+        for stack, weight in below_threads(stacks).items():
+            if "!spin" in stack:
+                sums[stack[: stack.index("!spin")]] += weight
+        return sums
+
+    assert calls_of_spin(folded(path)) == calls_of_spin(folded(script))
+    assert sum(calls_of_spin(folded(path)).values()) > 60
+    assert "guess" in stackclew("report", path, "--view", "trust").stdout
+
+
+def test_without_call_graphs_a_sample_is_its_function(program):
+    path = record(program, *CLOCK)
+    stacks = folded(path)
+    assert ours_by_tid(stacks) == samples_by_tid(path)
+    assert weight_under(stacks, "workload!spin") > 60 and not weight_under(stacks, ("BROKEN", "[kernel]"))
+
+
+def test_each_event_is_a_metric(program):
+    path = record(
+        program, "-e", "page-faults/period=1/,cpu-clock/period=1000000/,task-clock/period=2000000/", *DWARF
+    )
+    periods = Counter()
+    for line in run("perf", "script", "-G", "-F", "period,event", "-i", path).stdout.splitlines():
+        periods[line.split()[1].split("/")[0]] += int(line.split()[0])
+    assert report(path)["total"] == periods["page-faults"] > 0
+    assert report(path, "--metric", "cpu")["total"] == periods["cpu-clock"] / 1e6
+    assert "task-clock" in refusal(path, "--metric", "other")
+
+
+def test_kernel_frames_have_names(program):
+    path = record(
+        program,
+        "-e",
+        "cpu-clock",
+        "-c",
+        "100000",
+        "-g",
+        then=["/bin/dd", "if=/dev/zero", "of=/dev/null", "count=50000"],
+    )
+    theirs = run("perf", "script", "-F", "ip,sym", "-i", path).stdout
+    if "vfs_read" not in theirs:
+        pytest.skip("perf gets no named kernel frames here")
+    [row] = [row for row in report(path)["rows"] if row["name"] == "vmlinux!vfs_read"]
+    assert row["inclusive_count"] == len(re.findall(r" vfs_read$", theirs, re.MULTILINE))
+
+
+def test_exec_starts_another_process(program):
+    second = shutil.copy(program, program.with_name("second"))
+    stacks = folded(record(program, *CLOCK, *DWARF, then=[second, 120]))
+    for name in ("workload", "second"):
+        assert (
+            sum(
+                n
+                for stack, n in stacks.items()
+                if stack.startswith(f"Process {name} ") and f"{name}!main" in stack
+            )
+            > 20
+        )
+
+
+def test_a_process_that_was_running_before(program):
+    path = program.with_name("perf.data")
+    with subprocess.Popen([program, "100000"]) as running:
+        try:
+            perf_record(path, *CLOCK, *DWARF, "-p", running.pid, "sleep", "0.5")
+        finally:
+            running.kill()
+    stacks = folded(path)
+    assert all(stack.startswith(f"Process workload ({running.pid})") for stack in stacks)
+    assert weight_under(stacks, MAIN) > 0
+
+
+def test_a_replaced_program_is_found_in_the_cache_or_a_sysroot(program, built, tmp_path):
+    path = record(program, *CLOCK, *DWARF)
+    before = folded(path)
+    program.unlink()
+    shutil.copy("/bin/true", program)
+    assert folded(path) == before
+    shutil.rmtree(tmp_path / ".debug")
+    assert not weight_under(folded(path, warning=f"{program} could not be read"), MAIN)
+
+    root = tmp_path / "root"
+    for file in run("perf", "buildid-list", "-i", path).stdout.split()[1::2]:
+        if file.startswith("/") and os.path.isfile(file):
+            (root / file[1:]).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(built if file == str(program) else file, root / file[1:])
+    for options in (["--sysroot", root], ["--symbols", root]):
+        assert "workload!main;workload!spin;workload!stir" in stackclew("export", path, *options).stdout
+
+
+def test_a_program_that_changed_is_pointed_out_without_build_ids(program):
+    path = record(program, *CLOCK, *DWARF, "--no-buildid")
+    os.utime(program, (time.time() + 10,) * 2)
+    folded(path, warning=f"{program} is newer")
+
+
+def test_a_truncated_file_shows_what_it_holds(program):
+    path = record(program, *CLOCK, *DWARF)
+    data = path.read_bytes()
+    stacks = folded(saved(program.parent, data[: len(data) // 2]), warning="is truncated")
+    assert 20 < sum(stacks.values()) < sum(folded(path).values())
+    assert "events is truncated" in refusal(saved(program.parent, data[:110]))
+    assert "big-endian" in refusal(saved(program.parent, data[7::-1] + data[8:]))

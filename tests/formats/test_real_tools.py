@@ -1,0 +1,85 @@
+"""Files that Go and Node write, and our pprof files in Go's reader."""
+
+import gzip
+import json
+import re
+
+import pytest
+from formats.profiles import DATA, by_function, folded, report, saved
+from harness import run, stackclew
+
+
+def pprof(*arguments):
+    return run("go", "tool", "pprof", "-symbolize=none", *arguments).stdout
+
+
+def pprof_top(path, unit, *options):
+    """The total and each function's own weight."""
+    text = pprof("-top", "-nodefraction=0", "-nodecount=0", f"-unit={unit}", *options, path)
+    rows = re.findall(
+        r"^ *(\d+)\w* +\S+% +\S+% +\S+ +\S+% +(.*?)(?: \((?:partial-)?inline\))?$", text, re.MULTILINE
+    )
+    return int(re.search(r"of (\d+)\w* total", text)[1]), {name: int(own) for own, name in rows if int(own)}
+
+
+@pytest.fixture(scope="module")
+def go_profiles(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("go")
+    run("go", "run", DATA.parent / "programs/profiled.go", folder / "cpu", folder / "heap")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "name, metric, unit",
+    [
+        ("cpu", None, "ms"),
+        ("cpu", "samples", "count"),
+        ("heap", None, "B"),
+        ("heap", "alloc_objects", "count"),
+    ],
+)
+def test_go_profiles_read_as_in_go(go_profiles, name, metric, unit):
+    ours = by_function(go_profiles / name, *(["--metric", metric] if metric else []), column="exclusive")
+    assert ours == pprof_top(go_profiles / name, unit, *([f"-sample_index={metric}"] if metric else []))
+    assert ours[0] > 0
+
+
+def test_go_reads_its_profile_back_with_the_same_stacks(go_profiles, tmp_path):
+    def traces(path):
+        samples = pprof("-lines", "-top", "-cum", "-nodefraction=0", "-nodecount=0", "-unit=ms", path)
+        return sorted(re.sub(r"\S+%", "", line).split() for line in samples.partition("cum%")[2].splitlines())
+
+    stackclew("export", go_profiles / "cpu", "-o", tmp_path / "out.pb.gz")
+    assert traces(tmp_path / "out.pb.gz") == traces(go_profiles / "cpu")
+
+
+def test_a_truncated_go_profile_keeps_its_samples(go_profiles, tmp_path):
+    whole = gzip.decompress((go_profiles / "cpu").read_bytes())
+    stacks = folded(saved(tmp_path, whole[:-3]), warning="is truncated")
+    assert sum(stacks.values()) == report(go_profiles / "cpu")["total"]
+
+
+def test_go_reads_a_recording(tmp_path):
+    source, path = DATA / "format-1.nettrace", tmp_path / "out.pb.gz"
+    stackclew("export", source, "-o", path)
+    total, own = by_function(source, column="exclusive")
+    assert pprof_top(path, "ms") == (total, own)
+    raw = pprof("-raw", path)
+    assert re.search(r"^1: .* \S+/workload [0-9a-f]{40} \[FN\]", raw, re.MULTILINE)
+    assert re.search(r" M=1 main \S*workload\.c:\d+", raw)
+    assert "(inline)" in pprof("-top", "-nodefraction=0", path)
+    assert {"pid", "tid", "process"} <= set(re.findall(r"(\w+): Total", pprof("-tags", path)))
+
+
+def test_a_profile_from_node(tmp_path):
+    script = saved(tmp_path, "function spin() { for (let i = 0; i < 1e8; i++); }\nspin();\n", "app.js")
+    run("node", "--cpu-prof", "--cpu-prof-name=app.cpuprofile", script, cwd=tmp_path)
+    raw = json.loads((tmp_path / "app.cpuprofile").read_text())
+    result = report(tmp_path / "app.cpuprofile")
+    [spin] = [row for row in result["rows"] if row["name"] == "app.js!spin"]
+    ids = {node["id"] for node in raw["nodes"] if node["callFrame"]["functionName"] == "spin"}
+    assert result["count"] == len(raw["samples"])
+    assert spin["exclusive_count"] == sum(sample in ids for sample in raw["samples"]) > 0
+    assert result["total"] == pytest.approx(
+        (raw["endTime"] - raw["startTime"] - raw["timeDeltas"][0]) / 1e3, abs=1
+    )
