@@ -1,0 +1,6 @@
+add_executable(bench_formats_generate generate.c)
+add_executable(bench_formats_parse parse.c)
+foreach(program IN ITEMS bench_formats_generate bench_formats_parse)
+  target_compile_options(${program} PRIVATE ${CLEW_WARNINGS})
+  target_link_libraries(${program} PRIVATE clew_formats)
+endforeach()
