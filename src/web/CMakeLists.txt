@@ -5,7 +5,7 @@ find_program(CLEW_ESBUILD esbuild REQUIRED)
 set(assets ${CMAKE_CURRENT_BINARY_DIR})
 
 # The engine for the browser. None of the native build's flags apply to it.
-set(wasm_flags --target=wasm32-wasi -O2 -mbulk-memory -mnontrapping-fptoint -msign-ext -msimd128)
+set(wasm_flags --target=wasm32-wasi -O2 -mnontrapping-fptoint -msign-ext -msimd128)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
      ../support/*.c ../profile/*.c ../analysis/*.c ../annotate/hits.c *.wasm.c look.c pack.c)
 list(FILTER sources EXCLUDE REGEX "regex_pcre2")
