@@ -41,6 +41,10 @@ target_compile_options(clew_runtime PRIVATE "$<$<COMPILE_LANGUAGE:C>:${CLEW_WARN
   -fasynchronous-unwind-tables -fno-stack-protector -fno-semantic-interposition -ffunction-sections)
 if(arch STREQUAL aarch64)
   target_compile_options(clew_runtime PRIVATE -mbranch-protection=standard -mno-outline-atomics)
+elseif(arch STREQUAL arm AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # These pop into the processor's VFP registers, which an epilogue must not undo.
+  set_source_files_properties(ehabi/context.c ehabi/machine.c ehabi/personality.c
+                              PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
 endif()
 
 set(versions ${CMAKE_CURRENT_BINARY_DIR}/symbols.map)

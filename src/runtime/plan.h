@@ -3,7 +3,7 @@
 #define CLEW_RUNTIME_PLAN_H
 
 #include "runtime/cursor.h"
-#include "runtime/modules.h"
+#include "runtime/finder.h"
 #include "runtime/stack.h"
 #include "unwind/step.h"
 
@@ -40,6 +40,7 @@ struct clew_stride {
 	uint8_t duty;
 	uint8_t source : 2, lifetime : 2;
 	uint8_t has_indirect_personality : 1, has_indirect_lsda : 1;
+	uint8_t has_inline_entry : 1; /**< On ARM. */
 };
 
 /** Shows whether the table that a plan was read from is still there. */
@@ -63,6 +64,13 @@ struct clew_trail {
 	struct clew_image image;      /**< The last one seen to be loaded. */
 	bool may_lock;
 };
+
+/** Makes the trail's image that of @p address. */
+CLEW_INLINE bool clew_trail_reach(struct clew_trail *trail, uintptr_t address)
+{
+	return clew_image_holds(&trail->image, address) ||
+	       clew_refind_image(address, trail->may_lock, &trail->image);
+}
 
 /**
  * Gives CLEW_OK, CLEW_NOT_COVERED, CLEW_UNMAPPED or CLEW_MALFORMED, and a plan in any case. The duty of

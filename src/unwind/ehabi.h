@@ -87,6 +87,9 @@ bool clew_ehabi_read_entry(const struct clew_ehabi_table *table, size_t number, 
  */
 bool clew_ehabi_read_words(const struct clew_window *window, uint32_t address, struct clew_ehabi_entry *ret);
 
+/** An operation that pops @p registers, and refuses if there are none. */
+struct clew_ehabi_operation clew_ehabi_pop(enum clew_ehabi_action action, uint32_t registers, bool is_vfpx);
+
 /** Consumes one opcode. After the last, it gives CLEW_EHABI_FINISH. */
 struct clew_ehabi_operation clew_ehabi_next(struct clew_ehabi_opcodes *opcodes);
 

@@ -44,10 +44,10 @@ static struct clew_ehabi_operation add(uint32_t size)
 	return (struct clew_ehabi_operation){ .action = CLEW_EHABI_ADD, .size = (int32_t)size };
 }
 
-static struct clew_ehabi_operation pop(enum clew_ehabi_action action, uint32_t registers, int32_t padding)
+struct clew_ehabi_operation clew_ehabi_pop(enum clew_ehabi_action action, uint32_t registers, bool is_vfpx)
 {
 	bool is_double = action == CLEW_EHABI_POP_VFP || action == CLEW_EHABI_POP_WMMX_DATA;
-	struct clew_ehabi_operation operation = { action, registers, padding, 0 };
+	struct clew_ehabi_operation operation = { action, registers, is_vfpx ? VFPX_PADDING : 0, 0 };
 	for (uint32_t left = registers; left; left &= left - 1)
 		operation.size += is_double ? DOUBLE_WORD : WORD;
 	return registers ? operation : refusal;
@@ -82,7 +82,9 @@ static struct clew_ehabi_operation add_large(struct clew_ehabi_opcodes *opcodes)
 static struct clew_ehabi_operation pop_under_mask(struct clew_ehabi_opcodes *opcodes, uint32_t high_bits)
 {
 	uint32_t low_bits = next_byte(opcodes);
-	return low_bits == NO_BYTE ? refusal : pop(CLEW_EHABI_POP_CORE, (high_bits << 8 | low_bits) << 4, 0);
+	return low_bits == NO_BYTE
+		       ? refusal
+		       : clew_ehabi_pop(CLEW_EHABI_POP_CORE, (high_bits << 8 | low_bits) << 4, false);
 }
 
 static struct clew_ehabi_operation set_from(uint32_t number)
@@ -105,32 +107,32 @@ struct clew_ehabi_operation clew_ehabi_next(struct clew_ehabi_opcodes *opcodes)
 	case OP_SET ... OP_POP_FROM_R4 - 1:
 		return set_from(opcode - OP_SET);
 	case OP_POP_FROM_R4 ... OP_POP_FROM_R4_AND_LR - 1:
-		return pop(CLEW_EHABI_POP_CORE, run_of(4, more), 0);
+		return clew_ehabi_pop(CLEW_EHABI_POP_CORE, run_of(4, more), false);
 	case OP_POP_FROM_R4_AND_LR ... OP_FINISH - 1:
-		return pop(CLEW_EHABI_POP_CORE, run_of(4, more) | 1U << CLEW_ARM_LR, 0);
+		return clew_ehabi_pop(CLEW_EHABI_POP_CORE, run_of(4, more) | 1U << CLEW_ARM_LR, false);
 	case OP_FINISH:
 	case NO_BYTE:
 		return (struct clew_ehabi_operation){ .action = CLEW_EHABI_FINISH };
 	case OP_POP_ARGUMENTS:
-		return pop(CLEW_EHABI_POP_CORE, mask_operand(opcodes), 0);
+		return clew_ehabi_pop(CLEW_EHABI_POP_CORE, mask_operand(opcodes), false);
 	case OP_ADD_LARGE:
 		return add_large(opcodes);
 	case OP_POP_VFPX:
-		return pop(CLEW_EHABI_POP_VFP, range_operand(opcodes), VFPX_PADDING);
+		return clew_ehabi_pop(CLEW_EHABI_POP_VFP, range_operand(opcodes), true);
 	case OP_POP_VFPX_FROM_D8 ... OP_POP_VFPX_FROM_D8 + 7:
-		return pop(CLEW_EHABI_POP_VFP, run_of(8, more), VFPX_PADDING);
+		return clew_ehabi_pop(CLEW_EHABI_POP_VFP, run_of(8, more), true);
 	case OP_POP_WMMX_FROM_WR10 ... OP_POP_WMMX - 1:
-		return pop(CLEW_EHABI_POP_WMMX_DATA, run_of(10, more), 0);
+		return clew_ehabi_pop(CLEW_EHABI_POP_WMMX_DATA, run_of(10, more), false);
 	case OP_POP_WMMX:
-		return pop(CLEW_EHABI_POP_WMMX_DATA, range_operand(opcodes), 0);
+		return clew_ehabi_pop(CLEW_EHABI_POP_WMMX_DATA, range_operand(opcodes), false);
 	case OP_POP_WMMX_CONTROL:
-		return pop(CLEW_EHABI_POP_WMMX_CONTROL, mask_operand(opcodes), 0);
+		return clew_ehabi_pop(CLEW_EHABI_POP_WMMX_CONTROL, mask_operand(opcodes), false);
 	case OP_POP_VFP_HIGH:
-		return pop(CLEW_EHABI_POP_VFP, range_operand(opcodes) << BANK_SIZE, 0);
+		return clew_ehabi_pop(CLEW_EHABI_POP_VFP, range_operand(opcodes) << BANK_SIZE, false);
 	case OP_POP_VFP:
-		return pop(CLEW_EHABI_POP_VFP, range_operand(opcodes), 0);
+		return clew_ehabi_pop(CLEW_EHABI_POP_VFP, range_operand(opcodes), false);
 	case OP_POP_VFP_FROM_D8 ... OP_POP_VFP_FROM_D8 + 7:
-		return pop(CLEW_EHABI_POP_VFP, run_of(8, more), 0);
+		return clew_ehabi_pop(CLEW_EHABI_POP_VFP, run_of(8, more), false);
 	default:
 		return refusal;
 	}

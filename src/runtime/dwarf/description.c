@@ -67,9 +67,7 @@ bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, const stru
 {
 	if (plan->stride.lifetime == CLEW_LIFETIME_REGISTRY)
 		return plan->witness.stamp == clew_registry_generation();
-	struct clew_image *image = &trail->image;
-	return (clew_image_holds(image, address) || clew_refind_image(address, trail->may_lock, image)) &&
-	       bears_out(image, plan->witness);
+	return clew_trail_reach(trail, address) && bears_out(&trail->image, plan->witness);
 }
 
 static enum clew_outcome search_image(const struct clew_image *image, uintptr_t address,

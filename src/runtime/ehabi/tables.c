@@ -1,0 +1,136 @@
+#include "runtime/tables.h"
+
+#include "runtime/ehabi/abi.h"
+#include "runtime/ehabi/machine.h"
+#include "runtime/finder.h"
+#include "runtime/hash.h"
+
+static struct clew_ehabi_table table_of(const struct clew_image *image)
+{
+	return (struct clew_ehabi_table){
+		.index = { image->table,
+			   { (const uint8_t *)image->table, image->table ? image->table_size : 0 } },
+		.entries = clew_all_memory,
+		.code_end = image->end,
+	};
+}
+
+static bool has_descriptors(const struct clew_ehabi_entry *entry)
+{
+	return entry->model <= CLEW_EHABI_PR2 && !entry->is_inline && clew_peek(entry->data);
+}
+
+/** Covers all that a plan is made from: the entry's two words, where the next one starts, and its opcodes. */
+static uint32_t stamp_entry(const struct clew_ehabi_table *table, size_t number,
+			    const struct clew_ehabi_entry *entry)
+{
+	const uint8_t *words = table->index.bytes.data + number * CLEW_EHABI_INDEX_ENTRY_SIZE;
+	size_t size = CLEW_EHABI_INDEX_ENTRY_SIZE + (number + 1 < clew_ehabi_count(table) ? CLEW_WORD : 0);
+	uint64_t stamp = clew_stamp_bytes((uintptr_t)words, words, size);
+	if (!entry->is_inline && entry->model != CLEW_EHABI_CANNOT_UNWIND)
+		stamp = clew_stamp_bytes(stamp + has_descriptors(entry), (const void *)entry->address,
+					 entry->data - entry->address);
+	return (uint32_t)stamp;
+}
+
+static bool bears_out(const struct clew_image *image, struct clew_witness witness)
+{
+	struct clew_ehabi_table table = table_of(image);
+	struct clew_ehabi_entry entry;
+	return witness.entry < clew_ehabi_count(&table) &&
+	       clew_ehabi_read_entry(&table, witness.entry, &entry) &&
+	       stamp_entry(&table, witness.entry, &entry) == witness.stamp;
+}
+
+bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, const struct clew_plan *plan)
+{
+	return clew_trail_reach(trail, address) && bears_out(&trail->image, plan->witness);
+}
+
+struct found {
+	struct clew_image image;
+	struct clew_ehabi_table table;
+	size_t number;
+	struct clew_ehabi_entry entry;
+};
+
+static enum clew_outcome find(uintptr_t address, bool may_lock, struct found *ret)
+{
+	if (!clew_find_image(address, may_lock, &ret->image))
+		return CLEW_UNMAPPED;
+	ret->table = table_of(&ret->image);
+	if (!clew_ehabi_search(&ret->table, address, &ret->number))
+		return CLEW_NOT_COVERED;
+	return clew_ehabi_read_entry(&ret->table, ret->number, &ret->entry) ? CLEW_OK : CLEW_MALFORMED;
+}
+
+static uintptr_t personality_of(const struct clew_ehabi_entry *entry)
+{
+	return entry->model == CLEW_EHABI_GENERIC ? entry->personality : (uintptr_t)__aeabi_unwind_cpp_pr0;
+}
+
+enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew_plan *plan,
+				   struct clew_row *row)
+{
+	struct found found;
+	const struct clew_ehabi_entry *entry = &found.entry;
+	enum clew_outcome outcome = find(address, may_lock, &found);
+	bool is_permanent = outcome != CLEW_UNMAPPED && found.image.is_permanent;
+	plan->stride.lifetime = is_permanent ? CLEW_LIFETIME_PERMANENT : CLEW_LIFETIME_FLEETING;
+	if (outcome != CLEW_OK)
+		return outcome;
+	if (!is_permanent) {
+		plan->stride.lifetime = CLEW_LIFETIME_MODULE;
+		plan->witness =
+			(struct clew_witness){ found.number, stamp_entry(&found.table, found.number, entry) };
+	}
+	if (entry->model == CLEW_EHABI_CANNOT_UNWIND)
+		return CLEW_NOT_COVERED;
+	plan->start = entry->start;
+	plan->lsda = entry->address;
+	plan->personality = personality_of(entry);
+	plan->stride.has_inline_entry = entry->is_inline;
+	plan->stride.duty =
+		entry->model == CLEW_EHABI_GENERIC || has_descriptors(entry) ? CLEW_DUTY_ASK : CLEW_DUTY_NONE;
+	// Opcodes that refuse are left to the machine too: a routine of its own may unwind the frame.
+	return clew_ehabi_row(entry->opcodes, row) == CLEW_OK ? CLEW_OK : CLEW_UNKNOWN_REGISTER;
+}
+
+/* clew_tables_read() leaves no duty unknown, and asking is never wrong. */
+void clew_tables_settle(uintptr_t address CLEW_UNUSED, struct clew_plan *plan)
+{
+	plan->stride.duty = CLEW_DUTY_ASK;
+}
+
+enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan,
+				   bool may_lock CLEW_UNUSED, struct clew_stack *stack)
+{
+	if (cursor->is_partial)
+		return CLEW_UNKNOWN_REGISTER;
+	struct clew_ehabi_entry entry;
+	struct clew_machine machine = { .r = cursor->r, .kept_vfp = cursor->d, .stack = stack };
+	cursor->is_interrupted = false;
+	return clew_ehabi_read_words(&clew_all_memory, plan->lsda, &entry) &&
+			       clew_machine_run(&machine, entry.opcodes)
+		       ? CLEW_OK
+		       : CLEW_MALFORMED;
+}
+
+bool clew_tables_tell(uintptr_t address, unw_proc_info_t *ret)
+{
+	struct found found;
+	if (find(address, true, &found) != CLEW_OK || found.entry.model == CLEW_EHABI_CANNOT_UNWIND)
+		return false;
+	struct clew_ehabi_entry next = { .start = found.table.code_end };
+	if (found.number + 1 < clew_ehabi_count(&found.table))
+		clew_ehabi_read_entry(&found.table, found.number + 1, &next);
+	*ret = (unw_proc_info_t){
+		.start_ip = found.entry.start,
+		.end_ip = next.start,
+		.lsda = found.entry.model == CLEW_EHABI_GENERIC ? found.entry.data : 0,
+		.handler = personality_of(&found.entry),
+		.flags = found.entry.is_inline,
+		.unwind_info = found.entry.address,
+	};
+	return true;
+}
