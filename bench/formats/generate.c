@@ -142,7 +142,7 @@ static struct clew_error *generate(const struct clew_profile *profile, const cha
 	CLEW_TRY(clew_output_create(path, 0, &output));
 	clock_t start = clock();
 	CLEW_AUTO(free) double *thread_cpu = clew_profile_thread_cpu(profile);
-	struct clew_export export = { profile, profile->metrics.items[0], thread_cpu, 0, output };
+	struct clew_export export = { profile, profile->metrics.items[0], thread_cpu, .output = output };
 	CLEW_TRY(*format == &clew_format_perf_script  ? write_perf_script(&export)
 		 : *format == &clew_format_cpuprofile ? write_cpuprofile(&export)
 						      : (*format)->write(&export));

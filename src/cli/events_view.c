@@ -6,6 +6,7 @@
 #include "analysis/patterns.h"
 #include "analysis/samples.h"
 #include "formats/event_log.h"
+#include "formats/numbers.h"
 #include "formats/timeline.h"
 
 /** The events of one provider, name and id, which several files or versions may describe. */
@@ -213,8 +214,15 @@ struct clew_error *clew_events_view(const struct clew_inputs *inputs, const stru
 		[CLEW_STYLE_TEXT] = print_text, [CLEW_STYLE_JSON] = print_json, [CLEW_STYLE_CSV] = print_csv
 	};
 	CLEW_AUTO(event_log) struct clew_event_log *log = clew_event_log_create();
-	CLEW_EACH(path, &inputs->paths)
-		CLEW_TRY(clew_event_log_load(log, *path, inputs->options));
+	CLEW_AUTO(collection) struct clew_collection files = { 0 };
+	CLEW_TRY(clew_inputs_list(inputs, &files));
+	CLEW_EACH(file, &files.members) {
+		size_t first = log->events.count;
+		CLEW_TRY(clew_event_log_load(log, file->path, inputs->options));
+		for (size_t i = first; file->start_unix_ns && i < log->events.count; i++)
+			log->events.items[i].time +=
+				(double)(file->start_unix_ns - files.start_unix_ns) / CLEW_NS_PER_MS;
+	}
 	clew_say_warnings(log->profile);
 	struct view view = { log, query, .printer = printer };
 	struct clew_error *error = select_events(&view);

@@ -1,5 +1,7 @@
 #include "cli/inputs.h"
 
+#include <limits.h>
+#include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -104,27 +106,25 @@ static struct clew_error *choose_metric(struct clew_inputs *inputs)
 			      inputs->metric_name, clew_buffer_text(&names));
 }
 
-/** How many samples a metric had once a file was read. */
-struct tally {
-	size_t file;
-	const struct clew_metric *metric;
-	size_t count;
-};
-
-typedef CLEW_VECTOR(struct tally) tally_vector;
-
-static void warn_of_silent_files(const struct clew_inputs *inputs, const tally_vector *tallies)
+static void warn_of_silent_files(const struct clew_inputs *inputs, const struct clew_collection *files)
 {
-	CLEW_AUTO(free) size_t *counts = CLEW_NEW_ARRAY(size_t, inputs->paths.count + 1);
-	CLEW_EACH(tally, tallies) {
-		if (tally->metric == inputs->metric)
-			counts[tally->file + 1] = tally->count;
-	}
-	for (size_t file = 0; file < inputs->paths.count; file++) {
-		if (counts[file + 1] == counts[file])
-			clew_say("warning: %s has no '%s' samples", inputs->paths.items[file],
+	size_t index = 0;
+	while (inputs->profile->metrics.items[index] != inputs->metric)
+		index++;
+	CLEW_EACH(file, &files->members) {
+		// A program may well sleep through one recording of a folder.
+		if (!file->start_unix_ns && index < sizeof(file->metrics) * CHAR_BIT &&
+		    !(file->metrics >> index & 1))
+			clew_say("warning: %s has no '%s' samples", file->path,
 				 clew_profile_text(inputs->profile, inputs->metric->name));
 	}
+}
+
+struct clew_error *clew_inputs_list(const struct clew_inputs *inputs, struct clew_collection *ret)
+{
+	CLEW_EACH(path, &inputs->paths)
+		CLEW_TRY(clew_collection_add(ret, *path));
+	return NULL;
 }
 
 void clew_say_warnings(const struct clew_profile *profile)
@@ -136,12 +136,13 @@ void clew_say_warnings(const struct clew_profile *profile)
 struct clew_error *clew_inputs_load(struct clew_inputs *inputs)
 {
 	struct clew_profile *profile = inputs->profile = clew_profile_create();
-	CLEW_AUTO(vector) tally_vector tallies = { 0 };
-	for (size_t file = 0; file < inputs->paths.count; file++) {
-		CLEW_TRY(clew_profile_load_with(profile, inputs->paths.items[file], inputs->options));
-		CLEW_EACH(metric, &profile->metrics)
-			CLEW_PUSH(&tallies, { file, *metric, (*metric)->count });
-	}
+	CLEW_AUTO(collection) struct clew_collection files = { 0 };
+	CLEW_TRY(clew_inputs_list(inputs, &files));
+	const struct clew_query *query = inputs->query;
+	if (query)
+		clew_collection_narrow(&files, query->has_start ? query->start_ms : -INFINITY,
+				       query->has_end ? query->end_ms : INFINITY);
+	CLEW_TRY(clew_collection_load(&files, profile, inputs->options));
 	clew_say_warnings(profile);
 	if (clew_search_was_asked_for(&inputs->search))
 		clew_symbolize_profile(profile, &inputs->search);
@@ -149,7 +150,7 @@ struct clew_error *clew_inputs_load(struct clew_inputs *inputs)
 		inputs->metric_name && strcmp(inputs->metric_name, "wall") == 0 && add_wall_time(profile);
 	CLEW_TRY(choose_metric(inputs));
 	if (!has_made_wall)
-		warn_of_silent_files(inputs, &tallies);
+		warn_of_silent_files(inputs, &files);
 	return NULL;
 }
 
@@ -160,12 +161,15 @@ struct clew_error *clew_inputs_protect(const struct clew_inputs *inputs, const c
 	if ((is_standard ? fstat(STDOUT_FILENO, &output) : stat(path, &output)) != 0 ||
 	    !S_ISREG(output.st_mode))
 		return NULL;
-	CLEW_EACH(name, &inputs->paths) {
-		if ((strcmp(*name, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(*name, &input)) == 0 &&
+	CLEW_AUTO(collection) struct clew_collection files = { 0 };
+	CLEW_TRY(clew_inputs_list(inputs, &files));
+	CLEW_EACH(file, &files.members) {
+		if ((strcmp(file->path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(file->path, &input)) ==
+			    0 &&
 		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
 			return clew_error_new(
 				"%s is also an input, and is left as it is; choose another output",
-				is_standard ? *name : path);
+				is_standard ? file->path : path);
 	}
 	return NULL;
 }

@@ -2,8 +2,9 @@
 #ifndef CLEW_CLI_INPUTS_H
 #define CLEW_CLI_INPUTS_H
 
+#include "analysis/query.h"
 #include "cli/command.h"
-#include "formats/formats.h"
+#include "formats/collection.h"
 #include "symbols/search.h"
 
 /** All zeros is an empty one. Release it with CLEW_AUTO(inputs). */
@@ -12,7 +13,9 @@ struct clew_inputs {
 	const char *metric_name; /**< NULL for the first that has samples. */
 	struct clew_load_options options;
 	struct clew_symbol_search search;
-	/* Set by clew_inputs_load(). */
+	const struct clew_query
+		*query; /**< NULL, or one whose time range spares reading parts of a folder. */
+			/* Set by clew_inputs_load(). */
 	struct clew_profile *profile;
 	struct clew_metric *metric;
 };
@@ -25,6 +28,10 @@ extern const struct argp clew_inputs_argp;
 CLEW_MUST_USE struct clew_error *clew_inputs_load(struct clew_inputs *inputs);
 
 void clew_say_warnings(const struct clew_profile *profile);
+
+/** The files, with each folder replaced by its recordings. */
+CLEW_MUST_USE struct clew_error *clew_inputs_list(const struct clew_inputs *inputs,
+						  struct clew_collection *ret);
 
 /** Fails if writing @p path would replace one of the files. NULL and "-" are standard output. */
 CLEW_MUST_USE struct clew_error *clew_inputs_protect(const struct clew_inputs *inputs, const char *path);

@@ -107,7 +107,6 @@ static struct clew_error *read_lines(struct clew_import *import, struct folded_r
 {
 	struct clew_metric *metric = clew_import_metric(import, "cpu", CLEW_UNIT_COUNT);
 	metric->is_summed = true;
-	size_t first = metric->count;
 	bool has_two_weights = true;
 	struct clew_lines lines = { .input = import->input };
 	for (struct clew_string line, stack; clew_lines_next(&lines, &line);) {
@@ -119,16 +118,16 @@ static struct clew_error *read_lines(struct clew_import *import, struct folded_r
 			has_two_weights = has_two_weights && split_weight(stack, &stack, &weight);
 			continue;
 		}
-		if (lines.is_unfinished && metric->count > first)
+		if (lines.is_unfinished && metric->count)
 			clew_import_warn_cut(import);
-		else if (metric->count == first && !memchr(line.text, ';', line.length))
+		else if (!metric->count && !memchr(line.text, ';', line.length))
 			clew_import_warn_title(import, lines.number);
 		else
 			return clew_error_new("line %" PRIu64
 					      ": no weight ends it; a folded stack reads 'a;b;c 12'",
 					      lines.number);
 	}
-	if (has_two_weights && metric->count > first + 1)
+	if (has_two_weights && metric->count > 1)
 		clew_profile_warn(
 			import->profile,
 			"%s has two numbers on each line, like a differential file; only the last is taken as the weight",

@@ -1,21 +1,16 @@
 #include "formats/formats.h"
 
+#include "formats/merge.h"
+
 enum {
 	HEAD_SIZE = 1 << 16
 };
 
 const struct clew_format *const clew_formats[] = {
-	&clew_format_nettrace,
-	&clew_format_perf_data,
-	&clew_format_perfview_json,
-	&clew_format_speedscope,
-	&clew_format_cpuprofile,
-	&clew_format_perfview_xml,
-	&clew_format_pprof,
-	&clew_format_perf_script,
-	&clew_format_folded,
-	&clew_format_firefox,
-	NULL,
+	&clew_format_nettrace,	 &clew_format_perf_data,   &clew_format_perfview_json,
+	&clew_format_speedscope, &clew_format_cpuprofile,  &clew_format_perfview_xml,
+	&clew_format_pprof,	 &clew_format_perf_script, &clew_format_folded,
+	&clew_format_firefox,	 &clew_format_otlp,	   NULL,
 };
 
 static struct clew_error *find_format(struct clew_input *input, const struct clew_format **ret)
@@ -71,40 +66,22 @@ struct clew_error *clew_import_file(struct clew_profile *profile, const char *pa
 			       import.path);
 }
 
-/** Adds what was known of the earlier files to what the last one says. */
-static void merge_provenance(struct clew_provenance *merged, const struct clew_provenance *earlier)
+static struct clew_error *read_file(void *context CLEW_UNUSED, const struct clew_format *format,
+				    struct clew_import *import)
 {
-	merged->sampler = merged->sampler == earlier->sampler ? merged->sampler : 0;
-	merged->has_verdicts |= earlier->has_verdicts;
-	merged->guessed_verdicts |= earlier->guessed_verdicts;
-	merged->excludes_kernel |= earlier->excludes_kernel;
-	merged->lost_samples += earlier->lost_samples;
-	merged->throttles += earlier->throttles;
-	// A sum over only some of the files could not be compared with the samples.
-	bool all_charged = merged->charged_cpu_ms && earlier->charged_cpu_ms;
-	merged->charged_cpu_ms = all_charged ? merged->charged_cpu_ms + earlier->charged_cpu_ms : 0;
-	merged->start_unix_ns = earlier->start_unix_ns ? earlier->start_unix_ns : merged->start_unix_ns;
-	merged->duration_ms = CLEW_MAX(merged->duration_ms, earlier->duration_ms);
-	merged->cpu_count = CLEW_MAX(merged->cpu_count, earlier->cpu_count);
-}
-
-static struct clew_error *add_file(void *context CLEW_UNUSED, const struct clew_format *format,
-				   struct clew_import *import)
-{
-	struct clew_profile *profile = import->profile;
-	bool is_first = !profile->metrics.count;
-	struct clew_provenance earlier = profile->provenance;
-	profile->provenance = (struct clew_provenance){ .warnings = earlier.warnings };
-	struct clew_error *error = format->read(import);
-	if (!is_first)
-		merge_provenance(&profile->provenance, &earlier);
-	return error;
+	return format->read(import);
 }
 
 struct clew_error *clew_profile_load_with(struct clew_profile *profile, const char *path,
 					  struct clew_load_options options)
 {
-	return clew_import_file(profile, path, options, add_file, NULL);
+	if (!profile->metrics.count)
+		return clew_import_file(profile, path, options, read_file, NULL);
+	CLEW_AUTO(profile) struct clew_profile *part = clew_profile_create();
+	CLEW_TRY(clew_import_file(part, path, options, read_file, NULL));
+	CLEW_AUTO(merger) struct clew_merger merger = { .profile = profile };
+	clew_merge(&merger, part, shown_name(path), 0);
+	return NULL;
 }
 
 struct clew_error *clew_profile_load(struct clew_profile *profile, const char *path)

@@ -5,6 +5,10 @@
 #include "formats/import.h"
 #include "io/output.h"
 
+struct clew_label {
+	const char *key, *value;
+};
+
 /** What a writer works on. The caller finishes the output. */
 struct clew_export {
 	const struct clew_profile *profile;
@@ -12,6 +16,9 @@ struct clew_export {
 	const double *thread_cpu;	  /**< From clew_profile_thread_cpu(), before any filter. */
 	double folded_scale;		  /**< Multiplies folded weights. With 0 the writer chooses. */
 	struct clew_output *output;
+	const struct clew_label
+		*labels; /**< Of the whole profile, such as "service.name". OTLP keeps them. */
+	size_t label_count;
 };
 
 struct clew_format {
@@ -35,6 +42,7 @@ extern const struct clew_format clew_format_perfview_xml;
 extern const struct clew_format clew_format_perf_script;
 extern const struct clew_format clew_format_folded;
 extern const struct clew_format clew_format_firefox;
+extern const struct clew_format clew_format_otlp;
 
 /** In the order in which they are tried on a file, with NULL last. */
 extern const struct clew_format *const clew_formats[];

@@ -110,7 +110,7 @@ static uint32_t under_broken(struct guesser *guesser, uint32_t stack)
 	return broken;
 }
 
-void clew_guess_verdicts(struct clew_profile *profile, struct clew_metric *metric, size_t first)
+void clew_guess_verdicts(struct clew_profile *profile, struct clew_metric *metric)
 {
 	struct guesser guesser = { profile, CLEW_NEW_ARRAY(struct stack_state, profile->stacks.count),
 				   .starts = CLEW_NEW_ARRAY(uint8_t, profile->functions.count) };
@@ -119,7 +119,7 @@ void clew_guess_verdicts(struct clew_profile *profile, struct clew_metric *metri
 		guesser.stacks[id].outermost =
 			profile->stacks.items[parent].parent ? guesser.stacks[parent].outermost : id;
 	}
-	for (size_t i = first; i < metric->count; i++) {
+	for (size_t i = 0; i < metric->count; i++) {
 		uint32_t process = profile->threads.items[metric->threads[i]].process;
 		if (metric->stacks[i] && !looks_whole(&guesser, metric->stacks[i], process))
 			metric->stacks[i] = under_broken(&guesser, metric->stacks[i]);

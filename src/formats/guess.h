@@ -4,7 +4,7 @@
 
 #include "profile/profile.h"
 
-/** From sample @p first on, marks each stack whose outermost frame is not one where a thread starts. */
-void clew_guess_verdicts(struct clew_profile *profile, struct clew_metric *metric, size_t first);
+/** Marks each stack whose outermost frame is not one where a thread starts. */
+void clew_guess_verdicts(struct clew_profile *profile, struct clew_metric *metric);
 
 #endif

@@ -30,7 +30,7 @@ void clew_import_warn_title(struct clew_import *import, uint64_t line)
 uint32_t clew_intern_process(struct clew_profile *profile, struct clew_table *known,
 			     struct clew_process process)
 {
-	uint64_t key = clew_pair(process.pid, process.name);
+	uint64_t key = clew_hash(&process, sizeof(process));
 	struct clew_slot *slot = clew_table_probe(known, key);
 	return slot->value ? slot->value
 			   : clew_table_fill(known, slot, key, clew_profile_add_process(profile, process));

@@ -13,7 +13,7 @@ struct clew_load_options {
 	const struct clew_symbol_search *search; /**< Where else to look for symbols, or NULL. */
 };
 
-/** A reader adds to the profile, whose provenance starts as zeros for each file. */
+/** A reader adds to the profile. */
 struct clew_import {
 	struct clew_profile *profile;
 	struct clew_input *input;
@@ -22,7 +22,7 @@ struct clew_import {
 	bool is_cut; /**< Set by clew_import_warn_cut(). */
 };
 
-/** The metric of that name, which an earlier file may have begun. */
+/** The metric of that name, with a warning if it has another unit already. */
 struct clew_metric *clew_import_metric(struct clew_import *import, const char *name, enum clew_unit unit);
 
 /** Warns that the file ends early. */
@@ -30,7 +30,7 @@ void clew_import_warn_cut(struct clew_import *import);
 /** Warns that a line before the first sample was passed over. */
 void clew_import_warn_title(struct clew_import *import, uint64_t line);
 
-/* These add one unless @p known has it already: a process by pid and name, a thread by process and tid. */
+/* These add one unless @p known has it already: an equal process, or a thread by process and tid. */
 uint32_t clew_intern_process(struct clew_profile *profile, struct clew_table *known,
 			     struct clew_process process);
 uint32_t clew_intern_thread(struct clew_profile *profile, struct clew_table *known,

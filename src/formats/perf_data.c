@@ -257,7 +257,7 @@ static void finish(struct reader *reader)
 		const struct perf_event_attr *attr = &reader->header.events.items[i].attr;
 		const struct clew_perf_metric *weights = &reader->events.items[i].weights;
 		if (weights->metric && attr->sample_type & PERF_SAMPLE_CALLCHAIN && !has_stack_copies(attr))
-			clew_guess_verdicts(profile, weights->metric, weights->first_sample);
+			clew_guess_verdicts(profile, weights->metric);
 	}
 	profile->provenance.lost_samples = CLEW_MAX(reader->lost_from_rings, reader->lost_by_events);
 	profile->provenance.duration_ms = (double)(reader->end_ns - reader->start_ns) / CLEW_NS_PER_MS;

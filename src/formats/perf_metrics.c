@@ -30,5 +30,5 @@ struct clew_perf_metric clew_perf_metric(struct clew_import *import, struct clew
 		clew_import_metric(import, name, is_time ? CLEW_UNIT_MILLISECONDS : CLEW_UNIT_COUNT);
 	if (is_time)
 		metric->period = period / CLEW_NS_PER_MS;
-	return (struct clew_perf_metric){ metric, metric->count, is_time ? CLEW_NS_PER_MS : 1 };
+	return (struct clew_perf_metric){ metric, is_time ? CLEW_NS_PER_MS : 1 };
 }

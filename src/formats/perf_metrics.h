@@ -6,8 +6,7 @@
 
 struct clew_perf_metric {
 	struct clew_metric *metric;
-	size_t first_sample; /**< Of this file. */
-	double divisor;	     /**< From a period to a weight. */
+	double divisor; /**< From a period to a weight. */
 };
 
 /**

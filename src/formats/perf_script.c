@@ -283,7 +283,7 @@ static struct clew_error *read_script(struct clew_import *import)
 	struct clew_error *error = read_lines(&reader);
 	CLEW_EACH(event, &reader.events) {
 		if (event->metric && reader.has_call_chains)
-			clew_guess_verdicts(import->profile, event->metric, event->first_sample);
+			clew_guess_verdicts(import->profile, event->metric);
 	}
 	clew_text_stacks_cleanup(&reader.stacks);
 	clew_strings_cleanup(&reader.event_names);

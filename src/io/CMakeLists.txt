@@ -1,1 +1,1 @@
-clew_room(io USES support PACKAGES zlib libzstd)
+clew_room(io USES support PACKAGES zlib libzstd liblzma)

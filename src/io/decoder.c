@@ -4,13 +4,15 @@
 #include <errno.h>
 #include <iconv.h>
 #include <limits.h>
+#include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include "base/reader.h"
 
 enum {
-	LONGEST_SIGNATURE = 4,
+	LONGEST_SIGNATURE = 5,
+	XZ_MEMORY_LIMIT = 1 << 28,
 	GZIP_WINDOW_BITS = MAX_WBITS + 16,
 	ZIP_HEADER_SIZE = 30,
 	ZIP_STORED = 0,
@@ -40,6 +42,7 @@ struct clew_decoder {
 	bool may_end; /**< The source can end here without being cut short. */
 	z_stream zlib;
 	ZSTD_DCtx *zstd;
+	lzma_stream xz;
 	iconv_t iconv;
 	struct {
 		bool is_stored, has_trailer;
@@ -169,6 +172,31 @@ static struct clew_error *step_zstd(struct clew_decoder *decoder, struct transfe
 	return NULL;
 }
 
+static struct clew_error *start_xz(struct clew_decoder *decoder)
+{
+	if (lzma_stream_decoder(&decoder->xz, XZ_MEMORY_LIMIT, 0) != LZMA_OK)
+		clew_out_of_memory();
+	return NULL;
+}
+
+static struct clew_error *step_xz(struct clew_decoder *decoder, struct transfer *transfer)
+{
+	if (decoder->may_end && transfer->from.size)
+		CLEW_TRY(start_xz(decoder));
+	lzma_stream *stream = &decoder->xz;
+	stream->next_in = transfer->from.data;
+	stream->avail_in = transfer->from.size;
+	stream->next_out = transfer->to;
+	stream->avail_out = transfer->room;
+	lzma_ret result = lzma_code(stream, LZMA_RUN);
+	advance(transfer, transfer->from.size - stream->avail_in, transfer->room - stream->avail_out);
+	decoder->may_end = result == LZMA_STREAM_END;
+	if (result == LZMA_OK || result == LZMA_STREAM_END || result == LZMA_BUF_ERROR)
+		return NULL;
+	return clew_error_new(result == LZMA_MEMLIMIT_ERROR ? "it needs too much memory"
+							    : "the data is damaged");
+}
+
 static struct clew_error *start_utf16(struct clew_decoder *decoder)
 {
 	iconv_t converter = iconv_open("UTF-8", "UTF-16");
@@ -189,6 +217,10 @@ static struct clew_error *step_utf16(struct clew_decoder *decoder, struct transf
 static const struct encoding encodings[] = {
 	{ "gzip", "\x1f\x8b", start_gzip, step_gzip },
 	{ "zstd", "\x28\xb5\x2f\xfd", start_zstd, step_zstd },
+	{ "xz",
+	  "\xfd"
+	  "7zXZ",
+	  start_xz, step_xz },
 	{ "zip", zip_entry_signature, start_zip, step_zip },
 	{ "UTF-16", "\xff\xfe", start_utf16, step_utf16 },
 	{ "UTF-16", "\xfe\xff", start_utf16, step_utf16 },
@@ -237,6 +269,7 @@ void clew_decoder_destroy(struct clew_decoder *decoder)
 	clew_input_destroy(decoder->source);
 	inflateEnd(&decoder->zlib);
 	ZSTD_freeDCtx(decoder->zstd);
+	lzma_end(&decoder->xz);
 	if (decoder->iconv)
 		iconv_close(decoder->iconv);
 	free(decoder);

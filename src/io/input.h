@@ -1,6 +1,6 @@
 /*
  * A file or standard input, read once through a window so that memory does not follow its size.
- * gzip, zstd, zip and UTF-16 are undone on the way, and a byte order mark is dropped.
+ * gzip, zstd, xz, zip and UTF-16 are undone on the way, and a byte order mark is dropped.
  */
 #ifndef CLEW_IO_INPUT_H
 #define CLEW_IO_INPUT_H

@@ -208,7 +208,7 @@ static inline void export_to(const struct memory_file *file, const struct clew_f
 	CLEW_AUTO(output) struct clew_output *output = clew_output_from_fd(dup(file->fd), "memory");
 	CLEW_AUTO(free) double *thread_cpu = clew_profile_thread_cpu(profile);
 	assert_no_error(format->write(
-		&(struct clew_export){ profile, profile->metrics.items[0], thread_cpu, 0, output }));
+		&(struct clew_export){ profile, profile->metrics.items[0], thread_cpu, .output = output }));
 	assert_no_error(clew_output_finish(output));
 }
 

@@ -1,5 +1,7 @@
 """Other tools' .nettrace files, built here byte by byte, for what the format allows."""
 
+import calendar
+import os
 import struct
 
 import pytest
@@ -29,8 +31,12 @@ def wide(*values):
     return "".join(value + "\0" for value in values).encode("utf-16-le")
 
 
-CLOCK = struct.pack("<8Hqq", 2027, 1, 6, 2, 10, 0, 0, 0, 0, 1000)  # A tick is a millisecond.
 EVENT_HEADER = struct.pack("<HHQQ", 20, 0, 0, 0)  # Rows are not compressed.
+
+
+def clock(minute=0):
+    """A tick is a millisecond."""
+    return struct.pack("<8Hqq", 2020, 1, 4, 2, 10, minute, 0, 0, 0, 1000)
 
 
 def stack_block(stack_id, addresses, word):
@@ -41,10 +47,10 @@ def stack_block(stack_id, addresses, word):
 class Trace:
     """Version 6, with 32-bit addresses. All events are on thread 7 of process 7."""
 
-    def __init__(self):
+    def __init__(self, minute=0):
         self.data = b"Nettrace" + struct.pack("<III", 0, 6, 0)
         self.count = 0
-        self.block(1, CLOCK + struct.pack("<ii", 4, 0))
+        self.block(1, clock(minute) + struct.pack("<ii", 4, 0))
         self.block(6, sized(varint(1, 2, 7, 3, 7)))
 
     def block(self, kind, body):
@@ -78,8 +84,8 @@ class Trace:
     def sample(self, time, stack, value=1, name="cpu", lost=0):
         self.event("Universal.Events", 1, name, time, varint(value), stack, lost=lost)
 
-    def save(self, folder):
-        return saved(folder, self.data + bytes(4))
+    def save(self, folder, name="profile"):
+        return saved(folder, self.data + bytes(4), name)
 
 
 def test_addresses_resolve_by_the_mapping_at_the_time(tmp_path):
@@ -125,6 +131,29 @@ def test_waits_faults_and_wall_time(tmp_path, record_trace_fields, start):
     totals = [report(path, "--metric", name)["total"] for name in ("off-cpu", "wall", "soft-page-faults")]
     assert totals == [30, 32, 5] and report(path)["total"] == 2
     assert report(path, "--metric", "off-cpu", "--end", start + 10)["total"] == pytest.approx(10, abs=0.01)
+
+
+def test_the_recordings_of_a_folder_keep_their_places_in_time(tmp_path):
+    for minute in range(20):
+        trace = Trace(minute)
+        trace.process(0, "app")
+        trace.code(0, "/app", 0x1000 * (minute + 1), "_start")
+        trace.sample(5, [0x1000 * (minute + 1)], 2**minute)
+        ended = calendar.timegm((2020, 1, 2, 10, minute, 30))
+        os.utime(trace.save(tmp_path, f"{minute}.nettrace"), (ended, ended))
+    saved(tmp_path, "not a recording", "notes.txt")
+    saved(tmp_path, "", "newest.nettrace")
+    total = 2**20 - 1
+    assert folded(tmp_path) == {f"Process app (7) Args: app;Thread (7) CPU={total}ms;app!_start": total}
+    assert report(tmp_path, "--start", 120_005, "--end", 180_005)["total"] == 4 + 8
+    assert report(tmp_path, "--view", "events", "--start", 1_140_001)["rows"][0]["time"] == 1_140_005
+    assert "also an input" in refusal(tmp_path, "-o", tmp_path / "3.nettrace")
+
+    with (tmp_path / "9.nettrace").open("r+b") as damaged:
+        damaged.seek(-4, os.SEEK_END)
+        damaged.write(struct.pack("<I", 2 << 24))
+    assert "9.nettrace: block at" in refusal(tmp_path)
+    assert list(folded(tmp_path, "--start", 120_000, "--end", 130_000).values()) == [4]
 
 
 def test_lost_events_are_shown(tmp_path):
@@ -187,7 +216,7 @@ class OldTrace:
         self.data = b"Nettrace" + struct.pack("<I", 20) + b"!FastSerialization.1"
         self.count = 0
         self.begin("Trace")
-        self.data += CLOCK + struct.pack("<4i", 8, 42, 2, 1_000_000) + b"\6"
+        self.data += clock() + struct.pack("<4i", 8, 42, 2, 1_000_000) + b"\6"
 
     def begin(self, name):
         self.data += b"\5\5\1" + struct.pack("<iii", 4, 4, len(name)) + name.encode() + b"\6"

@@ -1,12 +1,14 @@
 """Files that Go and Node write, and our pprof files in Go's reader."""
 
+import ast
 import gzip
 import json
 import re
+from collections import Counter, defaultdict
 
 import pytest
 from formats.profiles import DATA, by_function, folded, report, saved
-from harness import run, stackclew
+from harness import ROOT, run, stackclew
 
 
 def pprof(*arguments):
@@ -83,3 +85,52 @@ def test_a_profile_from_node(tmp_path):
     assert result["total"] == pytest.approx(
         (raw["endTime"] - raw["startTime"] - raw["timeDeltas"][0]) / 1e3, abs=1
     )
+
+
+def decoded_otlp(path):
+    """A request as nested dictionaries, whose values are lists. A field outside the schema fails."""
+    schema = ROOT / "src/formats"
+    with path.open() as request:
+        text = run("protoc", "-I", schema, "--decode=otlp.Request", "otlp.proto", stdin=request).stdout
+    open_messages = [defaultdict(list)]
+    for line in map(str.strip, text.splitlines()):
+        assert not line[0].isdigit()
+        if line == "}":
+            open_messages.pop()
+        elif line.endswith("{"):
+            open_messages[-1][line.split()[0]].append(defaultdict(list))
+            open_messages.append(open_messages[-1][line.split()[0]][-1])
+        else:
+            key, value = line.split(": ", 1)
+            open_messages[-1][key].append(ast.literal_eval(value))
+    return open_messages[0]
+
+
+def test_protoc_reads_an_otlp_request(tmp_path):
+    source, path = DATA / "format-1.nettrace", tmp_path / "out.otlp"
+    stackclew("export", source, "-o", path, "--label", "service.name=a=b")
+    request = decoded_otlp(path)
+    [tables], [resource] = request["dictionary"], request["resource_profiles"]
+    [profile] = resource["scope_profiles"][0]["profiles"]
+    assert resource["resource"] == [
+        {"attributes": [{"key": ["service.name"], "value": [{"string_value": ["a=b"]}]}]}
+    ]
+    assert not any(
+        tables[f"{name}_table"][0] for name in "mapping location function string attribute stack".split()
+    )
+
+    def entry(table, indexes):
+        return tables[f"{table}_table"][indexes[0]]
+
+    own = Counter()
+    [start], [duration] = profile["time_unix_nano"], profile["duration_nano"]
+    for sample in profile["samples"]:
+        leaf = entry("location", entry("stack", sample["stack_index"])["location_indices"])
+        function = entry("function", leaf["lines"][0]["function_index"])
+        own[entry("string", function["name_strindex"])] += sum(sample["values"]) / 1e6
+        assert [start <= time < start + duration for time in sample["timestamps_unix_nano"]] == [True] * len(
+            sample["values"]
+        )
+        keys = [entry("string", entry("attribute", [i])["key_strindex"]) for i in sample["attribute_indices"]]
+        assert {"process.pid", "thread.id"} <= set(keys)
+    assert own == by_function(source, column="exclusive")[1]

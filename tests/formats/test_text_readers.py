@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import lzma
 import subprocess
 import zipfile
 
@@ -87,6 +88,7 @@ WAYS_TO_SAVE = {
     "no final newline": lambda text: text.rstrip(),
     "tabs as spaces": lambda text: text.expandtabs(),
     "gzip in two members": lambda text: gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()),
+    "xz in two streams": lambda text: lzma.compress(text[:9].encode()) + lzma.compress(text[9:].encode()),
     "zip": lambda text: zipped([text]),
     "stored zip": lambda text: zipped([text], zipfile.ZIP_STORED),
     "streamed zip": lambda text: zipped([text], sink=Pipe),
@@ -253,5 +255,5 @@ def test_bad_input_is_refused_with_its_place_and_cause(tmp_path, content, words)
 
 def test_a_missing_file_and_a_folder_are_refused(tmp_path):
     assert "No such file" in refusal(tmp_path / "absent")
-    assert "Is a directory" in refusal(tmp_path)
+    assert "without .nettrace files" in refusal(tmp_path)
     assert "name a profile" in stackclew("export", status=2, stdin=subprocess.DEVNULL).stderr

@@ -12,6 +12,7 @@
 enum {
 	OPTION_UNIT = 0x100,
 	OPTION_SOURCE,
+	OPTION_LABEL,
 };
 
 /** A format of the table, or a picture. */
@@ -27,6 +28,8 @@ static const struct target pictures[] = {
 	{ "svg", ".svg", .draw = clew_put_flame_svg },
 };
 
+typedef CLEW_VECTOR(struct clew_label) label_vector;
+
 struct options {
 	struct clew_inputs *inputs;
 	struct clew_query_options *filters;
@@ -34,15 +37,18 @@ struct options {
 	const char *path;
 	double folded_scale;
 	bool with_source;
+	label_vector *labels;
 };
 
 static const struct argp_option option_table[] = {
 	{ "format", 'f', "FORMAT",
-	  .doc = "folded, pprof, speedscope, firefox, perfview-xml, perfview-json, nettrace, html or svg "
+	  .doc = "folded, pprof, speedscope, firefox, otlp, perfview-xml, perfview-json, nettrace, html or svg "
 		 "(default: by the end of OUT, or folded without it)" },
 	{ "output", 'o', "OUT", .doc = "Write OUT, not standard output. A last .gz or .zst compresses it" },
 	{ "unit", OPTION_UNIT, "UNIT",
 	  .doc = "ms, us or ns, for the time in folded stacks (default: ms, or us if sampled faster than 1 kHz)" },
+	{ "label", OPTION_LABEL, "KEY=VALUE",
+	  .doc = "An attribute of the resource, such as service.name=shop; otlp only" },
 	{ "source", OPTION_SOURCE, NULL,
 	  .doc = "Put the source lines near samples into the page; html only" },
 	{ 0 },
@@ -84,11 +90,25 @@ static struct target target_for(struct argp_state *state, const char *path)
 	return target;
 }
 
+static void add_label(struct argp_state *state, label_vector *labels, char *text)
+{
+	char *value = text, *key = strsep(&value, "=");
+	if (!value || !*key)
+		argp_error(state, "--label takes KEY=VALUE");
+	CLEW_EACH(label, labels) {
+		if (strcmp(label->key, key) == 0)
+			argp_error(state, "--label %s is given twice", key);
+	}
+	CLEW_PUSH(labels, { key, value });
+}
+
 static void check_options(struct argp_state *state, const struct options *options)
 {
 	const struct clew_format *format = options->target.format;
 	if (options->folded_scale && format != &clew_format_folded)
 		argp_error(state, "--unit is only for --format folded");
+	if (options->labels->count && format != &clew_format_otlp)
+		argp_error(state, "--label is only for --format otlp");
 	if (options->with_source && options->target.draw != clew_put_page)
 		argp_error(state, "--source is only for --format html");
 	if (format && format->is_binary && !options->path && isatty(STDOUT_FILENO))
@@ -113,6 +133,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case OPTION_UNIT:
 		options->folded_scale = scales[clew_option_choice(state, "--unit", argument, units)];
+		return 0;
+	case OPTION_LABEL:
+		add_label(state, options->labels, argument);
 		return 0;
 	case OPTION_SOURCE:
 		options->with_source = true;
@@ -183,8 +206,9 @@ static struct clew_error *convert(const struct options *options)
 	CLEW_TRY(prepare_metrics(options));
 	CLEW_AUTO(output) struct clew_output *output = NULL;
 	CLEW_TRY(clew_output_create(options->path, options->target.format->output_flags, &output));
-	struct clew_export export = { inputs->profile, inputs->metric, thread_cpu, options->folded_scale,
-				      output };
+	struct clew_export export = { inputs->profile,	     inputs->metric, thread_cpu,
+				      options->folded_scale, output,	     options->labels->items,
+				      options->labels->count };
 	CLEW_TRY(options->target.format->write(&export));
 	return clew_output_finish(output);
 }
@@ -193,9 +217,11 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 {
 	CLEW_AUTO(inputs) struct clew_inputs inputs = { 0 };
 	CLEW_AUTO(query_options) struct clew_query_options filters = { 0 };
-	struct options options = { .inputs = &inputs, .filters = &filters };
+	CLEW_AUTO(vector) label_vector labels = { 0 };
+	struct options options = { .inputs = &inputs, .filters = &filters, .labels = &labels };
 	argp_parse(&parser, argc, argv, 0, NULL, &options);
 	CLEW_TRY(clew_inputs_protect(&inputs, options.path));
+	inputs.query = options.target.draw ? NULL : &filters.query; // A page can widen its range.
 	CLEW_TRY(clew_inputs_load(&inputs));
 	return options.target.draw ? draw(&options) : convert(&options);
 }

@@ -116,7 +116,6 @@ static void add_samples(struct foreign_reader *reader, const struct clew_metric 
 	metric->is_span |= raw->is_span;
 	// The format stamps a wait with its end, but record-trace with its start.
 	bool is_stamped_at_end = raw->is_span && !clew_code_map_is_from_record_trace(reader->code);
-	size_t first = metric->count;
 	for (size_t i = 0; i < raw->count; i++) {
 		const struct clew_stream_thread *row = &reader->stream->threads.items[raw->threads[i]];
 		double time = raw->times[i] - (is_stamped_at_end ? raw->weights[i] : 0);
@@ -125,7 +124,7 @@ static void add_samples(struct foreign_reader *reader, const struct clew_metric 
 				named_thread(reader, epoch.process, row));
 	}
 	if (reader->has_native_samples)
-		clew_guess_verdicts(reader->import->profile, metric, first);
+		clew_guess_verdicts(reader->import->profile, metric);
 }
 
 void clew_read_foreign_trace(struct clew_import *import, struct clew_stream *stream)
