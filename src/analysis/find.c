@@ -69,12 +69,15 @@ static const char *function_of(const char *name)
 	return bang ? bang + 1 : name;
 }
 
-/** Whether @p name is @p text, but for the module or the parameters that the text leaves out. */
+/** Whether @p name is @p text, but for the group, module or parameters that the text leaves out. */
 static bool is_meant(const char *name, const char *text)
 {
 	if (!strchr(text, '!'))
 		name = function_of(name);
-	return clew_starts_with(name, text) && (!name[strlen(text)] || name[strlen(text)] == '(');
+	if (!clew_starts_with(name, text))
+		return false;
+	const char *rest = name + strlen(text);
+	return !*rest || *rest == '(' || strcmp(rest, ">>") == 0;
 }
 
 /** The edit distance to the name without its parameters, in any case. Anything far is MOST_TYPOS + 1. */

@@ -28,6 +28,10 @@ static void derive_inverted(struct clew_tree *tree, const struct clew_paths *pat
 {
 	CLEW_AUTO(free) uint32_t *stack = clew_paths_new_stack(paths);
 	CLEW_AUTO(free) uint32_t *scratch = clew_paths_new_stack(paths);
+	size_t frames = 0;
+	CLEW_EACH(path, &paths->all)
+		frames += CLEW_MIN(path->length, SIZE_MAX - frames);
+	CLEW_RESERVE(&tree->derived.tails, frames);
 	CLEW_EACH(path, &paths->all) {
 		clew_paths_step(paths, path, stack + 1);
 		struct clew_path reversed = *path;

@@ -149,6 +149,7 @@ def test_spelled_processes_and_threads_can_be_chosen(profile_of):
 def test_a_focus_needs_no_module_and_a_wrong_one_gets_suggestions(work):
     assert rows_of(work, "--view=callers", "--focus=qsort")[0]["name"] == "libc.so.6!qsort"
     assert "did you mean:\n  work!hot_loop" in stackclew("report", work, "--focus=hot_lop", status=1).stderr
+    assert rows_of(work, "--preset=my-code", "--focus=qsort")[1]["name"] == "OTHER <<libc.so.6!qsort>>"
     assert "needs --focus" in stackclew("report", work, "--view=callers", status=2).stderr
 
 

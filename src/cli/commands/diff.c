@@ -164,6 +164,7 @@ static struct clew_error *compare(const struct options *options, const struct cl
 			.baseline = before->profile,
 			.baseline_metric = before->metric,
 			.query = &options->filters->query,
+			.drift_percent = options->has_drift ? &options->drift_percent : NULL,
 		};
 		CLEW_TRY(clew_write_picture(options->format == FORMAT_HTML ? clew_put_page
 									   : clew_put_flame_svg,
