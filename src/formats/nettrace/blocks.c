@@ -299,7 +299,7 @@ static void read_sequence_point(struct clew_stream *stream, struct clew_reader *
 	for (uint32_t count = clew_read_u32(r); count && !r->failed; count--)
 		read_last_sequence(stream, r);
 	stream->stack_ends.count = stream->stack_roles.count = stream->stacks_in_turn =
-		stream->addresses.count = 0;
+		stream->addresses.count = stream->dropped_bytes = stream->untaken_bytes = 0;
 	clew_table_cleanup(&stream->stray_stack_ids);
 	if (flags & NETTRACE_FORGET_THREADS)
 		clew_table_cleanup(&stream->thread_ids);
@@ -309,6 +309,10 @@ static void read_sequence_point(struct clew_stream *stream, struct clew_reader *
 
 static void read_stacks(struct clew_stream *stream, struct clew_reader *r)
 {
+	if (!stream->untaken_bytes) {
+		stream->dropped_bytes += stream->addresses.count;
+		stream->addresses.count = 0;
+	}
 	CLEW_RESERVE(&stream->addresses, r->size);
 	uint32_t id = clew_read_u32(r);
 	for (uint32_t count = clew_read_u32(r); count; count--, id++) {
@@ -319,7 +323,8 @@ static void read_stacks(struct clew_stream *stream, struct clew_reader *r)
 			return;
 		size_t index = stream->stack_ends.count;
 		clew_put(&stream->addresses, addresses, size);
-		CLEW_PUSH(&stream->stack_ends, stream->addresses.count);
+		stream->untaken_bytes += size;
+		CLEW_PUSH(&stream->stack_ends, stream->dropped_bytes + stream->addresses.count);
 		CLEW_PUSH(&stream->stack_roles, 0);
 		stream->first_stack_id = index ? stream->first_stack_id : id;
 		if (index == stream->stacks_in_turn && id - stream->first_stack_id == index)

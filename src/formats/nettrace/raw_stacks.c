@@ -18,7 +18,7 @@ uint32_t clew_raw_frame(struct clew_raw_stacks *raw, uint64_t address)
 uint32_t clew_raw_intern(struct clew_raw_stacks *raw, struct clew_stream *stream, size_t stack, uint32_t base,
 			 size_t skipped)
 {
-	struct clew_bytes addresses = clew_stream_addresses(stream, stack);
+	struct clew_bytes addresses = clew_stream_take_addresses(stream, stack);
 	uint32_t size = stream->address_size;
 	size_t count = addresses.size / size;
 	count -= CLEW_MIN(skipped, count);

@@ -44,11 +44,12 @@ struct clew_stream {
 	struct clew_event event;
 	CLEW_VECTOR(struct clew_stream_thread) threads;
 	CLEW_VECTOR(struct clew_event_type *) types;
-	CLEW_VECTOR(size_t) stack_ends; /**< In the addresses. */
+	CLEW_VECTOR(size_t) stack_ends; /**< In the addresses, the dropped ones included. */
 	clew_u32_vector stack_roles;	/**< Free for the reader of the events; each starts as 0. */
 	uint32_t first_stack_id;
 	size_t stacks_in_turn; /**< How many have the ids that follow it. The others are strays. */
 	clew_buffer addresses;
+	size_t dropped_bytes, untaken_bytes; /**< Of addresses: before the buffer, and in it. */
 	struct clew_table thread_ids, type_ids, stray_stack_ids; /**< To indexes, plus one. */
 	struct clew_arena arena;
 
@@ -77,12 +78,17 @@ static inline size_t clew_stream_stack(const struct clew_stream *stream, uint32_
 	return !id ? CLEW_NO_STREAM_STACK : !stray && index < stream->stacks_in_turn ? index : stray - 1;
 }
 
-/** Leaf first. */
-static inline struct clew_bytes clew_stream_addresses(const struct clew_stream *stream, size_t stack)
+/** Leaf first. Take each stack's once: when all have been taken, the next block uses their memory. */
+static inline struct clew_bytes clew_stream_take_addresses(struct clew_stream *stream, size_t stack)
 {
 	size_t start = stack ? stream->stack_ends.items[stack - 1] : 0;
-	return (struct clew_bytes){ (const uint8_t *)stream->addresses.items + start,
-				    stream->stack_ends.items[stack] - start };
+	if (start < stream->dropped_bytes)
+		return (struct clew_bytes){ 0 };
+	size_t size = stream->stack_ends.items[stack] - start;
+	stream->untaken_bytes -= size;
+	return (struct clew_bytes){
+		(const uint8_t *)stream->addresses.items + (start - stream->dropped_bytes), size
+	};
 }
 
 static inline double clew_stream_time(const struct clew_stream *stream, uint64_t ticks)
