@@ -10,6 +10,7 @@ struct clew_function_code {
 	uint64_t start, size;	 /**< From the symbol table. The size is 0 if it is unknown. */
 	uint64_t entry;		 /**< The file's entry point, or 0. */
 	bool is_thumb;
+	bool is_generated; /**< It may change between calls, and follows no calling convention. */
 };
 
 /** Serves one binary, on one thread at a time. */
@@ -20,7 +21,7 @@ void clew_deriver_destroy(struct clew_deriver *deriver);
 
 /**
  * Gives CLEW_OK with a row, CLEW_NOT_COVERED to have the frame pointer tried, or CLEW_UNKNOWN_REGISTER if
- * that is known to be of no use.
+ * that is known to be of no use. The row's expressions last as long as the deriver.
  */
 enum clew_outcome clew_derive_row(struct clew_deriver *deriver, const struct clew_function_code *function,
 				  struct clew_place place, struct clew_row *ret);

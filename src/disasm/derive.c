@@ -1,0 +1,198 @@
+#include "disasm/derive.h"
+
+#include "disasm/methods.h"
+#include "elf/elf.h"
+#include "support/buffer.h"
+
+/* How many instructions each method may decode. */
+enum {
+	BUDGET = 20000,
+	GENERATED_BUDGET = 128,
+};
+
+enum {
+	OP_DEREF = 0x06,
+	OP_CONST4S = 0x0d,
+	OP_PLUS = 0x22,
+	OP_BREG0 = 0x70,
+};
+
+struct clew_deriver {
+	const struct clew_arch *arch;
+	struct clew_table fates;
+	CLEW_VECTOR(clew_buffer) expressions; /**< Those of one row each. */
+	struct clew_table expressions_by_hash;
+};
+
+struct clew_deriver *clew_deriver_create(const struct clew_arch *arch)
+{
+	struct clew_deriver *deriver = CLEW_NEW(struct clew_deriver);
+	deriver->arch = arch;
+	return deriver;
+}
+
+void clew_deriver_destroy(struct clew_deriver *deriver)
+{
+	if (!deriver)
+		return;
+	CLEW_EACH(expressions, &deriver->expressions)
+		CLEW_RELEASE(expressions);
+	CLEW_RELEASE(&deriver->expressions);
+	clew_table_cleanup(&deriver->expressions_by_hash);
+	clew_table_cleanup(&deriver->fates);
+	free(deriver);
+}
+
+static void put_operations(clew_buffer *out, const struct clew_terms *terms, struct clew_value value)
+{
+	if (value.term >= CLEW_TERM_LOAD) {
+		put_operations(out, terms, clew_terms_address(terms, value.term));
+		clew_put_byte(out, OP_DEREF);
+	} else {
+		clew_put_byte(out, OP_BREG0 + value.term - CLEW_TERM_REGISTER);
+		clew_put_byte(out, 0);
+	}
+	clew_put_byte(out, OP_CONST4S);
+	clew_put(out, &value.offset, sizeof(value.offset));
+	clew_put_byte(out, OP_PLUS);
+}
+
+/** Returns the expression's offset, which is never 0. */
+static int32_t put_expression(clew_buffer *out, const struct clew_terms *terms, struct clew_value value)
+{
+	if (!out->count)
+		clew_put_byte(out, 0);
+	size_t offset = out->count;
+	clew_put_byte(out, 0);
+	put_operations(out, terms, value);
+	out->items[offset] = (char)(out->count - offset - 1);
+	return (int32_t)offset;
+}
+
+/** Returns a lasting copy, and may take the buffer for that. */
+static struct clew_bytes keep_expressions(struct clew_deriver *deriver, clew_buffer *made)
+{
+	uint64_t hash = clew_hash(made->items, made->count);
+	struct clew_table *table = &deriver->expressions_by_hash;
+	struct clew_slot *slot = clew_table_probe(table, hash);
+	for (; slot->value; slot = clew_table_probe_next(table, slot)) {
+		const clew_buffer *kept = &deriver->expressions.items[slot->value - 1];
+		if (kept->count == made->count && memcmp(kept->items, made->items, made->count) == 0)
+			return (struct clew_bytes){ (const uint8_t *)kept->items, kept->count };
+	}
+	CLEW_PUSH(&deriver->expressions, *made);
+	clew_table_fill(table, slot, hash, (uint32_t)deriver->expressions.count);
+	return (struct clew_bytes){ (const uint8_t *)CLEW_TAKE(made->items), made->count };
+}
+
+static struct clew_rule make_rule(const struct clew_terms *terms, unsigned slot, struct clew_value value,
+				  struct clew_value cfa, clew_buffer *expressions)
+{
+	unsigned origin = clew_terms_origin(terms, value);
+	struct clew_value address = clew_terms_address(terms, value.term);
+	if (origin == CLEW_NO_SLOT || value.offset)
+		return (struct clew_rule){ CLEW_RULE_UNDEFINED, 0 };
+	if (!clew_value_is_known(address))
+		return (struct clew_rule){ origin == slot ? CLEW_RULE_SAME : CLEW_RULE_REGISTER,
+					   (int32_t)origin };
+	if (address.term == cfa.term)
+		return (struct clew_rule){ CLEW_RULE_SAVED,
+					   clew_value_plus(address, -(int64_t)cfa.offset).offset };
+	return (struct clew_rule){ CLEW_RULE_SAVED_EXPRESSION, put_expression(expressions, terms, address) };
+}
+
+/** Returns false if the caller's stack pointer or pc cannot be put as a rule. */
+static bool make_row(struct clew_deriver *deriver, const struct clew_analysis *analysis,
+		     const struct clew_state *caller, struct clew_row *ret)
+{
+	const struct clew_isa *isa = analysis->isa;
+	const struct clew_terms *terms = &analysis->terms;
+	struct clew_value cfa = caller->registers[isa->arch->sp];
+	unsigned origin = clew_terms_origin(terms, cfa);
+	if (origin == CLEW_NO_SLOT)
+		return false;
+	CLEW_AUTO(vector) clew_buffer expressions = { 0 };
+	clew_row_start(ret, isa->arch, isa->link);
+	ret->source = CLEW_ROW_INSTRUCTIONS;
+	ret->cfa_slot = (uint8_t)origin;
+	ret->cfa_offset = cfa.offset;
+	if (cfa.term >= CLEW_TERM_LOAD)
+		ret->cfa_expression = put_expression(&expressions, terms, cfa);
+	for (uint64_t left = isa->preserved | clew_slot_bit(isa->link); left; left &= left - 1) {
+		uint8_t slot = (uint8_t)__builtin_ctzll(left);
+		struct clew_value value = caller->registers[slot == isa->link ? isa->arch->pc : slot];
+		struct clew_rule rule = make_rule(terms, slot, value, cfa, &expressions);
+		clew_row_set(ret, slot, rule.kind, rule.value);
+	}
+	if (expressions.count)
+		ret->expressions = keep_expressions(deriver, &expressions);
+	return !clew_row_is_root(ret);
+}
+
+/* The way to a return goes first, because a symbol may stand at a cold part or a label that is no start. */
+static bool find_caller(struct clew_analysis *analysis, struct clew_state *ret)
+{
+	analysis->budget = BUDGET;
+	enum clew_confidence to_return = clew_follow_to_return(analysis, ret);
+	if (to_return == CLEW_CONFIRMED)
+		return true;
+	analysis->budget = BUDGET;
+	struct clew_state caller;
+	enum clew_confidence from_start = clew_follow_from_start(analysis, &caller);
+	if (from_start > to_return)
+		*ret = caller;
+	return from_start || to_return == CLEW_LIKELY_RIGHT;
+}
+
+static const struct clew_isa *isa_of(const struct clew_arch *arch, bool is_thumb)
+{
+	(void)is_thumb;
+	switch (arch->machine) {
+	case CLEW_EM_X86_64:
+		return &clew_isa_x86_64;
+	case CLEW_EM_386:
+		return &clew_isa_x86;
+	default:
+		return NULL;
+	}
+}
+
+static enum clew_outcome derive(struct clew_deriver *deriver, struct clew_analysis *analysis,
+				struct clew_row *ret)
+{
+	struct clew_state caller;
+	if (analysis->function->is_generated) {
+		analysis->budget = GENERATED_BUDGET;
+		bool is_found =
+			clew_follow_generated(analysis, &caller) && make_row(deriver, analysis, &caller, ret);
+		return is_found ? CLEW_OK : CLEW_NOT_COVERED;
+	}
+	analysis->budget = BUDGET;
+	enum clew_root root = clew_find_root(analysis);
+	if (root == CLEW_ROOT) {
+		clew_row_start_root(ret, deriver->arch);
+		ret->source = CLEW_ROW_INSTRUCTIONS;
+		return CLEW_OK;
+	}
+	// Without knowing that the function keeps a frame record, a step by it could skip a caller.
+	if (!find_caller(analysis, &caller) || !make_row(deriver, analysis, &caller, ret))
+		return CLEW_UNKNOWN_REGISTER;
+	ret->is_root_in_child = root == CLEW_ROOT_IN_CHILD;
+	return CLEW_OK;
+}
+
+enum clew_outcome clew_derive_row(struct clew_deriver *deriver, const struct clew_function_code *function,
+				  struct clew_place place, struct clew_row *ret)
+{
+	struct clew_analysis analysis = {
+		.isa = isa_of(deriver->arch, function->is_thumb),
+		.function = function,
+		.place = place,
+		.fates = &deriver->fates,
+	};
+	if (!analysis.isa)
+		return CLEW_NOT_COVERED;
+	enum clew_outcome outcome = derive(deriver, &analysis, ret);
+	clew_terms_cleanup(&analysis.terms);
+	return outcome;
+}

@@ -1,0 +1,33 @@
+/*
+ * The ways to learn a caller's registers. Each gives them as a state whose values are in terms of the
+ * registers at the place.
+ */
+#ifndef CLEW_DISASM_METHODS_H
+#define CLEW_DISASM_METHODS_H
+
+#include "disasm/explorer.h"
+
+enum clew_confidence {
+	CLEW_NOT_FOUND,
+	CLEW_POSSIBLE,
+	CLEW_LIKELY_RIGHT,
+	CLEW_CONFIRMED,
+};
+
+/** Follows the instructions from the place to a return. */
+enum clew_confidence clew_follow_to_return(struct clew_analysis *analysis, struct clew_state *ret);
+/** The same for generated code, only where that has no frame record at the place. */
+bool clew_follow_generated(struct clew_analysis *analysis, struct clew_state *ret);
+/** Follows the instructions from the function's start to the place. It looks for a start if none is known. */
+enum clew_confidence clew_follow_from_start(struct clew_analysis *analysis, struct clew_state *ret);
+
+enum clew_root {
+	CLEW_NOT_ROOT,
+	CLEW_ROOT,
+	CLEW_ROOT_IN_CHILD,
+};
+
+/** Whether the place is in the code that a process or thread starts in. */
+enum clew_root clew_find_root(struct clew_analysis *analysis);
+
+#endif
