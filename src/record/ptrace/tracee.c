@@ -1,0 +1,198 @@
+#include "record/ptrace/tracee.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "record/ptrace/task_state.h"
+#include "record/sampler.h"
+
+enum {
+	CALL_STOP = SIGTRAP | 0x80,
+	INTERRUPT_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8,
+	EXEC_STOP = SIGTRAP | PTRACE_EVENT_EXEC << 8,
+	FIRST_RESTART_CODE = 512, // The kernel's ERESTARTSYS.
+	NS_PER_SECOND = 1000000000,
+	PATIENCE_NS = NS_PER_SECOND / 2,
+};
+
+bool clew_tracee_recover(struct clew_tracee *tracee)
+{
+	if (ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL))
+		return false;
+	*tracee = (struct clew_tracee){ tracee->pid, tracee->tid, tracee->is_awaited, CLEW_TRACEE_INTERRUPTED,
+					.present_tid = tracee->tid };
+	return true;
+}
+
+bool clew_tracee_interrupt(struct clew_tracee *tracee)
+{
+	if (ptrace(PTRACE_SEIZE, tracee->tid, NULL, (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC)))
+		return false;
+	// Only exec takes a traced thread's id away, and that stops it too.
+	if (!clew_tracee_recover(tracee))
+		*tracee = (struct clew_tracee){ tracee->pid, tracee->tid, tracee->is_awaited,
+						CLEW_TRACEE_INTERRUPTED, .present_tid = tracee->pid };
+	return true;
+}
+
+/**
+ * Returns the status of its stop, or 0. The stop is only looked at: a signal that was waited for would be
+ * lost if this process died.
+ */
+static int find_stop(struct clew_tracee *tracee, int options)
+{
+	siginfo_t info = { 0 };
+	if (waitid(P_PID, tracee->present_tid, &info, WEXITED | WNOWAIT | __WALL | options)) {
+		bool may_have_new_id = tracee->present_tid != tracee->pid;
+		tracee->present_tid = tracee->pid;
+		if (may_have_new_id && ptrace(PTRACE_INTERRUPT, tracee->pid, NULL, NULL) == 0)
+			return find_stop(tracee, options);
+	} else if (!info.si_pid || info.si_code == CLD_TRAPPED) {
+		return info.si_status;
+	} else if (!tracee->is_awaited || tracee->present_tid != tracee->pid) {
+		// Its parent learns of its end only after its tracer.
+		waitid(P_PID, tracee->present_tid, &info, WEXITED | WNOHANG | __WALL);
+	}
+	tracee->state = CLEW_TRACEE_FREE;
+	return 0;
+}
+
+static int signal_of(int status)
+{
+	return status < NSIG ? status : 0;
+}
+
+static bool run_to_next_call(struct clew_tracee *tracee, enum clew_tracee_state state, int signal)
+{
+	tracee->state = state;
+	ptrace(PTRACE_SYSCALL, tracee->present_tid, NULL, (long)signal);
+	return true;
+}
+
+static bool move_next_piece(struct clew_tracee *tracee, int signal)
+{
+	struct clew_call next;
+	return !tracee->is_hurried && clew_transfer_next(&tracee->transfer, tracee->present_tid, &next) &&
+	       clew_repeat_call(tracee->present_tid, tracee->registers, &next) &&
+	       run_to_next_call(tracee, CLEW_TRACEE_RESUMING_TRANSFER, signal);
+}
+
+static bool is_caught(const struct clew_tracee *tracee, int signal)
+{
+	return signal && (clew_read_signal_sets(tracee->present_tid).caught >> (signal - 1) & 1);
+}
+
+/** Returns false where the call would have ended without a tracer too. */
+static bool continue_transfer(struct clew_tracee *tracee, int status)
+{
+	if (status != CALL_STOP) {
+		int signal = signal_of(status);
+		return !tracee->is_hurried && (signal || status == INTERRUPT_STOP) &&
+		       !is_caught(tracee, signal) && run_to_next_call(tracee, tracee->state, signal);
+	}
+	if (tracee->state == CLEW_TRACEE_RESUMING_TRANSFER)
+		return run_to_next_call(tracee, CLEW_TRACEE_IN_TRANSFER, 0);
+	struct clew_user_registers now;
+	int64_t result = clew_get_registers(tracee->present_tid, &now) ? clew_call_result(&now) : 0;
+	tracee->transfer.done += (uint64_t)CLEW_MAX(result, 0);
+	return (result > 0 || result == -EINTR || result <= -FIRST_RESTART_CODE) &&
+	       move_next_piece(tracee, 0);
+}
+
+bool clew_tracee_poll(struct clew_tracee *tracee)
+{
+	if (tracee->state == CLEW_TRACEE_FREE || tracee->state == CLEW_TRACEE_STOPPED)
+		return tracee->state == CLEW_TRACEE_STOPPED;
+	int status = find_stop(tracee, WNOHANG);
+	if (!status)
+		return false;
+	if (tracee->state == CLEW_TRACEE_INTERRUPTED || status == EXEC_STOP) {
+		if (!clew_get_registers(tracee->present_tid, &tracee->registers))
+			return false; // It was killed.
+	} else if (continue_transfer(tracee, status)) {
+		return false;
+	} else {
+		tracee->ends_transfer = true;
+		clew_set_call_result(&tracee->registers, tracee->transfer.done);
+		clew_set_registers(tracee->present_tid, &tracee->registers);
+	}
+	tracee->state = CLEW_TRACEE_STOPPED;
+	tracee->signal = signal_of(status);
+	tracee->has_called_exec = status == EXEC_STOP;
+	return true;
+}
+
+bool clew_tracee_await(struct clew_tracee *tracee, uint64_t timeout_ns)
+{
+	sigset_t news;
+	sigemptyset(&news);
+	sigaddset(&news, SIGCHLD);
+	for (uint64_t end_ns = clew_now_ns() + timeout_ns; !clew_tracee_poll(tracee);) {
+		uint64_t now_ns = clew_now_ns(), left_ns = end_ns - now_ns;
+		if (tracee->state == CLEW_TRACEE_FREE || now_ns >= end_ns)
+			return false;
+		sigtimedwait(&news, NULL,
+			     &(struct timespec){ (time_t)(left_ns / NS_PER_SECOND),
+						 (long)(left_ns % NS_PER_SECOND) });
+	}
+	return true;
+}
+
+/** The kernel gives a traced process no privileges, so such a program is started again, untraced. */
+static void restore_privileges(struct clew_tracee *tracee)
+{
+	CLEW_AUTO(free) char *link = clew_format("/proc/%" PRIu32 "/exe", tracee->pid);
+	struct stat file;
+	if (stat(link, &file) == 0 && !(file.st_mode & (S_ISUID | S_ISGID)) &&
+	    getxattr(link, "security.capability", NULL, 0) <= 0)
+		return;
+	char path[PATH_MAX] = "";
+	tracee->lost_privileges = readlink(link, path, sizeof(path) - 1) <= 0 || access(path, F_OK) ||
+				  ptrace(PTRACE_SYSCALL, tracee->pid, NULL, NULL) ||
+				  find_stop(tracee, 0) != CALL_STOP || !clew_repeat_exec(tracee->pid, path);
+}
+
+void clew_tracee_release(struct clew_tracee *tracee)
+{
+	uint32_t tid = tracee->present_tid;
+	if (tracee->has_called_exec) {
+		restore_privileges(tracee);
+	} else if (!tracee->ends_transfer) {
+		if (clew_find_cut_transfer(tid, &tracee->registers, &tracee->transfer) &&
+		    !is_caught(tracee, tracee->signal) && move_next_piece(tracee, tracee->signal))
+			return;
+		clew_undo_eintr(tid, tracee->registers, tracee->signal);
+	}
+	// One that was killed meanwhile stays traced until its end is seen.
+	bool is_free = ptrace(PTRACE_DETACH, tid, NULL, (long)tracee->signal) == 0;
+	tracee->state = is_free ? CLEW_TRACEE_FREE : CLEW_TRACEE_INTERRUPTED;
+}
+
+void clew_tracee_prod(struct clew_tracee *tracee)
+{
+	if (tracee->state == CLEW_TRACEE_INTERRUPTED && tracee->present_tid == tracee->pid &&
+	    ptrace(PTRACE_INTERRUPT, tracee->pid, NULL, NULL))
+		tracee->state = CLEW_TRACEE_FREE;
+}
+
+static void release_at_each_stop(struct clew_tracee *tracee)
+{
+	while (clew_tracee_await(tracee, PATIENCE_NS))
+		clew_tracee_release(tracee);
+}
+
+void clew_tracee_let_go(struct clew_tracee *tracee)
+{
+	release_at_each_stop(tracee);
+	if (tracee->state != CLEW_TRACEE_RESUMING_TRANSFER && tracee->state != CLEW_TRACEE_IN_TRANSFER)
+		return;
+	tracee->is_hurried = true;
+	ptrace(PTRACE_INTERRUPT, tracee->present_tid, NULL, NULL);
+	release_at_each_stop(tracee);
+}

@@ -1,0 +1,411 @@
+#include "record/ptrace_sampler.h"
+
+#include <sched.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+
+#include "io/descriptor.h"
+#include "record/ptrace/family.h"
+#include "record/ptrace/refusal.h"
+#include "record/ptrace/remote_memory.h"
+#include "trace/procfs.h"
+
+enum {
+	DEFAULT_FREQUENCY = 250,
+	NS_PER_SECOND = 1000000000,
+	/** Looks at /proc, and at one process's mappings, are this many times as far apart as they are long.
+	 */
+	PAUSE_FOR_EACH_COST = 20,
+	/** A thread that is on a CPU stops within this, which is less than it takes to fall asleep and wake.
+	 */
+	QUICK_STOP_NS = 60 * 1000,
+	WAKE_UP_NS = 100 * 1000,
+	SHORTEST_SLICE_NS = 100 * 1000,
+	MOST_PERIODS_UNSAMPLED = 4,
+	LONGEST_SEIZURE_US = 20 * 1000,
+};
+
+struct ptrace_sampler {
+	struct clew_sampler sampler;
+	struct clew_family family;
+	clew_members held;
+	struct clew_remote_memory remote;
+	uint64_t period_ns, last_look_ns, next_look_ns;
+	double earlier_children_ms;
+};
+
+struct mapping_update {
+	struct clew_trace *trace;
+	const struct clew_household *household;
+	struct clew_table seen;
+};
+
+static void pass_on_if_new(void *context, const struct clew_mapping *listed)
+{
+	struct mapping_update *update = context;
+	struct clew_mapping mapping = *listed;
+	mapping.pid = update->household->pid;
+	uint64_t identity[] = { mapping.start, mapping.size, mapping.file_offset, mapping.device,
+				mapping.inode };
+	uint64_t key = clew_hash(identity, sizeof(identity));
+	if (!clew_table_get(&update->household->known_mappings, key))
+		clew_trace_map(update->trace, &mapping);
+	clew_table_set(&update->seen, key, true);
+}
+
+/** Nothing tells a tracer of dlopen, so the list is read again and again. */
+static void update_mappings(struct clew_member *member, struct clew_trace *trace)
+{
+	struct clew_household *household = member->household;
+	struct mapping_update update = { trace, household, { 0 } };
+	uint64_t start_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	clew_each_mapping(member->tracee.tid, pass_on_if_new, &update);
+	uint64_t cost_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	bool is_settled = update.seen.count == household->known_mappings.count;
+	household->next_mapping_ns = is_settled ? clew_now_ns() + cost_ns * PAUSE_FOR_EACH_COST : 0;
+	clew_table_cleanup(&household->known_mappings);
+	household->known_mappings = update.seen;
+}
+
+static void introduce_program(struct clew_member *member, struct clew_trace *trace)
+{
+	struct clew_household *household = member->household;
+	if (household->known_image == member->task.image)
+		return;
+	household->known_image = member->task.image;
+	clew_table_cleanup(&household->known_mappings);
+	clew_trace_exec(trace, household->pid, member->task.name);
+	clew_trace_adopt(trace, household->pid);
+	update_mappings(member, trace);
+}
+
+/**
+ * A thread that was woken and waited for a CPU stands in the call in which it slept, and that is not where
+ * it spent its time. One that was preempted does stand there.
+ */
+static bool has_only_woken(struct clew_member *member, const struct clew_schedule *now)
+{
+	member->sleeps++; // The stop counts as one.
+	if (now->turns == member->schedule.turns ||
+	    !clew_is_in_call(member->tracee.tid, &member->tracee.registers))
+		return false;
+	uint32_t expected = member->sleeps;
+	member->sleeps = clew_proc_status(member->tracee.tid, "voluntary_ctxt_switches", expected);
+	return member->sleeps != expected;
+}
+
+/**
+ * The scheduler likes to preempt a thread in certain places, such as calls that read the CPU clock. Only
+ * one that was on a CPU, or that lost it to the sampler's timer, stands in a place that chance chose.
+ */
+static bool stands_by_chance(const struct clew_member *member, const struct clew_schedule *now)
+{
+	return now->turns == member->schedule.turns ||
+	       (member->look.was_punctual &&
+		now->wait_ns - member->schedule.wait_ns < clew_now_ns() - member->look.time_ns + WAKE_UP_NS);
+}
+
+/** Takes the CPU time that no sample stands for yet. */
+static double take_weight_ms(struct clew_member *member, const struct clew_schedule *now, bool was_on_cpu)
+{
+	// Threads that live for less than a period are mostly missed, so one that is caught stands for those.
+	double least_ns = (double)member->look.first_weight_ns;
+	if (!was_on_cpu)
+		least_ns *= (double)now->run_ns / (double)(now->run_ns + now->wait_ns + 1);
+	double used_ns = (double)now->run_ns - (double)member->weighed_ns;
+	member->look.first_weight_ns = 0;
+	member->weighed_ns = now->run_ns;
+	return CLEW_MAX(used_ns, least_ns) / 1e6;
+}
+
+/** Returns 0 if the stopped thread should keep its CPU time for a better sample. */
+static double weigh(const struct ptrace_sampler *self, struct clew_member *member)
+{
+	struct clew_schedule now;
+	if (!clew_read_schedule(member->schedule_fd, &now))
+		return 0;
+	uint64_t periods = (now.run_ns - member->weighed_ns) / self->period_ns;
+	bool is_fair = member->tracee.ends_transfer
+			       ? periods > 0
+			       : !has_only_woken(member, &now) &&
+					 (periods >= MOST_PERIODS_UNSAMPLED || member->look.first_weight_ns ||
+					  stands_by_chance(member, &now));
+	return is_fair ? take_weight_ms(member, &now, now.turns == member->schedule.turns) : 0;
+}
+
+static void pass_on_name(struct clew_member *member, struct clew_trace *trace)
+{
+	if (strcmp(member->known_name, member->task.name) != 0)
+		clew_trace_rename(trace, member->tracee.pid, member->tracee.tid, member->task.name);
+	memcpy(member->known_name, member->task.name, sizeof(member->known_name));
+}
+
+/** For a thread that runs in the middle of exec or exit, where it cannot be stopped. */
+static void take_stackless_sample(struct clew_member *member, struct clew_trace *trace)
+{
+	struct clew_sample sample = { .pid = member->tracee.pid,
+				      .tid = member->tracee.tid,
+				      .time_ns = clew_now_ns(),
+				      .weight = take_weight_ms(member, &member->schedule,
+							       member->task.cpu != sched_getcpu()) };
+	if (sample.weight <= 0 || clew_reason_to_let_go(member->household->kind))
+		return;
+	pass_on_name(member, trace);
+	clew_trace_sample(trace, &sample);
+}
+
+static void take_sample(struct ptrace_sampler *self, struct clew_member *member, struct clew_trace *trace)
+{
+	const struct clew_tracee *tracee = &member->tracee;
+	struct clew_sample sample = { .pid = tracee->pid, .tid = tracee->tid, .time_ns = clew_now_ns() };
+	if (!clew_read_task_state(tracee->tid, &member->task) || !clew_member_may_be_traced(member, trace))
+		return;
+	sample.weight = weigh(self, member);
+	if (sample.weight <= 0)
+		return;
+	introduce_program(member, trace);
+	pass_on_name(member, trace);
+	clew_user_registers_fill(&tracee->registers, &sample);
+	sample.memory = clew_remote_memory_start(&self->remote, tracee->tid,
+						 sample.registers.values[sample.arch->sp]);
+	if (member->household->kind == CLEW_PROGRAM_GO)
+		clew_user_registers_find_goroutine(&tracee->registers, &sample);
+	if (!clew_verdict_is_whole(clew_trace_sample(trace, &sample)))
+		member->household->next_mapping_ns = 0;
+}
+
+static void attend_to_stops(struct ptrace_sampler *self, struct clew_trace *trace)
+{
+	size_t kept = 0;
+	CLEW_EACH(held, &self->held) {
+		struct clew_member *member = *held;
+		if (clew_tracee_poll(&member->tracee)) {
+			take_sample(self, member, trace);
+			clew_tracee_release(&member->tracee);
+			if (member->tracee.lost_privileges)
+				clew_trace_warn(
+					trace,
+					"%s started in the middle of a sample, and so without any privileges that its file gives",
+					member->task.name);
+		} else if (member->tracee.state == CLEW_TRACEE_FREE) {
+			take_stackless_sample(member, trace);
+		}
+		if (member->tracee.state != CLEW_TRACEE_FREE)
+			self->held.items[kept++] = member;
+	}
+	self->held.count = kept;
+}
+
+static sigjmp_buf before_seizure;
+
+static void give_up_seizure(int signal CLEW_UNUSED)
+{
+	siglongjmp(before_seizure, true);
+}
+
+static void mask_alarm(int how)
+{
+	sigset_t only;
+	sigemptyset(&only);
+	sigaddset(&only, SIGALRM);
+	sigprocmask(how, &only, NULL);
+}
+
+/** Seizing waits for an exec in the same process, and that waits for us to see the end of any held thread. */
+static bool interrupt_beside_held(struct clew_tracee *tracee)
+{
+	if (sigsetjmp(before_seizure, true))
+		return clew_tracee_recover(tracee);
+	ualarm(LONGEST_SEIZURE_US, 0);
+	mask_alarm(SIG_UNBLOCK);
+	bool is_held = clew_tracee_interrupt(tracee);
+	ualarm(0, 0);
+	mask_alarm(SIG_BLOCK);
+	return is_held;
+}
+
+static bool interrupt(const struct ptrace_sampler *self, struct clew_member *member)
+{
+	CLEW_EACH(held, &self->held) {
+		if ((*held)->household == member->household)
+			return interrupt_beside_held(&member->tracee);
+	}
+	return clew_tracee_interrupt(&member->tracee);
+}
+
+static void start_sample(struct ptrace_sampler *self, struct clew_member *member, struct clew_trace *trace)
+{
+	if (!member->task.image)
+		take_stackless_sample(member, trace);
+	if (!clew_member_may_be_traced(member, trace))
+		return;
+	// A new program's mappings wait until it is stopped, since it may not last for long.
+	if (member->household->known_image == member->task.image &&
+	    clew_now_ns() >= member->household->next_mapping_ns)
+		update_mappings(member, trace);
+	if (!interrupt(self, member)) {
+		if (clew_proc_status(member->tracee.tid, "TracerPid", 0))
+			clew_trace_warn(trace, "%s was not sampled while a debugger traced it",
+					member->task.name);
+		return;
+	}
+	CLEW_PUSH(&self->held, member);
+	uint64_t end_ns = member->task.cpu == sched_getcpu() ? 0 : clew_now_ns() + QUICK_STOP_NS;
+	do
+		attend_to_stops(self, trace);
+	while (member->tracee.state == CLEW_TRACEE_INTERRUPTED && clew_now_ns() < end_ns);
+}
+
+/** At uneven times, so that they do not keep step with a program's own rhythm. */
+static void schedule_look(struct ptrace_sampler *self, uint64_t cost_ns)
+{
+	uint64_t pause_ns = CLEW_MAX(self->period_ns, cost_ns * PAUSE_FOR_EACH_COST);
+	self->next_look_ns = self->last_look_ns + pause_ns * 3 / 4 + (uint64_t)random() % (pause_ns / 2);
+	struct timespec at = { (time_t)(self->next_look_ns / NS_PER_SECOND),
+			       (long)(self->next_look_ns % NS_PER_SECOND) };
+	timerfd_settime(self->sampler.ready_fd, TFD_TIMER_ABSTIME, &(struct itimerspec){ .it_value = at },
+			NULL);
+}
+
+static void sample_runnable_threads(struct ptrace_sampler *self, struct clew_trace *trace)
+{
+	uint64_t now_ns = clew_now_ns(), interval_ns = now_ns - self->last_look_ns;
+	uint64_t start_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	bool is_punctual = now_ns - self->next_look_ns < WAKE_UP_NS;
+	self->last_look_ns = now_ns;
+	clew_family_look(&self->family, trace);
+	schedule_look(self, clew_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+	CLEW_EACH(held, &self->held)
+		clew_tracee_prod(&(*held)->tracee);
+	CLEW_EACH(runnable, &self->family.runnable) {
+		struct clew_member *member = *runnable;
+		if (member->tracee.state != CLEW_TRACEE_FREE)
+			continue;
+		member->look =
+			(struct clew_look){ now_ns, member->is_newborn ? interval_ns : 0, is_punctual };
+		start_sample(self, member, trace);
+	}
+	attend_to_stops(self, trace);
+}
+
+static void begin(struct clew_sampler *sampler, struct clew_trace *trace CLEW_UNUSED, uint64_t start_ns)
+{
+	struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
+	self->last_look_ns = start_ns;
+	schedule_look(self, 0);
+}
+
+static void drain(struct clew_sampler *sampler, struct clew_trace *trace)
+{
+	struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
+	attend_to_stops(self, trace);
+	if (clew_now_ns() >= self->next_look_ns)
+		sample_runnable_threads(self, trace);
+}
+
+static void stop(struct clew_sampler *sampler)
+{
+	struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
+	self->next_look_ns = UINT64_MAX;
+	CLEW_EACH(held, &self->held)
+		clew_tracee_let_go(&(*held)->tracee);
+	self->held.count = 0;
+	prctl(PR_SET_CHILD_SUBREAPER, false);
+}
+
+static double ended_children_ms(void)
+{
+	struct rusage usage = { 0 };
+	getrusage(RUSAGE_CHILDREN, &usage);
+	return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1e3 +
+	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e3;
+}
+
+/** The looks miss the end of each thread, and the kernel's sum misses those that still run. */
+static struct clew_sampler_totals totals(struct clew_sampler *sampler)
+{
+	const struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
+	double seen_ms = (double)self->family.cpu_ns / 1e6,
+	       ended_ms = ended_children_ms() - self->earlier_children_ms;
+	return (struct clew_sampler_totals){ .charged_cpu_ms = CLEW_MAX(seen_ms, ended_ms) };
+}
+
+static void destroy(struct clew_sampler *sampler)
+{
+	struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
+	clew_family_cleanup(&self->family);
+	clew_remote_memory_cleanup(&self->remote);
+	CLEW_RELEASE(&self->held);
+	CLEW_RELEASE(&sampler->metrics);
+	clew_fd_cleanup(&sampler->ready_fd);
+	free(self);
+}
+
+static struct clew_error *check_that_it_can_work(uint32_t child)
+{
+	struct clew_tracee tracee = { child, child, .is_awaited = true };
+	if (!clew_tracee_interrupt(&tracee))
+		return clew_explain_ptrace_refusal(errno, child);
+	clew_tracee_let_go(&tracee);
+	CLEW_AUTO(fd)
+	int schedule = clew_task_open(child, "schedstat"),
+	    children = clew_task_open(child, "children");
+	if (schedule < 0 || children < 0)
+		return clew_error_new("this kernel's /proc has no %s files",
+				      schedule < 0 ? "schedstat" : "children");
+	return NULL;
+}
+
+/** Since Linux 6.12, a thread that asks for short time slices gets a busy CPU as soon as it wakes. */
+static void ask_for_short_slices(void)
+{
+	// The start of struct sched_attr, whose header clashes with older C libraries'.
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		uint32_t nice, priority;
+		uint64_t slice_ns, deadline_ns, period_ns;
+	} scheduling;
+	if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) ||
+	    scheduling.policy != SCHED_OTHER)
+		return;
+	scheduling.slice_ns = SHORTEST_SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+struct clew_error *clew_ptrace_sampler_start(const struct clew_record_request *request, uint32_t child,
+					     struct clew_sampler **ret)
+{
+	CLEW_TRY(check_that_it_can_work(child));
+	int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (timer < 0)
+		return clew_error_os(errno, "making a timer");
+	unsigned frequency = request->has_chosen_frequency ? request->frequency : DEFAULT_FREQUENCY;
+	struct ptrace_sampler *self = CLEW_NEW(struct ptrace_sampler);
+	*self = (struct ptrace_sampler){
+		.sampler = { .name = "ptrace",
+			     .ready_fd = timer,
+			     .remarks =
+				     "sampled through ptrace; sudo or perf events add kernel frames, off-CPU time and a higher rate at less cost",
+			     .begin = begin,
+			     .drain = drain,
+			     .stop = stop,
+			     .totals = totals,
+			     .destroy = destroy },
+		.family.command = child,
+		.period_ns = NS_PER_SECOND / frequency,
+		.earlier_children_ms = ended_children_ms(),
+	};
+	CLEW_PUSH(&self->sampler.metrics, clew_cpu_metric(frequency));
+	ask_for_short_slices();
+	mask_alarm(SIG_BLOCK);
+	signal(SIGALRM, give_up_seizure);
+	// An orphan that went to init could neither be found nor, under Yama, be traced.
+	prctl(PR_SET_CHILD_SUBREAPER, true);
+	*ret = &self->sampler;
+	return NULL;
+}
