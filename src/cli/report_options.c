@@ -22,7 +22,7 @@ static const struct argp_option option_table[] = {
 	  .doc = "Only those that end in it, ungrouped and unfolded" },
 	{ "limit", 'n', "ROWS", .doc = "At most this many rows; 0 for all" },
 	{ "min-pct", OPTION_MIN_PERCENT, "PERCENT",
-	  .doc = "Hide rows with a smaller total (default 0.5 in a long tree as text, else 0)" },
+	  .doc = "Hide rows with a smaller total (default 0.5 in a large tree as text, else 0)" },
 	{ "depth", OPTION_DEPTH, "LEVELS", .doc = "At most this many levels of a tree" },
 	{ "when", OPTION_WHEN, .doc = "Add the first and last time and the When histogram to text" },
 	{ "width", OPTION_WIDTH, "COLUMNS", .doc = "Fit text to this width; 0 keeps every name whole" },

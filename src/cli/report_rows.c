@@ -8,7 +8,7 @@
 enum {
 	OVERVIEW_FUNCTIONS = 15,
 	LONGEST_HOT_PATH = 30,
-	LONGEST_WHOLE_TREE = 200, /**< Rows. A longer tree hides its small ones. */
+	LONGEST_WHOLE_TREE = 200, /**< Rows or samples. A larger tree hides its small rows. */
 	WHEN_BATCH = 1 << 16,	  /**< Rows, so that the histograms of a huge tree are not all in memory. */
 	SHARE_WIDTH = 7,
 	TIME_WIDTH = 9,
@@ -111,9 +111,12 @@ static struct clew_error *choose_by_options(struct listing *l, size_t default_li
 	}
 	bool may_thin_out =
 		l->view->tree && l->report->printer.style == CLEW_STYLE_TEXT && !options->has_min_percent;
-	if (may_thin_out)
+	// Among many samples, the small rows are stray ones, such as interrupts.
+	bool may_be_whole = may_thin_out &&
+			    CLEW_LAST(&l->view->result->source->parts).metric->count <= LONGEST_WHOLE_TREE;
+	if (may_be_whole)
 		choose_rows(l, 0, CLEW_MIN(limit, LONGEST_WHOLE_TREE));
-	if (!may_thin_out || l->hides_rows)
+	if (!may_be_whole || l->hides_rows)
 		choose_rows(l, may_thin_out ? default_min_percent : options->min_percent, limit);
 	return NULL;
 }

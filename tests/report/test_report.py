@@ -134,6 +134,14 @@ def test_a_long_tree_says_that_it_hides_small_rows(profile_of):
     assert stackclew("report", path, "--view=tree", "--min-pct=0").stdout.count("small") == 300
 
 
+def test_stray_samples_do_not_clutter_a_tree(profile_of):
+    path = profile_of(
+        *[(1, ["main", "work"])] * 500, (1, ["main", "work", "interrupt"]), (1, ["BROKEN", "f"])
+    )
+    text = stackclew("report", path, "--view=tree").stdout
+    assert "interrupt" not in text and "BROKEN" in text
+
+
 def test_drilling_opens_a_group(work):
     rows = rows_of(work, "--preset=modules", "--drill=module libc.so.6")
     assert (rows[0]["name"], rows[0]["exclusive"], rows[1]["exclusive"]) == ("libc.so.6!msort", 300, 0)

@@ -128,6 +128,7 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 	argp_parse(&parser, argc, argv, 0, NULL, &options);
 	if (options.view == VIEW_EVENTS)
 		return list_events(&options);
+	inputs.query = &filters.query;
 	CLEW_TRY(clew_inputs_load(&inputs));
 
 	CLEW_AUTO(free) char *title = clew_title_of(&inputs, NULL);
