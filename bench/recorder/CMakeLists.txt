@@ -1,0 +1,6 @@
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  pkg_check_modules(libdw REQUIRED QUIET IMPORTED_TARGET libdw)
+  add_executable(bench_unwinding unwinding.c)
+  target_compile_options(bench_unwinding PRIVATE ${CLEW_WARNINGS})
+  target_link_libraries(bench_unwinding PRIVATE stackclew_shared clew_trace PkgConfig::libdw)
+endif()

@@ -1,0 +1,5 @@
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_executable(own_stack own_stack.c)
+  target_compile_options(own_stack PRIVATE ${CLEW_WARNINGS})
+  target_link_libraries(own_stack PRIVATE stackclew_shared)
+endif()
