@@ -56,7 +56,8 @@ static struct clew_region *find_region(const struct clew_address_space *space, u
 
 static bool hold_same_code(const struct clew_region *a, const struct clew_region *b)
 {
-	return a->binary == b->binary && a->generated == b->generated && a->bias == b->bias;
+	return a->binary == b->binary && a->generated == b->generated && a->bias == b->bias &&
+	       a->code.bytes.data == b->code.bytes.data;
 }
 
 /** Returns whether some address now means other code than it did. */
@@ -121,6 +122,7 @@ const struct clew_binary *clew_address_space_map(struct clew_address_space *spac
 	if (!region.binary || (region.binary->elf.file.size && !region.binary->arch)) {
 		region.binary = NULL;
 		region.generated = generated_code(space);
+		region.code = (struct clew_window){ mapping->start, mapping->image };
 	} else if (!region.binary->arch || !clew_elf_load_bias(&region.binary->elf, mapping->start,
 							       mapping->file_offset, &region.bias)) {
 		region.bias = mapping->start - mapping->file_offset;
@@ -144,11 +146,29 @@ void clew_address_space_refresh(struct clew_address_space *space)
 	clew_each_mapping(space->pid, map_if_missing, space);
 }
 
+/** After a call through a bad pointer, the return address is still where the call put it. */
+static enum clew_outcome row_of_stray_call(const struct clew_arch *arch, struct clew_row *ret)
+{
+	if (arch == &clew_arch_aarch64 || arch == &clew_arch_arm) {
+		clew_row_start(ret, arch, arch == &clew_arch_arm ? CLEW_ARM_LR : CLEW_AARCH64_LR);
+	} else {
+		clew_row_start(ret, arch, arch->pc);
+		ret->cfa_offset = arch->word_size;
+		clew_row_set(ret, arch->pc, CLEW_RULE_SAVED, -arch->word_size);
+	}
+	ret->source = CLEW_ROW_INSTRUCTIONS;
+	return CLEW_OK;
+}
+
 static enum clew_outcome find_row(void *context, struct clew_place place, struct clew_code *code,
 				  struct clew_row *ret)
 {
 	struct clew_address_space *space = context;
 	const struct clew_region *region = find_region(space, clew_place_address(place));
+	if (!region && !place.is_return && space->world->options.lists_all_code) {
+		code->is_fleeting = true;
+		return row_of_stray_call(space->arch, ret);
+	}
 	if (!region)
 		return CLEW_UNMAPPED;
 	place.pc -= region->bias;
@@ -172,7 +192,7 @@ static struct clew_window find_code(void *context, uint64_t address)
 {
 	const struct clew_region *region = find_region(context, address);
 	if (!region || !region->binary)
-		return (struct clew_window){ 0 };
+		return region ? region->code : (struct clew_window){ 0 };
 	struct clew_window window = clew_binary_code(region->binary, address - region->bias);
 	window.address += region->bias;
 	return window;

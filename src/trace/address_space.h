@@ -21,6 +21,7 @@ struct clew_region {
 	uint64_t start, end, bias;
 	struct clew_binary *binary; /**< One of these two is set. */
 	struct clew_generated *generated;
+	struct clew_window code; /**< Generated code's bytes, if they are at hand. */
 };
 
 /** Starts as zeros with the world and the pid set. */

@@ -205,8 +205,10 @@ struct clew_binary *clew_binary_store_get(struct clew_binary_store *store, const
 		return *known;
 
 	int root_fd = root_of(store, mapping->pid);
-	struct clew_bytes image = strcmp(path, vdso_path) == 0 ? find_vdso(store, mapping)
-							       : find_file(store, mapping, path, root_fd);
+	struct clew_bytes image = mapping->image;
+	if (!image.size)
+		image = strcmp(path, vdso_path) == 0 ? find_vdso(store, mapping)
+						     : find_file(store, mapping, path, root_fd);
 	if (!image.size && mapping->spare_path)
 		image = keep(store, map_if_same(clew_open_inside(CLEW_OWN_ROOT, mapping->spare_path), mapping,
 						false));

@@ -9,8 +9,9 @@
 struct clew_address_space;
 
 struct clew_store_options {
-	bool is_live; /**< The processes run on this machine now, so /proc knows them. */
-	int root_fd;  /**< Where paths lead when the process cannot be asked; usually CLEW_OWN_ROOT. */
+	bool is_live;	     /**< The processes run on this machine now, so /proc knows them. */
+	bool lists_all_code; /**< No mapping is missed, so a thread that is in none has jumped astray. */
+	int root_fd;	     /**< Where paths lead when the process cannot be asked; usually CLEW_OWN_ROOT. */
 	struct clew_symbol_search search;
 	uid_t usual_owner; /**< Of a live process that has ended before it could be asked. */
 	/** Told of each process when it first maps generated code. May be NULL. */

@@ -30,7 +30,7 @@ enum clew_outcome clew_generated_derive_row(const struct clew_generated *generat
 			      : 0;
 	if (!size)
 		return CLEW_NOT_COVERED;
-	struct clew_function_code function = { .code = { place.pc, { bytes, size } } };
+	struct clew_function_code function = { .code = { place.pc, { bytes, size } }, .is_generated = true };
 	struct clew_deriver *deriver = clew_deriver_create(arch);
 	enum clew_outcome outcome = clew_derive_row(deriver, &function, place, ret);
 	clew_deriver_destroy(deriver);
