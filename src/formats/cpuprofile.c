@@ -216,7 +216,7 @@ static struct clew_error *read_document(struct reader *reader, struct clew_impor
 {
 	static const struct clew_json_schema schema = { places, CLEW_COUNT(places), visit };
 	CLEW_TRY(clew_json_read(import, &schema, reader));
-	if (!reader->timeline.count || (import->is_cut && reader->hits.count && reader->end_us))
+	if (!reader->timeline.count || (import->is_cut && reader->hits.count && reader->end_us > 0))
 		return add_hits(reader, import);
 	if (reader->timeline.count != reader->samples.count && !import->is_cut)
 		return clew_error_new("it has %zu \"samples\" but %zu \"timeDeltas\"", reader->samples.count,

@@ -191,7 +191,7 @@ struct folded_writer {
 static void write_line(struct folded_writer *writer, double weight)
 {
 	double rounded = clew_round_keeping_total(weight, &writer->carry);
-	if (!rounded)
+	if (rounded == 0)
 		return;
 	clew_buffer *out = clew_output_buffer(writer->output);
 	if (writer->path.count)
@@ -214,7 +214,7 @@ static void push_name(clew_buffer *path, struct clew_string name)
 static double scale_of(const struct clew_export *export)
 {
 	const struct clew_metric *metric = export->metric;
-	if (export->folded_scale)
+	if (export->folded_scale > 0)
 		return export->folded_scale;
 	return metric->unit == CLEW_UNIT_MILLISECONDS && metric->period > 0 && metric->period < 1
 		       ? CLEW_US_PER_MS

@@ -81,7 +81,7 @@ static bool looks_whole(struct guesser *guesser, uint32_t stack, uint32_t proces
 	uint32_t root_frame = second->parent ? profile->stacks.items[second->parent].frame : second->frame;
 	uint32_t root = profile->frames.items[root_frame].function;
 	if (guesser->starts[root] == START_UNKNOWN)
-		guesser->starts[root] = classify(profile, &profile->functions.items[root]);
+		guesser->starts[root] = (uint8_t)classify(profile, &profile->functions.items[root]);
 	if (guesser->starts[root] == START_ALWAYS || clew_frame_is_broken(root_frame))
 		return true;
 	const struct clew_process *process = &profile->processes.items[process_id];

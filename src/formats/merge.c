@@ -70,7 +70,7 @@ static void add_samples(struct translation *t, const struct clew_metric *from, c
 	struct clew_metric *metric = clew_import_metric(&(struct clew_import){ t->profile, .path = name },
 							clew_profile_text(t->part, from->name), from->unit);
 	// The finer period decides the unit of folded stacks.
-	if (!metric->count || (from->period && from->period < metric->period))
+	if (!metric->count || (from->period > 0 && from->period < metric->period))
 		metric->period = from->period;
 	metric->is_span |= from->is_span;
 	metric->is_summed |= from->is_summed;
@@ -91,11 +91,11 @@ static void merge_provenance(struct translation *t, bool is_first, double start_
 	merged->lost_samples += part->lost_samples;
 	merged->throttles += part->throttles;
 	// A sum over only some of the parts could not be compared with the samples.
-	bool all_charged = part->charged_cpu_ms && (is_first || merged->charged_cpu_ms);
+	bool all_charged = part->charged_cpu_ms > 0 && (is_first || merged->charged_cpu_ms > 0);
 	merged->charged_cpu_ms = all_charged ? merged->charged_cpu_ms + part->charged_cpu_ms : 0;
 	merged->start_unix_ns = merged->start_unix_ns ? merged->start_unix_ns : part->start_unix_ns;
 	merged->duration_ms =
-		CLEW_MAX(merged->duration_ms, part->duration_ms ? start_ms + part->duration_ms : 0);
+		CLEW_MAX(merged->duration_ms, part->duration_ms > 0 ? start_ms + part->duration_ms : 0);
 	merged->cpu_count = CLEW_MAX(merged->cpu_count, part->cpu_count);
 	CLEW_EACH(warning, &part->warnings)
 		clew_profile_warn(t->profile, "%s", clew_profile_text(t->part, *warning));

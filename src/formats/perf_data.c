@@ -1,4 +1,5 @@
 /* perf.data, through the pipeline of a live recording. */
+#include <math.h>
 #include <pthread.h>
 #include <sys/utsname.h>
 
@@ -94,7 +95,7 @@ static void add_metric(struct reader *reader, size_t index)
 	if (!attr->freq)
 		state->fixed_period = (double)attr->sample_period;
 	else if (is_clock && attr->sample_freq)
-		state->fixed_period = (double)(CLEW_NS_PER_SECOND / attr->sample_freq);
+		state->fixed_period = floor(CLEW_NS_PER_SECOND / (double)attr->sample_freq);
 	CLEW_AUTO(free) char *numbered = clew_format("event-%zu", index + 1);
 	const char *name = *event->name ? event->name : is_clock ? "cpu-clock" : numbered;
 	state->weights = clew_perf_metric(reader->import, &reader->metric_names, name, state->fixed_period);

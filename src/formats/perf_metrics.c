@@ -25,7 +25,7 @@ struct clew_perf_metric clew_perf_metric(struct clew_import *import, struct clew
 	name = clew_table_get(taken, id) && *event ? event : name;
 	clew_table_set(taken, id, true);
 
-	bool is_time = is_clock && period;
+	bool is_time = is_clock && period > 0;
 	struct clew_metric *metric =
 		clew_import_metric(import, name, is_time ? CLEW_UNIT_MILLISECONDS : CLEW_UNIT_COUNT);
 	if (is_time)

@@ -19,7 +19,7 @@ struct clew_perf_metric clew_perf_metric(struct clew_import *import, struct clew
 
 static inline double clew_perf_weight(const struct clew_perf_metric *metric, double period)
 {
-	return period ? period / metric->divisor : 1;
+	return period > 0 ? period / metric->divisor : 1;
 }
 
 #endif

@@ -197,7 +197,7 @@ static uint32_t thread_of(struct script_reader *reader, const struct clew_script
 static void open_sample(struct script_reader *reader, const struct clew_script_header *header)
 {
 	static const char record[] = "PERF_RECORD_";
-	if (header->has_time && !reader->first_seconds)
+	if (header->has_time && reader->first_seconds == 0)
 		reader->first_seconds = header->seconds;
 	double ns =
 		header->has_time ? round((header->seconds - reader->first_seconds) * CLEW_NS_PER_SECOND) : 0;

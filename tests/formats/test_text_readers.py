@@ -43,7 +43,8 @@ SPEEDSCOPE = {
 SAME_STACKS = {"main;parse args": 2, "main;libc.so.6!read": 3}
 MAIN = "Process app (4711) Args: app;Thread (4711) CPU=2ms"
 PERF_STACKS = {
-    f"{MAIN};app!_start;libc.so.6!__libc_start_main;app!main;libc.so.6!read;[kernel.kallsyms]!do_syscall_64": 1,
+    f"{MAIN};app!_start;libc.so.6!__libc_start_main;app!main;"
+    "libc.so.6!read;[kernel.kallsyms]!do_syscall_64": 1,
     f"{MAIN};BROKEN;?!?;libz.so.1!?": 1,
     "Process app (4711) Args: app;Thread (4712) CPU=2ms;libc.so.6!__clone3;"
     "perf-4711.map!Ljava/lang/String:::hash;app (deleted)!Grid<int, 2>::step(double, int (*)(int)) const;"
@@ -115,7 +116,8 @@ def test_a_file_without_the_metric_is_named(tmp_path):
 
 
 def test_folded_takes_comments_titles_fractions_and_odd_names(tmp_path):
-    text = "# by hand 2027\nMy profile\n\nmain;<[u8; 32]>::eq;a b\t1.5\n#hash;x 1e1\nmain;<[u8; 32]>::eq;a b  .25\n"
+    text = "# by hand 2027\nMy profile\n\n"
+    text += "main;<[u8; 32]>::eq;a b\t1.5\n#hash;x 1e1\nmain;<[u8; 32]>::eq;a b  .25\n"
     rows = {row["name"]: row["inclusive"] for row in report(saved(tmp_path, text))["rows"]}
     assert rows == {"ROOT": 11.75, "main": 1.75, "<[u8; 32]>::eq": 1.75, "a b": 1.75, "#hash": 10, "x": 10}
 
@@ -170,7 +172,8 @@ def test_perf_script_with_other_fields(tmp_path, text, process, tid, metric, wei
 def test_perf_script_with_source_lines_and_other_records(tmp_path):
     text = (
         "app 12 1.0: PERF_RECORD_MMAP2 12/12: [0x1000(0x1000) @ 0]: r-xp /bin/app\n"
-        "app 12 1.5: 1 cycles:\n\t1189 add+0x1\n  add.h:3 (inlined)\n\t1189 _start+0x1 (/bin/app)\n  app[1189]\n"
+        "app 12 1.5: 1 cycles:\n\t1189 add+0x1\n  add.h:3 (inlined)\n"
+        "\t1189 _start+0x1 (/bin/app)\n  app[1189]\n"
     )
     assert below_threads(folded(saved(tmp_path, text))) == {"app!_start;app!add": 1}
 

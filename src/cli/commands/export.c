@@ -105,7 +105,7 @@ static void add_label(struct argp_state *state, label_vector *labels, char *text
 static void check_options(struct argp_state *state, const struct options *options)
 {
 	const struct clew_format *format = options->target.format;
-	if (options->folded_scale && format != &clew_format_folded)
+	if (options->folded_scale > 0 && format != &clew_format_folded)
 		argp_error(state, "--unit is only for --format folded");
 	if (options->labels->count && format != &clew_format_otlp)
 		argp_error(state, "--label is only for --format otlp");
@@ -199,7 +199,7 @@ static struct clew_error *prepare_metrics(const struct options *options)
 static struct clew_error *convert(const struct options *options)
 {
 	const struct clew_inputs *inputs = options->inputs;
-	if (options->folded_scale && inputs->metric->unit != CLEW_UNIT_MILLISECONDS)
+	if (options->folded_scale > 0 && inputs->metric->unit != CLEW_UNIT_MILLISECONDS)
 		return clew_error_new("the weights of '%s' are not times; leave out --unit",
 				      clew_profile_text(inputs->profile, inputs->metric->name));
 	CLEW_AUTO(free) double *thread_cpu = clew_profile_thread_cpu(inputs->profile);

@@ -21,8 +21,8 @@ void clew_aliases_destroy(struct clew_aliases *aliases);
 /** Frame 0 stands for the outer part of a stack that is too deep for TraceEvent. */
 struct clew_alias clew_aliases_get(struct clew_aliases *aliases, uint32_t frame);
 
-/** Declares @p region for @p process, on the encoder's present thread, unless that is done. */
-void clew_aliases_map(struct clew_aliases *aliases, uint32_t region, uint32_t process);
+/** Declares the region @p id for @p process, on the encoder's present thread, unless that is done. */
+void clew_aliases_map(struct clew_aliases *aliases, uint32_t id, uint32_t process);
 
 /** Writes the details that wait, and the names that frames have been given since. */
 CLEW_MUST_USE struct clew_error *clew_aliases_flush(struct clew_aliases *aliases);

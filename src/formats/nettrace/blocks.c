@@ -139,7 +139,7 @@ static void read_trace(struct clew_stream *stream, struct clew_reader *r)
 	} else {
 		read_trace_keys(stream, r);
 	}
-	r->failed |= !stream->ticks_per_ms || (stream->address_size != 4 && stream->address_size != 8);
+	r->failed |= stream->ticks_per_ms == 0 || (stream->address_size != 4 && stream->address_size != 8);
 }
 
 static bool has_text_at(struct clew_bytes head, size_t offset, const char *text)
