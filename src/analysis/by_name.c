@@ -68,7 +68,7 @@ static int compare_by_exclusive(const void *left, const void *right)
 	return a != b ? CLEW_COMPARE(b, a) : clew_compare_rows(left, right);
 }
 
-void clew_by_name_build(struct clew_view *view)
+void clew_by_name_count(struct clew_view *view)
 {
 	const struct clew_result *result = view->result;
 	size_t name_count = result->source->names.all.count;
@@ -91,6 +91,11 @@ void clew_by_name_build(struct clew_view *view)
 		if (name == CLEW_NAME_ROOT || tallies[name].inclusive.first <= tallies[name].inclusive.last)
 			row_of(view, tallies, name)->inclusive = tallies[name].inclusive;
 	}
+}
+
+void clew_by_name_build(struct clew_view *view)
+{
+	clew_by_name_count(view);
 	CLEW_SORT(&view->rows, compare_by_exclusive);
 }
 

@@ -3,7 +3,7 @@
 #include "analysis/effects.h"
 #include "analysis/lanes.h"
 #include "analysis/samples.h"
-#include "analysis/view.h"
+#include "analysis/shares.h"
 
 /** A filtered stack, after some of its frames. */
 struct progress {
@@ -87,9 +87,11 @@ static bool *find_large_names(struct clew_result *result, double threshold)
 {
 	uint32_t broken = clew_strings_add_text(&result->source->names, "BROKEN");
 	bool *is_large = CLEW_NEW_ARRAY(bool, result->source->names.all.count);
-	CLEW_AUTO(view) struct clew_view *by_name = clew_view_create(result, CLEW_VIEW_BY_NAME, 0);
-	CLEW_EACH(row, &by_name->rows)
+	struct clew_view by_name = { .result = result };
+	clew_by_name_count(&by_name);
+	CLEW_EACH(row, &by_name.rows)
 		is_large[row->name] = fabs(row->inclusive.weight) >= threshold;
+	CLEW_RELEASE(&by_name.rows);
 	is_large[broken] = true;
 	return is_large;
 }

@@ -60,6 +60,8 @@ void clew_tracker_cleanup(struct clew_tracker *tracker);
 
 /* One file each: by_name.c, caller_callee.c and tree.c. */
 void clew_by_name_build(struct clew_view *view);
+/** The same rows, in no order. */
+void clew_by_name_count(struct clew_view *view);
 void clew_by_name_visit(const struct clew_view *view, const uint32_t *rows, size_t count,
 			struct clew_visitor visitor);
 void clew_caller_callee_build(struct clew_view *view);
