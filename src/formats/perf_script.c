@@ -196,7 +196,10 @@ static uint32_t thread_of(struct script_reader *reader, const struct clew_script
 
 static void open_sample(struct script_reader *reader, const struct clew_script_header *header)
 {
-	static const char record[] = "PERF_RECORD_";
+	if (header->is_other_record) {
+		reader->sample = (struct sample){ .line = reader->lines.number, .is_other_record = true };
+		return;
+	}
 	if (header->has_time && reader->first_seconds == 0)
 		reader->first_seconds = header->seconds;
 	double ns =
@@ -205,10 +208,7 @@ static void open_sample(struct script_reader *reader, const struct clew_script_h
 					  .time = ns / CLEW_NS_PER_MS,
 					  .period = header->period,
 					  .is_certain = header->is_certain };
-	reader->sample.is_other_record = header->event.length > strlen(record) &&
-					 memcmp(header->event.text, record, strlen(record)) == 0;
-	if (reader->sample.is_other_record)
-		return;
+
 	reader->sample.event =
 		clew_strings_add(&reader->event_names, header->event.text,
 				 header->event.length ? header->event.length - strlen(":") : 0);

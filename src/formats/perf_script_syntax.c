@@ -160,10 +160,7 @@ static size_t parse_timed(const struct words *words, size_t time, struct clew_sc
 	bool event_follows = next + 1 < words->count && ends_in_colon(words->items[next + 1]);
 	next += next < words->count && (event_follows || width(words, next) < ADDRESS_WIDTH) &&
 		parse_period(words->items[next], header);
-	static const char record[] = "PERF_RECORD_";
-	if (next < words->count &&
-	    (ends_in_colon(words->items[next]) ||
-	     memmem(words->items[next].text, words->items[next].length, record, strlen(record))))
+	if (next < words->count && ends_in_colon(words->items[next]))
 		header->event = words->items[next++];
 	return next;
 }
@@ -192,6 +189,8 @@ struct clew_script_header clew_parse_script_header(struct clew_string line)
 		words.items[words.count++] = word;
 
 	struct clew_script_header header = { 0 };
+	static const char mark[] = "PERF_RECORD_";
+	header.is_other_record = memmem(line.text, line.length, mark, strlen(mark));
 	size_t time = 0;
 	while (time < words.count && !parse_time(words.items[time], &header.seconds))
 		time++;

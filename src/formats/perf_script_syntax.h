@@ -10,7 +10,8 @@ struct clew_script_header {
 	uint32_t pid, tid;
 	double seconds, period;
 	bool has_id, has_time;
-	bool is_certain; /**< It cannot be a line of prose. */
+	bool is_other_record; /**< Not a sample, but what an option such as --show-mmap-events prints. */
+	bool is_certain;      /**< It cannot be a line of prose. */
 };
 
 /** "IP SYMBOL+OFFSET (DSO)" */

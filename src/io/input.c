@@ -8,11 +8,11 @@
 
 #include "io/decoder.h"
 #include "io/descriptor.h"
-#include "io/output.h"
 
 enum {
 	LEAST_ROOM = 1 << 17,
 	MOST_ENCODINGS = 3,
+	HOLE_SIZE = 1 << 14,
 };
 
 static const char utf8_mark[] = "\xef\xbb\xbf";
@@ -79,21 +79,39 @@ void clew_input_discard(struct clew_input *input, uint64_t size)
 		taken = clew_input_take(input, (size_t)CLEW_MIN(size, LEAST_ROOM)).size;
 }
 
+/** /tmp is often in memory, and these copies are large. */
+static const char *temporary_folder(void)
+{
+	const char *chosen = getenv("TMPDIR");
+	return chosen ? chosen : access("/var/tmp", W_OK) == 0 ? "/var/tmp" : P_tmpdir;
+}
+
+/** Leaves holes for zeros, which are most of a core dump. On failure, errno says why. */
+static bool copy_rest(struct clew_input *input, int fd)
+{
+	static const uint8_t zeros[HOLE_SIZE];
+	off_t size = 0;
+	for (struct clew_bytes bytes; (bytes = clew_input_take(input, HOLE_SIZE)).size;
+	     size += (off_t)bytes.size) {
+		errno = ENOSPC; // For a short write.
+		if (memcmp(bytes.data, zeros, bytes.size) != 0 &&
+		    pwrite(fd, bytes.data, bytes.size, size) != (ssize_t)bytes.size)
+			return false;
+	}
+	return ftruncate(fd, size) == 0;
+}
+
 struct clew_error *clew_input_make_seekable(struct clew_input *input)
 {
 	struct stat status;
 	if (fstat(input->fd, &status) == 0 && S_ISREG(status.st_mode))
 		return NULL;
-	const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
+	const char *folder = temporary_folder();
 	CLEW_AUTO(free) char *path = clew_format("%s/stackclew-XXXXXX", folder);
 	CLEW_AUTO(fd) int fd = mkostemp(path, O_CLOEXEC);
-	if (fd < 0 || unlink(path))
+	if (fd < 0 || unlink(path) || !copy_rest(input, fd))
 		return clew_error_os(errno, "making a temporary copy in %s", folder);
-	CLEW_AUTO(output) struct clew_output *copy = clew_output_from_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), path);
-	for (struct clew_bytes bytes; (bytes = clew_input_take(input, LEAST_ROOM)).size;)
-		CLEW_TRY(clew_output_write(copy, bytes.data, bytes.size));
-	CLEW_TRY(clew_output_finish(copy));
-	lseek(fd, 0, SEEK_SET);
+
 	clew_fd_cleanup(&input->fd);
 	clew_decoder_destroy(CLEW_TAKE(input->decoder));
 	input->fd = clew_take_fd(&fd);

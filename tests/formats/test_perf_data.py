@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -220,3 +221,15 @@ def test_a_truncated_file_shows_what_it_holds(program):
     assert 20 < sum(stacks.values()) < sum(folded(path).values())
     assert "events is truncated" in refusal(saved(program.parent, data[:110]))
     assert "big-endian" in refusal(saved(program.parent, data[7::-1] + data[8:]))
+
+
+@pytest.mark.parametrize("options", [["--call-graph", "dwarf,256"], ["-g", "-z"]])
+def test_damage_gives_a_result_or_an_error(program, options):
+    data = record(program, "-e", "cpu-clock:u", "-c", "10000000", *options).read_bytes()
+    chance = random.Random(1)
+    for _ in range(15):
+        damaged = bytearray(data)
+        for _ in range(8):
+            damaged[chance.randrange(len(data) // 2)] = chance.randrange(256)
+        done = stackclew("export", saved(program.parent, bytes(damaged)), status=None)
+        assert done.returncode == 0 or done.stderr.startswith("stackclew: reading"), done.stderr

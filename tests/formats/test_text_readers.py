@@ -172,6 +172,7 @@ def test_perf_script_with_other_fields(tmp_path, text, process, tid, metric, wei
 def test_perf_script_with_source_lines_and_other_records(tmp_path):
     text = (
         "app 12 1.0: PERF_RECORD_MMAP2 12/12: [0x1000(0x1000) @ 0]: r-xp /bin/app\n"
+        "PERF_RECORD_FINISHED_ROUND\n"
         "app 12 1.5: 1 cycles:\n\t1189 add+0x1\n  add.h:3 (inlined)\n"
         "\t1189 _start+0x1 (/bin/app)\n  app[1189]\n"
     )

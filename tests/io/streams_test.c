@@ -125,6 +125,24 @@ TEST(lines_may_be_longer_than_the_window)
 	assert_false(clew_lines_next(&lines, &line));
 }
 
+TEST(a_seekable_copy_has_holes_for_zeros)
+{
+	enum {
+		SIZE = 8 << 20
+	};
+	CLEW_AUTO(free) char *data = CLEW_NEW_ARRAY(char, SIZE);
+	data[SIZE / 2] = 1;
+	write_file(names[2], data, SIZE);
+	CLEW_AUTO(input) struct clew_input *input = NULL;
+	assert_no_error(clew_input_open(names[2], &input));
+	assert_no_error(clew_input_make_seekable(input));
+	struct stat status;
+	assert_int_equal(fstat(input->fd, &status), 0);
+	assert_true(status.st_size == SIZE && status.st_blocks * S_BLKSIZE < SIZE / 2);
+	assert_int_equal(clew_input_peek(input, SIZE_MAX).size, SIZE);
+	assert_memory_equal(clew_input_peek(input, SIZE).data, data, SIZE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -132,6 +150,7 @@ int main(void)
 		cmocka_unit_test(what_is_flushed_can_be_read_without_a_finish),
 		cmocka_unit_test(an_unfinished_file_leaves_the_earlier_one),
 		cmocka_unit_test(a_full_disk_fails_every_later_call),
+		cmocka_unit_test(a_seekable_copy_has_holes_for_zeros),
 		cmocka_unit_test(lines_may_be_longer_than_the_window),
 	};
 	return cmocka_run_group_tests(tests, enter_folder, leave_folder);
