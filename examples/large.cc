@@ -20,7 +20,8 @@ template <int Variant> std::string most_common(const std::string &text)
 	std::vector<Tally> ranked;
 	for (const auto &entry : tallies)
 		ranked.push_back(entry.second);
-	std::stable_sort(ranked.begin(), ranked.end(), [](const Tally &a, const Tally &b) { return a.counts[0] > b.counts[0]; });
+	std::stable_sort(ranked.begin(), ranked.end(),
+			 [](const Tally &a, const Tally &b) { return a.counts[0] > b.counts[0]; });
 	std::ostringstream out;
 	for (const Tally &tally : ranked)
 		out << tally.word << ' ' << tally.counts[0] << '\n';

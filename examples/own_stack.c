@@ -18,7 +18,10 @@
 
 #include <stackclew/stackclew.h>
 
-enum { MOST_MODULES = 64, MOST_FRAMES = 64 };
+enum {
+	MOST_MODULES = 64,
+	MOST_FRAMES = 64
+};
 
 static char paths[MOST_MODULES][256];
 static uint64_t stack_top;
@@ -41,8 +44,8 @@ static void add_own_mappings(struct clew_unwinder *unwinder)
 	struct clew_mapped_module module = { .size = sizeof(module), .tag = 1 };
 	char line[512], access[5];
 	while (maps && module.tag < MOST_MODULES && fgets(line, sizeof(line), maps)) {
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %255[^\n]", &module.start, &module.end, access,
-			   &module.file_offset, paths[module.tag]) != 5)
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %255[^\n]", &module.start,
+			   &module.end, access, &module.file_offset, paths[module.tag]) != 5)
 			continue;
 		if (strcmp(paths[module.tag], "[stack]") == 0)
 			stack_top = module.end;
@@ -57,13 +60,21 @@ static void add_own_mappings(struct clew_unwinder *unwinder)
 
 static __attribute__((noinline)) enum clew_verdict print_stack(const struct clew_unwinder *unwinder)
 {
-	enum { RBX = 3, RBP = 6, RSP = 7, RIP = 16 };
+	enum {
+		RBX = 3,
+		RBP = 6,
+		RSP = 7,
+		RIP = 16
+	};
 	ucontext_t here;
 	getcontext(&here);
 	const greg_t *saved = here.uc_mcontext.gregs;
 	struct clew_snapshot snapshot = {
 		.size = sizeof(snapshot),
-		.registers = { [RBX] = (uint64_t)saved[REG_RBX], [RBP] = (uint64_t)saved[REG_RBP], [RSP] = (uint64_t)saved[REG_RSP], [RIP] = (uint64_t)saved[REG_RIP] },
+		.registers = { [RBX] = (uint64_t)saved[REG_RBX],
+			       [RBP] = (uint64_t)saved[REG_RBP],
+			       [RSP] = (uint64_t)saved[REG_RSP],
+			       [RIP] = (uint64_t)saved[REG_RIP] },
 		.known_registers = 1 << RBX | 1 << RBP | 1 << RSP | 1 << RIP,
 		.pc_is_return = true,
 		// The callers' frames hold still, so the stack can serve as its own copy.

@@ -16,7 +16,13 @@
 #include "stackclew/stackclew.h"
 #include "trace/procfs.h"
 
-enum { REGISTERS = 17, RED_ZONE = 128, MOST_FRAMES = 1 << 16, LARGEST_STACK = 8 << 20, LATER_PASSES = 3 };
+enum {
+	REGISTERS = 17,
+	RED_ZONE = 128,
+	MOST_FRAMES = 1 << 16,
+	LARGEST_STACK = 8 << 20,
+	LATER_PASSES = 3
+};
 
 static CLEW_VECTOR(struct clew_snapshot) snapshots;
 static CLEW_VECTOR(struct clew_mapping) mappings;
@@ -40,7 +46,8 @@ static void take_snapshot(pid_t pid)
 		return;
 	size_t size = clew_read_process((uint32_t)pid, r.rsp - RED_ZONE, stack, sizeof(stack));
 	CLEW_PUSH(&snapshots, { .size = sizeof(struct clew_snapshot),
-				.registers = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip },
+				.registers = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+					       r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip },
 				.known_registers = (1 << REGISTERS) - 1,
 				.stack = memcpy(clew_allocate(size, 1), stack, size),
 				.stack_address = r.rsp - RED_ZONE,
@@ -57,7 +64,9 @@ static double cpu_ns(clockid_t clock)
 /** Of its CPU time: on a busy machine, copies at even intervals would repeat each other. */
 static void wait_for_a_millisecond_of(pid_t pid)
 {
-	enum { MOST_NAPS = 50 };
+	enum {
+		MOST_NAPS = 50
+	};
 	clockid_t clock = CLOCK_MONOTONIC;
 	clock_getcpuclockid(pid, &clock);
 	double start = cpu_ns(clock);
@@ -69,20 +78,20 @@ static void capture(char **command)
 {
 	pid_t pid = fork();
 	if (!pid) {
-		raise(SIGSTOP);
+		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
 		execvp(command[0], command);
 		err(1, "%s", command[0]);
 	}
 	int status;
-	if (waitpid(pid, &status, WUNTRACED) != pid || ptrace(PTRACE_SEIZE, pid, NULL, PTRACE_O_TRACEEXIT | PTRACE_O_TRACEEXEC))
+	if (waitpid(pid, &status, 0) != pid ||
+	    ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL))
 		err(1, "tracing %s", command[0]);
-	for (bool has_started = false; waitpid(pid, &status, 0) == pid && status >> 16 != PTRACE_EVENT_EXIT;) {
-		if (has_started)
-			take_snapshot(pid);
-		has_started |= status >> 16 == PTRACE_EVENT_EXEC;
+	while (WIFSTOPPED(status) && status >> 16 != PTRACE_EVENT_EXIT) {
+		take_snapshot(pid);
 		ptrace(PTRACE_CONT, pid, NULL, NULL);
 		wait_for_a_millisecond_of(pid);
-		ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
+		kill(pid, SIGURG);
+		waitpid(pid, &status, 0);
 	}
 	clew_each_mapping((uint32_t)pid, keep_mapping, NULL);
 	clew_read_proc_file((uint32_t)pid, "maps", &maps_text);
@@ -91,11 +100,16 @@ static void capture(char **command)
 
 static void *set_up_ours(void)
 {
-	struct clew_unwinder *unwinder = clew_unwinder_create(&(struct clew_unwinder_options){ sizeof(struct clew_unwinder_options), EM_X86_64, 0 });
+	struct clew_unwinder *unwinder = clew_unwinder_create(
+		&(struct clew_unwinder_options){ sizeof(struct clew_unwinder_options), EM_X86_64, 0 });
 	CLEW_EACH(mapping, &mappings) {
 		struct clew_bytes image = clew_map_inside(CLEW_OWN_ROOT, mapping->path);
 		if (image.size)
-			clew_unwinder_add(unwinder, &(struct clew_mapped_module){ sizeof(struct clew_mapped_module), mapping->start, mapping->start + mapping->size, mapping->file_offset, image.data, image.size, 1 });
+			clew_unwinder_add(unwinder,
+					  &(struct clew_mapped_module){
+						  sizeof(struct clew_mapped_module), mapping->start,
+						  mapping->start + mapping->size, mapping->file_offset,
+						  image.data, image.size, 1 });
 	}
 	return unwinder;
 }
@@ -121,7 +135,8 @@ static pid_t next_thread(Dwfl *dwfl CLEW_UNUSED, void *context CLEW_UNUSED, void
 	return is_first;
 }
 
-static bool read_memory(Dwfl *dwfl CLEW_UNUSED, Dwarf_Addr address, Dwarf_Word *ret, void *context CLEW_UNUSED)
+static bool read_memory(Dwfl *dwfl CLEW_UNUSED, Dwarf_Addr address, Dwarf_Word *ret,
+			void *context CLEW_UNUSED)
 {
 	if (address - walked->stack_address > walked->stack_size - sizeof(*ret))
 		return false;
@@ -134,19 +149,25 @@ static bool set_registers(Dwfl_Thread *thread, void *context CLEW_UNUSED)
 	return dwfl_thread_state_registers(thread, 0, REGISTERS, walked->registers);
 }
 
-static int find_no_debug_file(Dwfl_Module *module CLEW_UNUSED, void **data CLEW_UNUSED, const char *name CLEW_UNUSED, Dwarf_Addr base CLEW_UNUSED,
-			      const char *file CLEW_UNUSED, const char *link CLEW_UNUSED, GElf_Word crc CLEW_UNUSED, char **ret CLEW_UNUSED)
+static int find_no_debug_file(Dwfl_Module *module CLEW_UNUSED, void **data CLEW_UNUSED,
+			      const char *name CLEW_UNUSED, Dwarf_Addr base CLEW_UNUSED,
+			      const char *file CLEW_UNUSED, const char *link CLEW_UNUSED,
+			      GElf_Word crc CLEW_UNUSED, char **ret CLEW_UNUSED)
 {
 	return -1;
 }
 
 static void *set_up_libdw(void)
 {
-	static const Dwfl_Callbacks files = { .find_elf = dwfl_linux_proc_find_elf, .find_debuginfo = find_no_debug_file };
-	static const Dwfl_Thread_Callbacks threads = { .next_thread = next_thread, .memory_read = read_memory, .set_initial_registers = set_registers };
+	static const Dwfl_Callbacks files = { .find_elf = dwfl_linux_proc_find_elf,
+					      .find_debuginfo = find_no_debug_file };
+	static const Dwfl_Thread_Callbacks threads = { .next_thread = next_thread,
+						       .memory_read = read_memory,
+						       .set_initial_registers = set_registers };
 	Dwfl *dwfl = dwfl_begin(&files);
 	FILE *maps = fmemopen(maps_text.items, maps_text.count, "r");
-	if (dwfl_linux_proc_maps_report(dwfl, maps) || dwfl_report_end(dwfl, NULL, NULL) || !dwfl_attach_state(dwfl, NULL, 1, &threads, NULL))
+	if (dwfl_linux_proc_maps_report(dwfl, maps) || dwfl_report_end(dwfl, NULL, NULL) ||
+	    !dwfl_attach_state(dwfl, NULL, 1, &threads, NULL))
 		errx(1, "libdw: %s", dwfl_errmsg(-1));
 	fclose(maps);
 	return dwfl;
@@ -178,14 +199,14 @@ static void drop_disputed(void)
 		struct pass a = walk_ours(ours, snapshot), b = walk_libdw(theirs, snapshot);
 		if (a.frames == b.frames && a.checksum == b.checksum)
 			snapshots.items[kept++] = *snapshot;
- else if (getenv("D")) printf("%lu %lu %lx\n", a.frames,b.frames,snapshot->registers[16]);
 	}
 	if (!kept || kept < snapshots.count * 98 / 100)
 		errx(1, "the unwinders agree on only %zu of %zu stacks", kept, snapshots.count);
 	snapshots.count = kept;
 }
 
-static uint64_t time_unwinder(void *(*set_up)(void), struct pass (*walk)(void *, const struct clew_snapshot *))
+static uint64_t time_unwinder(void *(*set_up)(void),
+			      struct pass (*walk)(void *, const struct clew_snapshot *))
 {
 	double start = cpu_ns(CLOCK_THREAD_CPUTIME_ID), best_later = 1e9;
 	void *unwinder = set_up();

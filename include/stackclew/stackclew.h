@@ -43,7 +43,8 @@ struct clew_mapped_module {
 /** A thread at one moment. */
 struct clew_snapshot {
 	size_t size;
-	uint64_t registers[33];	  /**< By DWARF number. The pc is 16 on x86-64, 8 on x86, 32 on AArch64, 15 on ARM. */
+	uint64_t registers[33];	  /**< By DWARF number. The pc is 16 on x86-64, 8 on x86, 32 on AArch64, 15 on
+				     ARM. */
 	uint64_t known_registers; /**< One bit for each. The pc and the stack pointer must be known. */
 	const void *stack;	  /**< A copy, from the stack pointer or below it upwards. */
 	uint64_t stack_address;
@@ -64,7 +65,8 @@ CLEW_API void clew_unwinder_destroy(struct clew_unwinder *unwinder);
 
 /**
  * Modules that it overlaps are removed.
- * @return 0; or, with nothing changed, -EINVAL, -ENOMEM, or -ENOEXEC for an image that is not this machine's ELF.
+ * @return 0; or, with nothing changed, -EINVAL, -ENOMEM, or -ENOEXEC for an image that is not this machine's
+ * ELF.
  */
 CLEW_API int clew_unwinder_add(struct clew_unwinder *unwinder, const struct clew_mapped_module *module);
 /** Removes the modules that overlap a range. */
@@ -74,8 +76,10 @@ CLEW_API void clew_unwinder_remove(struct clew_unwinder *unwinder, uint64_t star
  * Async-signal-safe: it neither allocates nor locks, and reads only the copy and the images.
  * @param[out] frames Innermost first. If they are too few, the verdict is CLEW_VERDICT_STACK_CUT.
  */
-CLEW_API enum clew_verdict clew_unwinder_walk(const struct clew_unwinder *unwinder, const struct clew_snapshot *snapshot,
-					      struct clew_unwound_frame *frames, size_t capacity, size_t *count);
+CLEW_API enum clew_verdict clew_unwinder_walk(const struct clew_unwinder *unwinder,
+					      const struct clew_snapshot *snapshot,
+					      struct clew_unwound_frame *frames, size_t capacity,
+					      size_t *count);
 
 /** Such as "stack cut". */
 CLEW_API const char *clew_verdict_text(enum clew_verdict verdict);

@@ -8,11 +8,14 @@
 #include "unwind/ehabi.h"
 #include "unwind/walk.h"
 
-enum { DEFAULT_CACHE_ENTRIES = 1 << 15 };
+enum {
+	DEFAULT_CACHE_ENTRIES = 1 << 15
+};
 
 _Static_assert(sizeof(struct clew_unwound_frame) == sizeof(struct clew_walk_frame) &&
 		       offsetof(struct clew_unwound_frame, tag) == offsetof(struct clew_walk_frame, note) &&
-		       offsetof(struct clew_unwound_frame, is_return) == offsetof(struct clew_walk_frame, is_return),
+		       offsetof(struct clew_unwound_frame, is_return) ==
+			       offsetof(struct clew_walk_frame, is_return),
 	       "a walk writes straight to the caller's frames");
 
 struct tables {
@@ -40,7 +43,8 @@ static const struct module *find_module(const struct clew_unwinder *unwinder, ui
 	return after && address < unwinder->modules[after - 1].end ? &unwinder->modules[after - 1] : NULL;
 }
 
-static enum clew_outcome find_row(void *unwinder, struct clew_place place, struct clew_code *code, struct clew_row *ret)
+static enum clew_outcome find_row(void *unwinder, struct clew_place place, struct clew_code *code,
+				  struct clew_row *ret)
 {
 	const struct module *module = find_module(unwinder, clew_place_address(place));
 	if (!module)
@@ -69,12 +73,14 @@ static struct clew_window find_code(void *unwinder, uint64_t address)
 	struct clew_elf_segment segment;
 	if (!clew_elf_segment_at(&module->tables->elf, address - module->bias, &segment))
 		return (struct clew_window){ 0 };
-	return (struct clew_window){ segment.address + module->bias, clew_elf_bytes_at(&module->tables->elf, segment.address) };
+	return (struct clew_window){ segment.address + module->bias,
+				     clew_elf_bytes_at(&module->tables->elf, segment.address) };
 }
 
 struct clew_unwinder *clew_unwinder_create(const struct clew_unwinder_options *options)
 {
-	const struct clew_arch *arch = options->size >= sizeof(*options) ? clew_arch_find(options->machine) : NULL;
+	const struct clew_arch *arch =
+		options->size >= sizeof(*options) ? clew_arch_find(options->machine) : NULL;
 	size_t entries = arch && options->cache_entries ? options->cache_entries : DEFAULT_CACHE_ENTRIES;
 	if (!arch || (entries & (entries - 1))) {
 		errno = EINVAL;
@@ -88,7 +94,8 @@ struct clew_unwinder *clew_unwinder_create(const struct clew_unwinder_options *o
 		free(memory);
 		return NULL;
 	}
-	struct clew_cache cache = { (void *)(memory + -(uintptr_t)memory % sizeof(struct clew_cache_entry)), entries - 1, 1 };
+	struct clew_cache cache = { (void *)(memory + -(uintptr_t)memory % sizeof(struct clew_cache_entry)),
+				    entries - 1, 1 };
 	unwinder->cache_memory = memory;
 	unwinder->space = (struct clew_space){ arch, cache, unwinder, find_row, find_code, NULL };
 	return unwinder;
@@ -122,17 +129,21 @@ static bool build_index(struct clew_cfi_table *table)
 	return entries;
 }
 
-static int read_tables(const struct clew_arch *arch, const struct clew_mapped_module *mapped, struct module *module)
+static int read_tables(const struct clew_arch *arch, const struct clew_mapped_module *mapped,
+		       struct module *module)
 {
 	struct tables *tables = module->tables = calloc(1, sizeof(*tables));
 	if (!tables)
 		return -ENOMEM;
-	if (!clew_elf_open((struct clew_bytes){ mapped->image, mapped->image_size }, &tables->elf) || tables->elf.machine != arch->machine ||
+	if (!clew_elf_open((struct clew_bytes){ mapped->image, mapped->image_size }, &tables->elf) ||
+	    tables->elf.machine != arch->machine ||
 	    !clew_elf_load_bias(&tables->elf, mapped->start, mapped->file_offset, &module->bias))
 		return -ENOEXEC;
 	struct clew_elf_section section;
-	bool is_readable = clew_elf_find_section(&tables->elf, ".debug_frame", &section) && !(section.flags & CLEW_SHF_COMPRESSED);
-	clew_cfi_table_from_debug_frame(is_readable ? section.bytes : (struct clew_bytes){ 0 }, arch, &tables->debug_frame);
+	bool is_readable = clew_elf_find_section(&tables->elf, ".debug_frame", &section) &&
+			   !(section.flags & CLEW_SHF_COMPRESSED);
+	clew_cfi_table_from_debug_frame(is_readable ? section.bytes : (struct clew_bytes){ 0 }, arch,
+					&tables->debug_frame);
 	clew_cfi_table_from_eh_frame(&tables->elf, arch, &tables->eh_frame);
 	if (arch == &clew_arch_arm)
 		clew_ehabi_table_from_elf(&tables->elf, &tables->ehabi);
@@ -173,8 +184,9 @@ void clew_unwinder_remove(struct clew_unwinder *unwinder, uint64_t start, uint64
 	unwinder->count = kept;
 }
 
-enum clew_verdict clew_unwinder_walk(const struct clew_unwinder *unwinder, const struct clew_snapshot *snapshot,
-				     struct clew_unwound_frame *frames, size_t capacity, size_t *count)
+enum clew_verdict clew_unwinder_walk(const struct clew_unwinder *unwinder,
+				     const struct clew_snapshot *snapshot, struct clew_unwound_frame *frames,
+				     size_t capacity, size_t *count)
 {
 	const struct clew_arch *arch = unwinder->space.arch;
 	struct clew_registers registers;
@@ -187,7 +199,8 @@ enum clew_verdict clew_unwinder_walk(const struct clew_unwinder *unwinder, const
 	struct clew_stack_copy copy = { .parts = &window, .count = 1 };
 	struct clew_memory memory = clew_stack_copy_memory(&copy);
 	struct clew_walk walk = { .frames = (struct clew_walk_frame *)frames, .capacity = capacity };
-	enum clew_verdict verdict = clew_walk(&unwinder->space, &registers, snapshot->pc_is_return, &memory, &walk);
+	enum clew_verdict verdict =
+		clew_walk(&unwinder->space, &registers, snapshot->pc_is_return, &memory, &walk);
 	*count = walk.count;
 	return verdict;
 }
