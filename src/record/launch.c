@@ -67,8 +67,11 @@ struct clew_error *clew_launch_release(struct clew_launch *launch, const struct 
 
 bool clew_launch_has_ended(struct clew_launch *launch)
 {
-	if (launch->pid && waitpid(launch->pid, &launch->wait_status, WNOHANG))
-		launch->pid = 0;
+	// Any wait reports a ptrace stop too, which is the sampler's to deal with.
+	siginfo_t info = { 0 };
+	if (launch->pid && (waitid(P_PID, (id_t)launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) ||
+			    (info.si_pid && info.si_code != CLD_TRAPPED)))
+		reap(launch);
 	return !launch->pid;
 }
 

@@ -280,7 +280,7 @@ static void sample_runnable_threads(struct ptrace_sampler *self, struct clew_tra
 	clew_family_look(&self->family, trace);
 	schedule_look(self, clew_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 	CLEW_EACH(held, &self->held)
-		clew_tracee_prod(&(*held)->tracee);
+		clew_tracee_check(&(*held)->tracee);
 	CLEW_EACH(runnable, &self->family.runnable) {
 		struct clew_member *member = *runnable;
 		if (member->tracee.state != CLEW_TRACEE_FREE)
@@ -352,8 +352,7 @@ static struct clew_error *check_that_it_can_work(uint32_t child)
 		return clew_explain_ptrace_refusal(errno, child);
 	clew_tracee_let_go(&tracee);
 	CLEW_AUTO(fd)
-	int schedule = clew_task_open(child, "schedstat"),
-	    children = clew_task_open(child, "children");
+	int schedule = clew_task_open(child, "schedstat"), children = clew_task_open(child, "children");
 	if (schedule < 0 || children < 0)
 		return clew_error_new("this kernel's /proc has no %s files",
 				      schedule < 0 ? "schedstat" : "children");

@@ -10,6 +10,7 @@
 #include "record/destination.h"
 #include "record/kernel_sampler.h"
 #include "record/launch.h"
+#include "record/ptrace_sampler.h"
 #include "record/runtimes.h"
 #include "record/scribe.h"
 #include "record/sudo.h"
@@ -127,6 +128,27 @@ static void create_trace(struct recorder *r)
 	r->trace = clew_trace_create((struct clew_trace_options){ files, r->request->keeps_arguments });
 }
 
+/** Where perf events are refused, a command can still be sampled through ptrace. */
+static struct clew_error *start_sampler(struct recorder *r)
+{
+	const struct clew_record_request *request = r->request;
+	uint32_t child = (uint32_t)r->launch.pid;
+	bool suits_ptrace =
+		child && !request->pids.count && !request->counts_cycles && clew_request_is_plain(request);
+	if (request->sampler == CLEW_SAMPLER_PTRACE)
+		return suits_ptrace
+			       ? clew_ptrace_sampler_start(request, child, &r->sampler)
+			       : clew_error_new(
+					 "ptrace samples only the CPU time of a command that is named after --");
+	CLEW_AUTO(error) struct clew_error *refusal = clew_kernel_sampler_start(request, child, &r->sampler);
+	if (!refusal || !suits_ptrace || request->sampler != CLEW_SAMPLER_BEST ||
+	    (refusal->os_code != EACCES && refusal->os_code != EPERM && refusal->os_code != ENOSYS &&
+	     refusal->os_code != ENODEV))
+		return CLEW_TAKE(refusal);
+	return clew_error_wrap(clew_ptrace_sampler_start(request, child, &r->sampler),
+			       "%s\nptrace cannot stand in", refusal->message);
+}
+
 static struct clew_error *begin(struct recorder *r)
 {
 	const struct clew_record_request *request = r->request;
@@ -138,7 +160,7 @@ static struct clew_error *begin(struct recorder *r)
 	allow_many_descriptors();
 	CLEW_TRY(clew_destination_open(request->output, &r->destination));
 	create_trace(r);
-	CLEW_TRY(clew_kernel_sampler_start(request, (uint32_t)r->launch.pid, &r->sampler));
+	CLEW_TRY(start_sampler(r));
 	r->start_ns = clew_now_ns();
 	create_profile(r);
 	CLEW_EACH(pid, &request->pids)

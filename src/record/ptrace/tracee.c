@@ -11,6 +11,7 @@
 
 #include "record/ptrace/task_state.h"
 #include "record/sampler.h"
+#include "trace/procfs.h"
 
 enum {
 	CALL_STOP = SIGTRAP | 0x80,
@@ -48,19 +49,20 @@ bool clew_tracee_interrupt(struct clew_tracee *tracee)
 static int find_stop(struct clew_tracee *tracee, int options)
 {
 	siginfo_t info = { 0 };
-	if (waitid(P_PID, tracee->present_tid, &info, WEXITED | WNOWAIT | __WALL | options)) {
-		bool may_have_new_id = tracee->present_tid != tracee->pid;
+	bool is_found = waitid(P_PID, tracee->present_tid, &info, WEXITED | WNOWAIT | __WALL | options) == 0;
+	bool is_leader = tracee->present_tid == tracee->pid;
+	if (!is_found && !is_leader) {
 		tracee->present_tid = tracee->pid;
-		if (may_have_new_id && ptrace(PTRACE_INTERRUPT, tracee->pid, NULL, NULL) == 0)
-			return find_stop(tracee, options);
-	} else if (!info.si_pid || info.si_code == CLD_TRAPPED) {
-		return info.si_status;
-	} else if (!tracee->is_awaited || tracee->present_tid != tracee->pid) {
-		// Its parent learns of its end only after its tracer.
-		waitid(P_PID, tracee->present_tid, &info, WEXITED | WNOHANG | __WALL);
+		return find_stop(tracee, options);
 	}
-	tracee->state = CLEW_TRACEE_FREE;
-	return 0;
+	bool is_over = !is_found || (info.si_pid && info.si_code != CLD_TRAPPED);
+	// A parent learns of an end only after the tracer, and ptrace knows a new id only after a real wait.
+	if (is_over ? !(is_leader && tracee->is_awaited) : info.si_status == EXEC_STOP)
+		waitid(P_PID, tracee->present_tid, &(siginfo_t){ 0 },
+		       (is_over ? WEXITED : WSTOPPED) | WNOHANG | __WALL);
+	if (is_over)
+		tracee->state = CLEW_TRACEE_FREE;
+	return is_over ? 0 : info.si_status;
 }
 
 static int signal_of(int status)
@@ -174,10 +176,10 @@ void clew_tracee_release(struct clew_tracee *tracee)
 	tracee->state = is_free ? CLEW_TRACEE_FREE : CLEW_TRACEE_INTERRUPTED;
 }
 
-void clew_tracee_prod(struct clew_tracee *tracee)
+void clew_tracee_check(struct clew_tracee *tracee)
 {
-	if (tracee->state == CLEW_TRACEE_INTERRUPTED && tracee->present_tid == tracee->pid &&
-	    ptrace(PTRACE_INTERRUPT, tracee->pid, NULL, NULL))
+	if (tracee->present_tid == tracee->pid &&
+	    clew_proc_status(tracee->pid, "TracerPid", 0) != (uint32_t)gettid())
 		tracee->state = CLEW_TRACEE_FREE;
 }
 

@@ -47,7 +47,7 @@ bool clew_tracee_await(struct clew_tracee *tracee, uint64_t timeout_ns);
 void clew_tracee_release(struct clew_tracee *tracee);
 
 /** Call it now and then while a stop is overdue: it finds out if the thread has been replaced by exec. */
-void clew_tracee_prod(struct clew_tracee *tracee);
+void clew_tracee_check(struct clew_tracee *tracee);
 
 /** Releases it from any state, cutting a transfer short if that goes on for long. */
 void clew_tracee_let_go(struct clew_tracee *tracee);

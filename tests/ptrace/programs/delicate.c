@@ -1,0 +1,198 @@
+/* delicate WHAT: for half a second, does something that a careless tracer would disturb, and says if it did.
+ */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition))
+
+enum {
+	BLOCK = 4 << 20,
+	PIECE = 100000,
+	FILLERS = 20000
+};
+
+static unsigned char sent[BLOCK], received[BLOCK];
+static volatile sig_atomic_t handled;
+
+static void fail(const char *condition)
+{
+	printf("failed: %s (%s)\n", condition, strerror(errno));
+	exit(1);
+}
+
+static double seconds(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static bool goes_on(void)
+{
+	static double end;
+	if (!end)
+		end = seconds() + (getenv("DELICATE_SECONDS") ? atof(getenv("DELICATE_SECONDS")) : 0.5);
+	return seconds() < end;
+}
+
+static void count_signal(int signal)
+{
+	handled += signal > 0;
+}
+
+/** None of these is restarted by the kernel after a stop. */
+static void wait_briefly(void)
+{
+	sigset_t none;
+	sigemptyset(&none);
+	int set = epoll_create1(0);
+	struct epoll_event event;
+	struct timespec moment = { 0, 1000 };
+	while (goes_on()) {
+		REQUIRE(sigtimedwait(&none, NULL, &moment) < 0 && errno == EAGAIN);
+		REQUIRE(epoll_pwait2(set, &event, 1, &moment, NULL) == 0);
+	}
+}
+
+/** The timer repeats, so a lost EINTR shows as a second signal during one wait. */
+static void expect_interruptions(void)
+{
+	sigset_t alarm, none;
+	sigemptyset(&none);
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGALRM);
+	sigprocmask(SIG_BLOCK, &alarm, NULL);
+	signal(SIGALRM, count_signal);
+	ualarm(100, 100);
+	struct epoll_event event;
+	for (int set = epoll_create1(0), before = 0; goes_on(); before = handled)
+		REQUIRE(epoll_pwait(set, &event, 1, -1, &none) < 0 && errno == EINTR &&
+			handled == before + 1);
+}
+
+static void count_signals(void)
+{
+	signal(SIGRTMIN, count_signal);
+	for (int raised = 1; goes_on(); raised++) {
+		raise(SIGRTMIN);
+		REQUIRE(handled == raised);
+	}
+}
+
+static void read_devices(void)
+{
+	for (int zero = open("/dev/zero", O_RDONLY); goes_on();) {
+		REQUIRE(getrandom(received, BLOCK / 8, 0) == BLOCK / 8);
+		received[BLOCK - 1] = 1;
+		REQUIRE(read(zero, received, BLOCK) == BLOCK && !received[BLOCK - 1]);
+	}
+}
+
+static void check_blocks(int fd, bool is_socket)
+{
+	for (ssize_t size = 0, got; true; size = (size + got) % BLOCK) {
+		got = is_socket ? recv(fd, received, BLOCK, MSG_WAITALL)
+				: read(fd, received, (size_t)(BLOCK - size));
+		if (!got)
+			exit(size != 0);
+		REQUIRE(got > 0 && (!is_socket || got == BLOCK) &&
+			memcmp(received, sent + size, (size_t)got) == 0);
+	}
+}
+
+static void await_success(void)
+{
+	int status;
+	REQUIRE(wait(&status) > 0 && status == 0);
+}
+
+static void send_blocks(bool is_socket)
+{
+	int ends[2];
+	REQUIRE((is_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends)) == 0);
+	for (size_t i = 0; i < BLOCK; i++)
+		sent[i] = (unsigned char)(i % 251);
+	if (!fork()) {
+		close(ends[1]);
+		check_blocks(ends[0], is_socket);
+	}
+	close(ends[0]);
+	struct iovec parts[] = { { sent, PIECE }, { sent, 0 }, { sent + PIECE, BLOCK - PIECE } };
+	struct msghdr message = { .msg_iov = parts, .msg_iovlen = 3 };
+	while (goes_on()) {
+		REQUIRE((is_socket ? send(ends[1], sent, BLOCK, 0) : write(ends[1], sent, BLOCK)) == BLOCK);
+		REQUIRE((is_socket ? sendmsg(ends[1], &message, 0) : writev(ends[1], parts, 3)) == BLOCK);
+	}
+	close(ends[1]);
+	await_success();
+}
+
+static void *spin(void *unused)
+{
+	while (!handled)
+		continue;
+	return unused;
+}
+
+/** So many arguments that a sample is likely to fall in the start of execve. */
+static void *exec_slowly(void *program)
+{
+	static char *arguments[FILLERS + 3];
+	arguments[0] = program;
+	for (size_t i = 1; i < FILLERS + 2; i++)
+		arguments[i] = "privileged";
+	execv(program, arguments);
+	exit(1);
+}
+
+static void exec_again_and_again(char *program, bool from_thread)
+{
+	for (; goes_on(); await_success()) {
+		if (fork())
+			continue;
+		if (!from_thread)
+			exec_slowly(program);
+		pthread_t thread;
+		pthread_create(&thread, NULL, spin, NULL);
+		pthread_create(&thread, NULL, exec_slowly, program);
+		spin(NULL);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	const char *what = argv[1];
+	if (strcmp(what, "privileged") == 0) {
+		REQUIRE(geteuid() != getuid() && argc == FILLERS + 2 && getenv("PATH"));
+		return 0;
+	}
+	if (strcmp(what, "waits") == 0)
+		wait_briefly();
+	else if (strcmp(what, "interruptions") == 0)
+		expect_interruptions();
+	else if (strcmp(what, "signals") == 0)
+		count_signals();
+	else if (strcmp(what, "devices") == 0)
+		read_devices();
+	else if (strcmp(what, "pipe") == 0 || strcmp(what, "socket") == 0)
+		send_blocks(strcmp(what, "socket") == 0);
+	else
+		exec_again_and_again(argv[2], strcmp(what, "thread-exec") == 0);
+	puts("undisturbed");
+	return 0;
+}

@@ -1,0 +1,86 @@
+/* shares HOW: spends known amounts of CPU time in known places. */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noipa))
+
+enum {
+	DEEP = 3000,
+	LARGE_FRAME = 1000,
+	ALTERNATE_STACK = 64 << 10
+};
+
+static double cpu_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+FRAME static void burn(double ms)
+{
+	for (double end = cpu_ms() + ms; cpu_ms() < end;) {
+		for (int turn = 0; turn < 100000; turn++)
+			__asm__ volatile("" : "+r"(turn));
+	}
+}
+
+FRAME static void *much(void *unused)
+{
+	burn(300);
+	return unused;
+}
+
+FRAME static void little(void)
+{
+	burn(100);
+}
+
+FRAME static void *naps(void *unused)
+{
+	for (int i = 0; i < 100; i++) {
+		burn(2);
+		usleep(2000);
+	}
+	return unused;
+}
+
+FRAME static void handler(int signal)
+{
+	burn(signal ? 100 : 0);
+}
+
+FRAME static void descend(int depth)
+{
+	char ballast[LARGE_FRAME];
+	if (depth > 1)
+		descend(depth - 1);
+	else
+		raise(SIGUSR1);
+	__asm__ volatile("" : : "r"(ballast) : "memory");
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 1 && strcmp(argv[1], "deep") == 0) {
+		sigaltstack(&(stack_t){ .ss_sp = malloc(ALTERNATE_STACK), .ss_size = ALTERNATE_STACK }, NULL);
+		sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+			  NULL);
+		descend(DEEP);
+	} else if (argc > 1) {
+		little();
+	} else {
+		pthread_t busy, sleepy;
+		pthread_create(&busy, NULL, much, NULL);
+		pthread_create(&sleepy, NULL, naps, NULL);
+		little();
+		pthread_join(busy, NULL);
+		pthread_join(sleepy, NULL);
+	}
+	return 0;
+}
