@@ -2,12 +2,13 @@
 
 uint32_t clew_links_index(struct clew_links *links, uint32_t id)
 {
-	struct clew_slot *slot = clew_table_probe(&links->indexes, id);
-	if (slot->value)
-		return slot->value;
-	uint32_t index = (uint32_t)CLEW_MAX(links->nodes.count, 1);
-	CLEW_AT(&links->nodes, index);
-	return clew_table_fill(&links->indexes, slot, id, index);
+	uint32_t index = clew_id_map_get(&links->indexes, id);
+	if (!index) {
+		index = (uint32_t)CLEW_MAX(links->nodes.count, 1);
+		CLEW_AT(&links->nodes, index);
+		clew_id_map_set(&links->indexes, id, index);
+	}
+	return index;
 }
 
 const char *clew_links_resolve(struct clew_links *links, struct clew_profile *profile, uint32_t index,
@@ -35,5 +36,5 @@ void clew_links_cleanup(struct clew_links *links)
 {
 	CLEW_RELEASE(&links->nodes);
 	CLEW_RELEASE(&links->path);
-	clew_table_cleanup(&links->indexes);
+	clew_id_map_cleanup(&links->indexes);
 }

@@ -2,6 +2,7 @@
 #ifndef CLEW_FORMATS_LINKS_H
 #define CLEW_FORMATS_LINKS_H
 
+#include "formats/id_map.h"
 #include "profile/profile.h"
 
 struct clew_link {
@@ -14,7 +15,7 @@ struct clew_link {
 /** All zeros is an empty set. */
 struct clew_links {
 	CLEW_VECTOR(struct clew_link) nodes; /**< From 1. */
-	struct clew_table indexes;
+	struct clew_id_map indexes;
 	clew_u32_vector path;
 };
 

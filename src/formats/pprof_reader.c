@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/reader.h"
+#include "formats/id_map.h"
 #include "formats/numbers.h"
 #include "formats/pprof.h"
 #include "io/lines.h"
@@ -51,7 +52,7 @@ struct reader {
 		uint32_t number;
 	}) lines;
 	CLEW_VECTOR(struct names) names, types;
-	struct clew_table location_ids, function_ids, mapping_ids; /**< To indexes, plus one. */
+	struct clew_id_map location_ids, function_ids, mapping_ids; /**< To indexes, plus one. */
 	struct clew_strings label_sets;
 	CLEW_VECTOR(struct label) labels;
 	clew_u32_vector strings, frames;
@@ -88,12 +89,12 @@ bool clew_pprof_recognise(struct clew_bytes head)
 
 static uint32_t location_index(struct reader *reader, uint64_t id)
 {
-	struct clew_slot *slot = clew_table_probe(&reader->location_ids, id);
-	if (!slot->value) {
+	uint32_t number = clew_id_map_get(&reader->location_ids, id);
+	if (!number) {
 		CLEW_PUSH(&reader->locations, { 0 });
-		clew_table_fill(&reader->location_ids, slot, id, (uint32_t)reader->locations.count);
+		clew_id_map_set(&reader->location_ids, id, number = (uint32_t)reader->locations.count);
 	}
-	return slot->value - 1;
+	return number - 1;
 }
 
 static void keep_sample(struct reader *reader, const Pprof__Sample *sample)
@@ -128,10 +129,10 @@ static void keep_location(struct reader *reader, const Pprof__Location *location
 			  { location->line[i]->function_id, clew_to_u32((double)location->line[i]->line) });
 }
 
-static void keep_names(struct reader *reader, struct clew_table *ids, uint64_t id, struct names names)
+static void keep_names(struct reader *reader, struct clew_id_map *ids, uint64_t id, struct names names)
 {
 	CLEW_PUSH(&reader->names, names);
-	clew_table_set(ids, id, (uint32_t)reader->names.count);
+	clew_id_map_set(ids, id, (uint32_t)reader->names.count);
 }
 
 static void keep_part(struct reader *reader, const Pprof__Profile *part)
@@ -226,9 +227,9 @@ static struct clew_string text_at(struct reader *reader, uint64_t index)
 	return clew_strings_get(&reader->profile->strings, string_at(reader, index));
 }
 
-static struct names names_of(struct reader *reader, const struct clew_table *ids, uint64_t id)
+static struct names names_of(struct reader *reader, const struct clew_id_map *ids, uint64_t id)
 {
-	uint32_t index = clew_table_get(ids, id);
+	uint32_t index = clew_id_map_get(ids, id);
 	if (!index && id)
 		reader->fault = "a location has a function or mapping that is not declared";
 	return index ? reader->names.items[index - 1] : (struct names){ 0 };
@@ -355,9 +356,9 @@ struct clew_error *clew_pprof_read(struct clew_import *import)
 	CLEW_RELEASE(&reader.labels);
 	CLEW_RELEASE(&reader.strings);
 	CLEW_RELEASE(&reader.frames);
-	clew_table_cleanup(&reader.location_ids);
-	clew_table_cleanup(&reader.function_ids);
-	clew_table_cleanup(&reader.mapping_ids);
+	clew_id_map_cleanup(&reader.location_ids);
+	clew_id_map_cleanup(&reader.function_ids);
+	clew_id_map_cleanup(&reader.mapping_ids);
 	clew_table_cleanup(&reader.processes);
 	clew_table_cleanup(&reader.threads);
 	clew_strings_cleanup(&reader.label_sets);
