@@ -226,8 +226,10 @@ static enum clew_verdict cross_go_stacks(struct clew_address_space *space, const
 	const struct clew_region *region = find_region(space, last->pc - last->is_return);
 	struct clew_go_place go;
 	if (!region || !region->binary ||
-	    !clew_binary_find_go(region->binary,
-				 (struct clew_place){ last->pc - region->bias, last->is_return }, &go) ||
+	    !clew_binary_find_go(
+		    region->binary,
+		    (struct clew_place){ .pc = last->pc - region->bias, .is_return = last->is_return },
+		    &go) ||
 	    !clew_go_switches_stacks(&go.function))
 		return CLEW_VERDICT_NO_UNWIND_INFO;
 	struct clew_registers caller;
