@@ -33,12 +33,14 @@ else()
 endif()
 string(REPLACE x86_64 x86 core_arch ${arch})
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+# In this order, the variables that a first throw uses share the page that the loader has written already.
 add_library(clew_runtime OBJECT
-  ${sources} ${format} arch/${arch}.S libc/${CLEW_LIBC}.c ../elf/elf.c ../unwind/arch_${core_arch}.c
+  ${format} ${sources} arch/${arch}.S libc/${CLEW_LIBC}.c ../elf/elf.c ../unwind/arch_${core_arch}.c
   ../unwind/cfi_records.c ../unwind/expression.c ../unwind/row.c ../unwind/step.c)
 target_compile_definitions(clew_runtime PRIVATE ${libc_macro})
 target_compile_options(clew_runtime PRIVATE "$<$<COMPILE_LANGUAGE:C>:${CLEW_WARNINGS}>" -O2
-  -fasynchronous-unwind-tables -fno-stack-protector -fno-semantic-interposition -ffunction-sections)
+  -fasynchronous-unwind-tables -fno-stack-protector -fno-semantic-interposition -ffunction-sections
+  -fno-tree-slp-vectorize) # A wide load of fields that were just stored one by one stalls.
 if(arch STREQUAL aarch64)
   target_compile_options(clew_runtime PRIVATE -mbranch-protection=standard -mno-outline-atomics)
 elseif(arch STREQUAL arm AND CMAKE_C_COMPILER_ID STREQUAL GNU)

@@ -107,7 +107,7 @@ bool clew_tracer_step(struct clew_tracer *tracer)
 }
 
 /**
- * Stores the cursor's frame and moves on, for as long as that takes only permanent, compact plans and
+ * Stores the cursor's frame and moves on, for as long as that takes only remembered, compact plans and
  * three registers. It leaves room for the frame in which it stops.
  */
 CLEW_INLINE void **trace_quickly(struct clew_tracer *tracer, void **frames, void **last)
@@ -120,8 +120,10 @@ CLEW_INLINE void **trace_quickly(struct clew_tracer *tracer, void **frames, void
 	uintptr_t pc = cursor->r[CLEW_PC], sp = cursor->r[CLEW_SP], fp = cursor->r[CLEW_FP];
 	for (; frames < last; frames++) {
 		unsigned begun;
-		const struct clew_memo *memo = clew_memo_find(used, clew_code_address(pc) - 1, &begun);
-		if (CLEW_UNLIKELY(!memo || !memo->stride.shortcut))
+		uintptr_t address = clew_code_address(pc) - 1;
+		const struct clew_memo *memo = clew_memo_find(used, address, &begun);
+		if (CLEW_UNLIKELY(!memo) || (CLEW_UNLIKELY(!memo->stride.shortcut) &&
+					     !clew_memo_holds(memo, begun, &tracer->trail, address)))
 			break;
 		struct clew_step step = memo->stride.step;
 		uintptr_t base = clew_step_base(step, sp, fp), cfa = clew_offset_by(base, step.cfa_offset);

@@ -73,6 +73,11 @@ CLEW_INLINE void clew_cursor_set(struct clew_cursor *cursor, size_t slot, uint64
 		cursor->d[slot - CLEW_INTEGER_COUNT] = value;
 }
 
+CLEW_INLINE uintptr_t clew_offset_by(uintptr_t address, intptr_t offset)
+{
+	return address + (uintptr_t)offset;
+}
+
 CLEW_INLINE uintptr_t clew_peek(uintptr_t address)
 {
 	return (uintptr_t)clew_load_word((const void *)address, CLEW_WORD);

@@ -3,15 +3,17 @@
 
 #include "base/reader.h"
 
+#define CLEW_GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 /** Spreads an address over @p bits bits. */
 CLEW_INLINE uint32_t clew_scatter(uintptr_t address, unsigned bits)
 {
-	return (uint32_t)address * UINT32_C(0x9e3779b1) >> (32 - bits);
+	return (uint32_t)address * (uint32_t)(CLEW_GOLDEN_RATIO >> 32) >> (32 - bits);
 }
 
 CLEW_INLINE uint64_t clew_stamp_word(uint64_t stamp, uint64_t word)
 {
-	stamp = (stamp ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	stamp = (stamp ^ word) * CLEW_GOLDEN_RATIO;
 	return stamp ^ stamp >> 32;
 }
 

@@ -1,7 +1,7 @@
 #include "runtime/memo.h"
 
 enum {
-	FIRST_MEMOS = CLEW_MEMO_FIRST_BUCKETS * 3 / 2,
+	FIRST_MEMOS = (CLEW_MEMO_WAYS << CLEW_MEMO_FIRST_BUCKET_BITS) / 3,
 	/* Were every miss to evict, a program that cycles through too many addresses would never hit. */
 	MISSES_PER_EVICTION = 8,
 };
@@ -34,7 +34,7 @@ static unsigned claim(void)
 {
 	unsigned ticket = atomic_fetch_add_explicit(&clew_memos.tickets, 1, memory_order_relaxed);
 	if (ticket == FIRST_MEMOS)
-		atomic_store_explicit(&clew_memos.bucket_mask, CLEW_MEMO_BUCKETS - 1, memory_order_relaxed);
+		atomic_store_explicit(&clew_memos.has_grown, true, memory_order_relaxed);
 	if (ticket < CLEW_MEMO_CAPACITY)
 		return 1 + ticket;
 	ticket -= CLEW_MEMO_CAPACITY;

@@ -28,16 +28,16 @@ enum {
 	CLEW_MEMO_CAPACITY = 896 * 1024 / sizeof(struct clew_memo),
 	CLEW_MEMO_WAYS = 4,
 	CLEW_MEMO_BUCKET_BITS = 13,
-	CLEW_MEMO_BUCKETS = 1 << CLEW_MEMO_BUCKET_BITS,
-	CLEW_MEMO_FIRST_BUCKETS = 64,
+	CLEW_MEMO_FIRST_BUCKET_BITS = 6,
 };
 
-/* The index starts as its last few buckets, so that a first throw touches a single page. */
+/* A first throw is mostly page faults. It has a small index of its own, and touches only the first page. */
 struct clew_memos {
-	atomic_ushort index[CLEW_MEMO_BUCKETS][CLEW_MEMO_WAYS];
-	_Alignas(64) atomic_uint bucket_mask;
 	_Alignas(64) atomic_uint tickets;
+	_Alignas(64) atomic_bool has_grown;
+	atomic_ushort first_index[1 << CLEW_MEMO_FIRST_BUCKET_BITS][CLEW_MEMO_WAYS];
 	_Alignas(64) struct clew_memo memos[1 + CLEW_MEMO_CAPACITY + 1]; /**< The ends stay empty. */
+	atomic_ushort index[1 << CLEW_MEMO_BUCKET_BITS][CLEW_MEMO_WAYS];
 };
 extern CLEW_INTERNAL struct clew_memos clew_memos;
 
@@ -50,9 +50,9 @@ CLEW_INLINE void clew_trail_start(struct clew_trail *trail, bool may_lock)
 
 CLEW_INLINE atomic_ushort *clew_memo_bucket(uintptr_t address)
 {
-	unsigned mask = atomic_load_explicit(&clew_memos.bucket_mask, memory_order_relaxed);
-	unsigned hash = clew_scatter(address, CLEW_MEMO_BUCKET_BITS) & (mask | (CLEW_MEMO_FIRST_BUCKETS - 1));
-	return clew_memos.index[CLEW_MEMO_BUCKETS - 1 - hash];
+	return atomic_load_explicit(&clew_memos.has_grown, memory_order_relaxed)
+		       ? clew_memos.index[clew_scatter(address, CLEW_MEMO_BUCKET_BITS)]
+		       : clew_memos.first_index[clew_scatter(address, CLEW_MEMO_FIRST_BUCKET_BITS)];
 }
 
 /** Begins to read @p memo, and says whether it is that of @p address. */
@@ -85,7 +85,7 @@ CLEW_INLINE const struct clew_memo *clew_memo_find(const struct clew_memo *last,
 
 CLEW_INLINE uintptr_t clew_memo_pointer(uintptr_t address, int32_t offset)
 {
-	return offset ? address + (uintptr_t)(intptr_t)offset : 0;
+	return offset ? clew_offset_by(address, offset) : 0;
 }
 
 /** Ends a read of @p memo with all that it holds. Returns false if a write came in between. */
@@ -95,9 +95,9 @@ CLEW_INLINE bool clew_memo_unpack(const struct clew_memo *memo, unsigned begun, 
 	ret->stride = memo->stride;
 	ret->arguments_size = memo->arguments_size;
 	ret->personality = memo->personality;
-	ret->start = address + (uintptr_t)(intptr_t)memo->start_offset;
+	ret->start = clew_offset_by(address, memo->start_offset);
 	ret->lsda = clew_memo_pointer(address, memo->lsda_offset);
-	ret->landing_pad = address + (uintptr_t)(intptr_t)memo->landing_offset;
+	ret->landing_pad = clew_offset_by(address, memo->landing_offset);
 	ret->text_base = ret->data_base = 0;
 	ret->witness = memo->witness;
 	return clew_sequence_end_read(&memo->sequence, begun);

@@ -38,11 +38,6 @@ static struct {
 	} places[CAPACITY];
 } table;
 
-static bool holds(const struct clew_loaded *module, uintptr_t address)
-{
-	return address - module->start < module->end - module->start;
-}
-
 static uint32_t stamp_of(const struct clew_loaded *module)
 {
 	return (uint32_t)clew_stamp_bytes(0, module->segments, module->segment_count * sizeof(clew_segment));
@@ -77,25 +72,37 @@ bool clew_loaded_from_header(uintptr_t header, const char *path, struct clew_loa
 	return true;
 }
 
+const clew_segment *clew_loaded_segment(const struct clew_loaded *module, uint32_t type)
+{
+	for (size_t i = 0; i < module->segment_count; i++) {
+		if (module->segments[i].p_type == type && module->segments[i].p_memsz)
+			return &module->segments[i];
+	}
+	return NULL;
+}
+
 struct clew_image clew_loaded_image(const struct clew_loaded *module)
 {
 	struct clew_image image = { module->start, module->end, .is_permanent = module->is_permanent };
-	for (size_t i = 0; i < module->segment_count; i++) {
-		if (module->segments[i].p_type == TABLE_SEGMENT && module->segments[i].p_memsz) {
-			image.table = module->bias + module->segments[i].p_vaddr;
-			image.table_size = module->segments[i].p_memsz;
-		}
+	const clew_segment *segment = clew_loaded_segment(module, TABLE_SEGMENT);
+	if (segment) {
+		image.table = module->bias + segment->p_vaddr;
+		image.table_size = segment->p_memsz;
 	}
 	return image;
 }
 
-static bool read_if_holds(const struct place *place, uintptr_t address, struct clew_loaded *ret)
+static bool read_place(const struct place *place, struct clew_loaded *ret)
 {
-	if (!holds(&place->module, address))
-		return false;
 	unsigned begun = clew_sequence_begin_read(&place->sequence);
 	*ret = place->module;
-	return clew_sequence_end_read(&place->sequence, begun) && holds(ret, address);
+	return clew_sequence_end_read(&place->sequence, begun);
+}
+
+static bool read_if_holds(const struct place *place, uintptr_t address, struct clew_loaded *ret)
+{
+	return clew_loaded_holds(&place->module, address) && read_place(place, ret) &&
+	       clew_loaded_holds(ret, address);
 }
 
 static void raise_to(atomic_size_t *bound, size_t value)
@@ -136,6 +143,11 @@ bool clew_modules_find_permanent(uintptr_t address, struct clew_loaded *ret)
 	return false;
 }
 
+bool clew_modules_permanent_at(size_t index, struct clew_loaded *ret)
+{
+	return index < table.count && read_place(&table.places[index], ret) && ret->is_permanent;
+}
+
 static bool is_still_loaded(const struct clew_loaded *module)
 {
 	return module->is_permanent ||
@@ -163,9 +175,9 @@ static int note_module(struct dl_phdr_info *info, size_t size CLEW_UNUSED, void 
 	struct listing *listing = argument;
 	struct clew_loaded *module = &listing->module;
 	*module = measure(info->dlpi_addr, info->dlpi_name, info->dlpi_phdr, info->dlpi_phnum);
-	module->is_permanent = !clew_libc_unloads || holds(module, (uintptr_t)&table);
+	module->is_permanent = !clew_libc_unloads || clew_loaded_holds(module, (uintptr_t)&table);
 	put(listing->index++, module);
-	return listing->wanted && holds(module, listing->wanted);
+	return listing->wanted && clew_loaded_holds(module, listing->wanted);
 }
 
 bool clew_modules_meet(uintptr_t address, struct clew_loaded *ret)
@@ -204,8 +216,9 @@ __attribute__((constructor(101))) static void meet_first_modules(void)
 	bool has_program = false;
 	for (size_t i = 0; i < table.count; i++) {
 		const struct clew_loaded *module = &table.places[i].module;
-		has_program |= holds(module, program);
-		if (holds(module, program) || (loader && holds(module, loader)) || holds(module, libc))
+		has_program |= clew_loaded_holds(module, program);
+		if (clew_loaded_holds(module, program) || (loader && clew_loaded_holds(module, loader)) ||
+		    clew_loaded_holds(module, libc))
 			first_count = i + 1;
 	}
 	for (size_t i = 0; has_program && i < first_count; i++) {

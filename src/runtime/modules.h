@@ -30,6 +30,14 @@ CLEW_INLINE bool clew_image_holds(const struct clew_image *image, uintptr_t addr
 	return address - image->start < image->end - image->start;
 }
 
+CLEW_INLINE bool clew_loaded_holds(const struct clew_loaded *module, uintptr_t address)
+{
+	return address - module->start < module->end - module->start;
+}
+
+/** Returns NULL if there is none of that type, or it is empty. */
+const clew_segment *clew_loaded_segment(const struct clew_loaded *module, uint32_t type);
+
 /** Reads the headers of the module whose first page is at @p header. */
 bool clew_loaded_from_header(uintptr_t header, const char *path, struct clew_loaded *ret);
 
@@ -38,6 +46,9 @@ struct clew_image clew_loaded_image(const struct clew_loaded *module);
 /** These two are async-signal-safe. The second passes over a module that has been unloaded. */
 bool clew_modules_find_permanent(uintptr_t address, struct clew_loaded *ret);
 bool clew_modules_find(uintptr_t address, struct clew_loaded *ret);
+
+/** Counts in the order in which the loader searches for symbols. Fails at the first module that can go. */
+bool clew_modules_permanent_at(size_t index, struct clew_loaded *ret);
 
 /** Asks dl_iterate_phdr, which takes the loader's lock, and remembers what that reports. */
 bool clew_modules_meet(uintptr_t address, struct clew_loaded *ret);

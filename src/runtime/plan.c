@@ -52,6 +52,7 @@ static void compact(const struct clew_row *row, struct clew_stride *stride)
 	for (size_t i = 0; i < CLEW_KEPT_COUNT; i++) {
 		fits &= compact_rule(row, clew_kept_slots[i], &stride->saved[i]);
 		followed |= clew_slot_bit(clew_kept_slots[i]);
+		stride->has_saved |= stride->saved[i] != 0;
 	}
 	if (!fits || (row->changed & ~followed))
 		stride->step.kind = CLEW_STEP_GENERAL;
@@ -77,13 +78,11 @@ static enum clew_outcome read_plan(uintptr_t address, bool may_lock, struct clew
 	return outcome == CLEW_UNKNOWN_REGISTER ? CLEW_OK : outcome;
 }
 
-static void follow_pointers(struct clew_plan *plan)
+static void follow_personality(struct clew_plan *plan)
 {
 	if (plan->stride.has_indirect_personality)
 		plan->personality = clew_peek(plan->personality);
-	if (plan->stride.has_indirect_lsda)
-		plan->lsda = clew_peek(plan->lsda);
-	plan->stride.has_indirect_personality = plan->stride.has_indirect_lsda = false;
+	plan->stride.has_indirect_personality = false;
 }
 
 /* A witness vouches for the table alone. What a table points to is remembered only if it is permanent. */
@@ -92,7 +91,7 @@ static CLEW_NOINLINE enum clew_outcome learn(struct clew_trail *trail, uintptr_t
 {
 	enum clew_outcome outcome = read_plan(address, trail->may_lock, plan);
 	if (outcome == CLEW_OK && plan->stride.lifetime == CLEW_LIFETIME_PERMANENT) {
-		follow_pointers(plan);
+		follow_personality(plan);
 		if (plan->stride.duty == CLEW_DUTY_UNKNOWN)
 			clew_tables_settle(address, plan);
 		if (plan->stride.step.kind <= CLEW_STEP_FROM_FP)
@@ -100,7 +99,7 @@ static CLEW_NOINLINE enum clew_outcome learn(struct clew_trail *trail, uintptr_t
 	}
 	if (outcome == CLEW_OK || outcome == CLEW_NOT_COVERED)
 		trail->memo = clew_memo_store(address, plan, stale) ?: trail->memo;
-	follow_pointers(plan);
+	follow_personality(plan);
 	return outcome;
 }
 
@@ -111,9 +110,9 @@ enum clew_outcome clew_plan_find(struct clew_trail *trail, uintptr_t address, st
 	if (!memo || !clew_memo_unpack(memo, begun, ret))
 		return learn(trail, address, NULL, ret);
 	if (ret->stride.lifetime != CLEW_LIFETIME_PERMANENT) {
-		if (!clew_tables_confirm(trail, address, ret))
+		if (!clew_tables_confirm(trail, address, ret->stride.lifetime, &ret->witness))
 			return learn(trail, address, memo, ret);
-		follow_pointers(ret);
+		follow_personality(ret);
 	}
 	trail->memo = memo;
 	return ret->stride.source == CLEW_PLAN_UNCOVERED ? CLEW_NOT_COVERED : CLEW_OK;

@@ -37,15 +37,16 @@ struct clew_stride {
 	struct clew_step step;
 	int8_t saved[CLEW_KEPT_COUNT]; /**< In words from the return address; 0 if a register is not saved. */
 	uint8_t shortcut;	       /**< The duty, if the plan is permanent and compact; else unknown. */
-	uint8_t duty;
-	uint8_t source : 2, lifetime : 2;
-	uint8_t has_indirect_personality : 1, has_indirect_lsda : 1;
+	bool has_saved;
+	uint8_t duty : 2, source : 2, lifetime : 2;
+	uint8_t has_indirect_personality : 1;
 	uint8_t has_inline_entry : 1; /**< On ARM. */
 };
 
 /** Shows whether the table that a plan was read from is still there. */
 struct clew_witness {
 	uint32_t entry, stamp;
+	int32_t table_offset, fde_offset; /**< From the plan's address. ARM does without them. */
 };
 
 struct clew_plan {

@@ -1,14 +1,10 @@
 /* The printer for crash handlers. Its lines are those of the sanitizers, which symbolizers know. */
 #include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "elf/elf.h"
 #include "runtime/backtrace.h"
+#include "runtime/file.h"
 #include "runtime/finder.h"
 #include "runtime/kernel.h"
-
-#define PROGRAM_PATH "/proc/self/exe"
 
 enum {
 	MOST_LINES = 256,
@@ -62,51 +58,6 @@ static void put_number(struct output *out, const char *prefix, uintptr_t number,
 	put_text(out, first);
 }
 
-static bool is_program(const struct clew_loaded *module)
-{
-	return !module->path || !clew_is_readable((uintptr_t)module->path, 1) || !module->path[0];
-}
-
-static struct clew_bytes build_id_of(const struct clew_loaded *module)
-{
-	struct clew_bytes id = { 0 };
-	for (size_t i = 0; i < module->segment_count && !id.size; i++) {
-		const clew_segment *segment = &module->segments[i];
-		uintptr_t notes = module->bias + segment->p_vaddr;
-		if (segment->p_type == PT_NOTE && clew_is_readable(notes, segment->p_memsz))
-			id = clew_elf_build_id_in(
-				(struct clew_bytes){ (const uint8_t *)notes, segment->p_memsz },
-				segment->p_align);
-	}
-	return id;
-}
-
-static struct clew_bytes map_file(const char *path)
-{
-	int fd = (int)CLEW_SYSTEM_CALL(SYS_openat, AT_FDCWD, path,
-				       O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0)
-		return (struct clew_bytes){ 0 };
-	long size = CLEW_SYSTEM_CALL(SYS_lseek, fd, 0, SEEK_END);
-	const uint8_t *data = size > 0 ? clew_map(fd, (size_t)size) : NULL;
-	CLEW_SYSTEM_CALL(SYS_close, fd);
-	return (struct clew_bytes){ data, data ? (size_t)size : 0 };
-}
-
-static bool same_bytes(struct clew_bytes a, struct clew_bytes b)
-{
-	return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
-}
-
-/* An upgrade may have replaced the file since it was loaded. */
-static bool is_file_of(const struct clew_elf *elf, const struct clew_loaded *module)
-{
-	struct clew_bytes segments = { (const uint8_t *)module->segments,
-				       module->segment_count * sizeof(clew_segment) };
-	return same_bytes(elf->segments.bytes, segments) &&
-	       same_bytes(clew_elf_build_id(elf), build_id_of(module));
-}
-
 /** @p address and @p pc are link-time ones. */
 static bool put_symbol_from(struct output *out, const struct clew_elf *elf, const char *table,
 			    uintptr_t address, uintptr_t pc)
@@ -129,33 +80,31 @@ static bool put_symbol_from(struct output *out, const struct clew_elf *elf, cons
 
 static void put_symbol(struct output *out, const struct clew_loaded *module, uintptr_t address, uintptr_t pc)
 {
-	struct clew_bytes file = map_file(is_program(module) ? PROGRAM_PATH : module->path);
-	if (!file.data)
-		return;
 	struct clew_elf elf;
-	if (clew_elf_open(file, &elf) && is_file_of(&elf, module) &&
-	    !put_symbol_from(out, &elf, ".symtab", address, pc))
+	if (!clew_file_open(module, &elf))
+		return;
+	if (!put_symbol_from(out, &elf, ".symtab", address, pc))
 		put_symbol_from(out, &elf, ".dynsym", address, pc);
-	clew_unmap(file.data, file.size);
+	clew_file_close(&elf);
 }
 
 static CLEW_NOINLINE void put_program_path(struct output *out)
 {
 	char path[LONGEST_PATH] = { 0 };
-	long size = CLEW_SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, PROGRAM_PATH, path, sizeof(path) - 1);
-	put_text(out, size > 0 ? path : PROGRAM_PATH);
+	long size = CLEW_SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, CLEW_PROGRAM_PATH, path, sizeof(path) - 1);
+	put_text(out, size > 0 ? path : CLEW_PROGRAM_PATH);
 }
 
 static void put_module(struct output *out, const struct clew_loaded *module, uintptr_t address)
 {
 	put_text(out, " (");
-	if (is_program(module))
+	if (clew_loaded_is_program(module))
 		put_program_path(out);
 	else
 		put_text(out, module->path);
 	put_number(out, "+0x", address, HEXADECIMAL);
 	put_text(out, ")");
-	struct clew_bytes id = build_id_of(module);
+	struct clew_bytes id = clew_loaded_build_id(module);
 	if (!id.size)
 		return;
 	put_text(out, " (BuildId: ");

@@ -5,31 +5,32 @@
 #include "runtime/memo.h"
 #include "runtime/tables.h"
 
-CLEW_INLINE uintptr_t clew_offset_by(uintptr_t address, intptr_t offset)
-{
-	return address + (uintptr_t)offset;
-}
-
 CLEW_INLINE uintptr_t clew_step_base(struct clew_step step, uintptr_t sp, uintptr_t fp)
 {
 	return step.kind == CLEW_STEP_FROM_FP ? fp : sp;
 }
 
 /* Which registers a function saves is hard to predict, so each is read, or the return address instead. */
+CLEW_INLINE void clew_restore_kept(struct clew_cursor *cursor, const int8_t *saved, uintptr_t return_at)
+{
+#pragma GCC unroll 32
+	for (size_t i = 0; i < CLEW_KEPT_COUNT; i++) {
+		size_t slot = clew_kept_slots[i];
+		const void *place = (const void *)clew_offset_by(return_at, (intptr_t)saved[i] * CLEW_WORD);
+		uint64_t value =
+			clew_load_word(place, slot < CLEW_INTEGER_COUNT ? CLEW_WORD : sizeof(uint64_t));
+		uint64_t present = clew_cursor_get(cursor, slot);
+		__asm__("" : "+r"(value), "+r"(present)); // Or the compiler makes a branch of it.
+		clew_cursor_set(cursor, slot, saved[i] ? value : present);
+	}
+}
+
 CLEW_INLINE void clew_stride_take(struct clew_cursor *cursor, const struct clew_stride *stride)
 {
 	uintptr_t base = clew_step_base(stride->step, cursor->r[CLEW_SP], cursor->r[CLEW_FP]);
 	uintptr_t return_at = clew_offset_by(base, stride->step.return_offset);
-#pragma GCC unroll 32
-	for (size_t i = 0; i < CLEW_KEPT_COUNT; i++) {
-		size_t slot = clew_kept_slots[i];
-		const void *place = (const void *)clew_offset_by(return_at, stride->saved[i] * CLEW_WORD);
-		uint64_t saved =
-			clew_load_word(place, slot < CLEW_INTEGER_COUNT ? CLEW_WORD : sizeof(uint64_t));
-		uint64_t present = clew_cursor_get(cursor, slot);
-		__asm__("" : "+r"(saved), "+r"(present)); // Or the compiler makes a branch of it.
-		clew_cursor_set(cursor, slot, stride->saved[i] ? saved : present);
-	}
+	if (stride->has_saved)
+		clew_restore_kept(cursor, stride->saved, return_at);
 	uintptr_t saved_fp = clew_peek(clew_offset_by(return_at, stride->step.frame_offset));
 	cursor->r[CLEW_FP] = stride->step.frame_offset ? saved_fp : cursor->r[CLEW_FP];
 	cursor->r[CLEW_SP] = clew_offset_by(base, stride->step.cfa_offset);
@@ -46,6 +47,27 @@ enum clew_outcome clew_step_by_row(struct clew_cursor *cursor, const struct clew
 enum clew_outcome clew_step(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
 			    struct clew_stack *stack);
 
+/** For a memo that is being read and has no shortcut: whether it has a compact stride that still holds. */
+CLEW_INLINE bool clew_memo_holds(const struct clew_memo *memo, unsigned begun, struct clew_trail *trail,
+				 uintptr_t address)
+{
+	struct clew_witness witness = memo->witness;
+	enum clew_lifetime lifetime = memo->stride.lifetime;
+	return memo->stride.step.kind <= CLEW_STEP_FROM_FP && lifetime != CLEW_LIFETIME_PERMANENT &&
+	       clew_sequence_end_read(&memo->sequence, begun) &&
+	       clew_tables_confirm(trail, address, lifetime, &witness);
+}
+
+/** Ends the read of a memo, and takes its stride unless a write came in between. */
+CLEW_INLINE bool clew_memo_take(const struct clew_memo *memo, unsigned begun, struct clew_cursor *cursor)
+{
+	struct clew_stride stride = memo->stride;
+	if (CLEW_UNLIKELY(!clew_sequence_end_read(&memo->sequence, begun)))
+		return false;
+	clew_stride_take(cursor, &stride);
+	return true;
+}
+
 /** Steps until the cursor is in a frame with more to do than @p duty, and gives that frame's plan. */
 CLEW_INLINE enum clew_outcome clew_step_to_duty(struct clew_cursor *cursor, struct clew_trail *trail,
 						enum clew_duty duty, struct clew_plan *ret)
@@ -56,12 +78,12 @@ CLEW_INLINE enum clew_outcome clew_step_to_duty(struct clew_cursor *cursor, stru
 		const struct clew_memo *memo = clew_memo_find(trail->memo, address, &begun);
 		if (CLEW_LIKELY(memo)) {
 			trail->memo = memo;
-			struct clew_stride stride = memo->stride;
-			if (stride.shortcut >= duty && clew_sequence_end_read(&memo->sequence, begun)) {
-				clew_stride_take(cursor, &stride);
+			bool can_pass =
+				CLEW_LIKELY(memo->stride.shortcut >= duty) ||
+				(memo->stride.duty >= duty && clew_memo_holds(memo, begun, trail, address));
+			if (can_pass && clew_memo_take(memo, begun, cursor))
 				continue;
-			}
-			if (stride.shortcut && clew_memo_unpack(memo, begun, ret))
+			if (memo->stride.shortcut && clew_memo_unpack(memo, begun, ret))
 				return CLEW_OK;
 		}
 		enum clew_outcome outcome = clew_plan_find(trail, address, ret);

@@ -13,7 +13,8 @@ enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew
 				   struct clew_row *row);
 
 /** Whether a remembered plan that is not permanent still holds. */
-bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, const struct clew_plan *plan);
+bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, enum clew_lifetime lifetime,
+			 const struct clew_witness *witness);
 
 /** Works out a duty that is unknown. */
 void clew_tables_settle(uintptr_t address, struct clew_plan *plan);

@@ -1,6 +1,8 @@
 /* Finds the FDE of an address, and later whether it is still the same one. */
 #include "runtime/dwarf/description.h"
 
+#include <sys/auxv.h>
+
 #include "runtime/dwarf/abi.h"
 #include "runtime/dwarf/registry.h"
 #include "runtime/finder.h"
@@ -20,54 +22,92 @@ struct usual_header {
 };
 
 enum {
-	USUAL_FORMAT = 0x3b031b01
+	USUAL_FORMAT = 0x3b031b01,
+	BLOCK = 2 * sizeof(uint64_t),
 };
 
-CLEW_INLINE uint64_t stamp_record(uint64_t stamp, const uint8_t *record)
+CLEW_INLINE uint64_t stamp_block(uint64_t stamp, const uint8_t *block)
 {
-	return clew_stamp_bytes(stamp, record + sizeof(uint32_t), clew_load_u32(record));
+	unsigned __int128 product = (unsigned __int128)(clew_load_u64(block) ^ stamp ^ CLEW_GOLDEN_RATIO) *
+				    (clew_load_u64(block + sizeof(uint64_t)) ^ ~CLEW_GOLDEN_RATIO);
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/** Most records take two blocks, which overlap. Returns false for a tiny record or a 64-bit one. */
+CLEW_INLINE bool stamp_record(const uint8_t *record, uint64_t *stamp)
+{
+	int32_t last = (int32_t)(clew_load_u32(record) + sizeof(uint32_t) - BLOCK);
+	if (CLEW_UNLIKELY(last < 0))
+		return false;
+	*stamp = stamp_block(*stamp, record);
+	for (int32_t at = BLOCK; CLEW_UNLIKELY(at < last); at += BLOCK)
+		*stamp = stamp_block(*stamp, record + at);
+	*stamp = stamp_block(*stamp, record + last);
+	return true;
 }
 
 /*
  * A library that replaces another can have the same address, size and link map, and no build id. So the
- * witness is the FDE itself and its CIE, reached through the present header, as a search would reach them.
+ * witness is the FDE itself and its CIE.
  */
-CLEW_INLINE bool stamp_entry(uintptr_t table, uint32_t entry, uint32_t *ret)
+CLEW_INLINE bool stamp_fde(const uint8_t *fde, uint32_t *ret)
+{
+	const uint8_t *cie = fde + sizeof(uint32_t) - clew_load_u32(fde + sizeof(uint32_t));
+	uint64_t own = 0, common = 1;
+	bool is_usual = stamp_record(fde, &own) && stamp_record(cie, &common);
+	*ret = (uint32_t)(own + common);
+	return is_usual;
+}
+
+/** Returns @p pointer in such a way that the compiler cannot put an equal one in its place. */
+CLEW_INLINE const void *opaque(uintptr_t pointer)
+{
+	__asm__("" : "+r"(pointer));
+	return (const void *)pointer;
+}
+
+/*
+ * The present table must lead to the FDE before that may be read. The reads still use the remembered
+ * addresses, so that the processor does not have to wait for one cache miss to begin the next.
+ */
+CLEW_INLINE bool bears_out(uintptr_t table, uintptr_t address, const struct clew_witness *witness,
+			   uint32_t *stamp)
+{
+	uintptr_t table_at = clew_offset_by(address, witness->table_offset);
+	uintptr_t fde_at = clew_offset_by(address, witness->fde_offset);
+	const struct usual_header *header = opaque(table_at);
+	const uint8_t *fde = opaque(fde_at);
+	return table == table_at && header->format == USUAL_FORMAT && witness->entry < header->count &&
+	       clew_offset_by(table_at, header->entries[witness->entry].fde) == fde_at &&
+	       stamp_fde(fde, stamp);
+}
+
+static bool make_witness(uintptr_t table, uintptr_t address, struct clew_description *ret)
 {
 	const struct usual_header *header = (const struct usual_header *)table;
-	if (!header || header->format != USUAL_FORMAT || entry >= header->count)
+	if (header->format != USUAL_FORMAT)
 		return false;
-	const uint8_t *fde = (const uint8_t *)header + header->entries[entry].fde;
-	if (clew_load_u32(fde) == UINT32_MAX) // A 64-bit record, which no compiler emits.
-		return false;
-	const uint8_t *cie = fde + sizeof(uint32_t) - clew_load_u32(fde + sizeof(uint32_t));
-	*ret = (uint32_t)(stamp_record((uintptr_t)fde, fde) + stamp_record(0, cie));
-	return clew_load_u32(cie) != UINT32_MAX;
+	ret->witness = (struct clew_witness){
+		.entry = (uint32_t)CLEW_UPPER_BOUND(header->entries, header->count, start,
+						    (intptr_t)(address - table)) -
+			 1,
+		.table_offset = (int32_t)(table - address),
+		.fde_offset = (int32_t)(clew_description_address(ret) - address),
+	};
+	return bears_out(table, address, &ret->witness, &ret->witness.stamp);
 }
 
-static bool make_witness(const struct clew_cfi_header *read, uintptr_t address, struct clew_description *ret)
+bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, enum clew_lifetime lifetime,
+			 const struct clew_witness *witness)
 {
-	const struct usual_header *header = (const struct usual_header *)read->section.address;
-	if (!read->count || header->format != USUAL_FORMAT)
-		return false;
-	intptr_t offset = (intptr_t)(address - (uintptr_t)header);
-	uint32_t entry = (uint32_t)CLEW_UPPER_BOUND(header->entries, header->count, start, offset) - 1;
-	ret->witness.entry = entry;
-	return stamp_entry((uintptr_t)header, entry, &ret->witness.stamp) &&
-	       (uintptr_t)((intptr_t)header + header->entries[entry].fde) == clew_description_address(ret);
-}
-
-CLEW_INLINE bool bears_out(const struct clew_image *image, struct clew_witness witness)
-{
+	if (lifetime == CLEW_LIFETIME_REGISTRY)
+		return witness->stamp == clew_registry_generation();
+	// The search for the module hides these two cache misses.
+	__builtin_prefetch((const void *)clew_offset_by(address, witness->table_offset));
+	__builtin_prefetch((const void *)clew_offset_by(address, witness->fde_offset));
 	uint32_t stamp;
-	return stamp_entry(image->table, witness.entry, &stamp) && stamp == witness.stamp;
-}
-
-bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, const struct clew_plan *plan)
-{
-	if (plan->stride.lifetime == CLEW_LIFETIME_REGISTRY)
-		return plan->witness.stamp == clew_registry_generation();
-	return clew_trail_reach(trail, address) && bears_out(&trail->image, plan->witness);
+	return clew_trail_reach(trail, address) && bears_out(trail->image.table, address, witness, &stamp) &&
+	       stamp == witness->stamp;
 }
 
 static enum clew_outcome search_image(const struct clew_image *image, uintptr_t address,
@@ -83,7 +123,7 @@ static enum clew_outcome search_image(const struct clew_image *image, uintptr_t 
 	enum clew_outcome outcome = clew_cfi_table_find(&table, address, &ret->fde);
 	if (outcome == CLEW_OK && image->is_permanent)
 		ret->lifetime = CLEW_LIFETIME_PERMANENT;
-	else if (outcome == CLEW_OK && make_witness(&table.header, address, ret))
+	else if (outcome == CLEW_OK && make_witness(image->table, address, ret))
 		ret->lifetime = CLEW_LIFETIME_MODULE;
 	return outcome;
 }
@@ -99,6 +139,10 @@ enum clew_outcome clew_describe(uintptr_t address, bool may_lock, struct clew_de
 	enum clew_outcome outcome = is_in_module ? search_image(&image, address, ret) : CLEW_UNMAPPED;
 	if (outcome == CLEW_OK || outcome == CLEW_MALFORMED)
 		return outcome;
+	struct clew_loaded module;
+	if (is_in_module && !image.table && clew_image_holds(&image, getauxval(AT_ENTRY)) &&
+	    clew_find_loaded(address, &module))
+		clew_registry_adopt_file(&module);
 	ret->lifetime = CLEW_LIFETIME_REGISTRY;
 	ret->witness.stamp = clew_registry_generation();
 	if (clew_registry_find(address, ret))

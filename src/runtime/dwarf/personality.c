@@ -7,27 +7,66 @@
 #include <stdatomic.h>
 
 #include "runtime/dwarf/abi.h"
+#include "runtime/dwarf/exports.h"
 #include "runtime/finder.h"
+#include "runtime/hash.h"
 
-extern CLEW_EXPORT clew_personality __gxx_personality_v0 __attribute__((weak));
-extern CLEW_EXPORT void *__cxa_begin_catch(void *exception) __attribute__((weak));
+#define ROUTINE "__gxx_personality_v0"
+#define COMPANION "__cxa_call_unexpected"
 
-static atomic_uintptr_t last_plain;
+extern CLEW_EXPORT const char linked_routine[] __asm__(ROUTINE) __attribute__((weak));
+extern CLEW_EXPORT const char linked_companion[] __asm__(COMPANION) __attribute__((weak));
 
-static bool is_linked_routine(uintptr_t routine, const struct clew_image *image)
+/* The last answers. A plain routine that can be unloaded is remembered together with its module's shape. */
+static atomic_uintptr_t last_plain, last_unloadable, last_other;
+
+/** The usual case, and the only one that a static program has. */
+static bool is_linked(uintptr_t routine, const struct clew_loaded *module)
 {
-	return routine == (uintptr_t)__gxx_personality_v0 &&
-	       clew_image_holds(image, (uintptr_t)__cxa_begin_catch);
+	return routine == (uintptr_t)linked_routine && clew_loaded_holds(module, (uintptr_t)linked_companion);
+}
+
+/** The C++ library came with a plugin, or @p routine is the PLT entry of a program at a fixed address. */
+static bool is_exported(uintptr_t routine, const struct clew_loaded *module)
+{
+	struct clew_export found = clew_exports_find(module, ROUTINE);
+	if (found.address != routine)
+		return false;
+	struct clew_loaded next;
+	for (size_t i = 0; !found.is_defined; module = &next) {
+		if (!clew_modules_permanent_at(i++, &next))
+			return false;
+		found = clew_exports_find(&next, ROUTINE);
+	}
+	return clew_exports_find(module, COMPANION).is_defined;
+}
+
+static uintptr_t unloadable_key(uintptr_t routine)
+{
+	struct clew_image image;
+	return clew_refind_image(routine, false, &image)
+		       ? clew_stamp_word(clew_stamp_word(routine, image.table), image.end)
+		       : 0;
 }
 
 bool clew_personality_is_plain(uintptr_t routine)
 {
-	if (routine == atomic_load_explicit(&last_plain, memory_order_relaxed))
+	if (routine == last_plain || routine == (uintptr_t)__gcc_personality_v0)
 		return true;
-	struct clew_image image;
-	if (routine != (uintptr_t)__gxx_personality_v0 || !clew_find_image(routine, false, &image) ||
-	    !is_linked_routine(routine, &image))
+	if (routine == last_other)
 		return false;
-	atomic_store_explicit(&last_plain, routine, memory_order_relaxed);
-	return true;
+	if (last_unloadable && last_unloadable == unloadable_key(routine))
+		return true;
+	struct clew_loaded module;
+	if (!clew_find_loaded(routine, &module))
+		return false;
+	// The loader keeps a module for as long as this library is bound to it.
+	bool is_bound = is_linked(routine, &module), is_plain = is_bound || is_exported(routine, &module);
+	if (!is_plain)
+		last_other = routine;
+	else if (is_bound || module.is_permanent)
+		last_plain = routine;
+	else
+		last_unloadable = unloadable_key(routine);
+	return is_plain;
 }

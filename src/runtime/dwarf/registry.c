@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "runtime/dwarf/ranges.h"
-#include "runtime/finder.h"
+#include "runtime/file.h"
 #include "runtime/kernel.h"
 #include "runtime/lsda.h"
 
@@ -138,6 +138,20 @@ static bool search_ranges(uintptr_t address, struct clew_description *ret)
 			return true;
 	}
 	return false;
+}
+
+/* musl-gcc links programs that have no header and do not register their records either. */
+void clew_registry_adopt_file(const struct clew_loaded *module)
+{
+	struct clew_elf elf;
+	if (program.first || !clew_file_open(module, &elf))
+		return;
+	struct clew_elf_section section;
+	uintptr_t none = 0;
+	if (clew_elf_find_section(&elf, ".eh_frame", &section) && section.bytes.size >= sizeof(uint32_t) &&
+	    !clew_load_u32(section.bytes.data + section.bytes.size - sizeof(uint32_t)))
+		atomic_compare_exchange_strong(&program.first, &none, module->bias + section.address);
+	clew_file_close(&elf);
 }
 
 bool clew_registry_find(uintptr_t address, struct clew_description *ret)

@@ -18,6 +18,9 @@ void clew_registry_add_table(const uintptr_t *sections, void *owner, uintptr_t t
 			     uintptr_t data_base);
 void *clew_registry_remove(const void *key);
 
+/** Takes the records of the program, which has no .eh_frame_hdr, by its file's word. Async-signal-safe. */
+void clew_registry_adopt_file(const struct clew_loaded *module);
+
 /** Changes with each registration and deregistration. */
 uint32_t clew_registry_generation(void);
 

@@ -10,6 +10,11 @@ static bool is_indirect(uint64_t pointer, uint8_t encoding)
 	return pointer && (encoding & CLEW_PE_INDIRECT);
 }
 
+static uintptr_t follow(uint64_t pointer, uint8_t encoding)
+{
+	return is_indirect(pointer, encoding) ? clew_peek(pointer) : pointer;
+}
+
 enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew_plan *plan,
 				   struct clew_row *row)
 {
@@ -25,11 +30,12 @@ enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew
 	plan->arguments_size = row->arguments_size;
 	plan->start = fde->start;
 	plan->personality = fde->personality;
-	plan->lsda = fde->lsda;
+	plan->lsda = follow(fde->lsda, fde->lsda_encoding);
 	plan->text_base = found.section.text_base;
 	plan->data_base = found.section.data_base;
 	plan->stride.has_indirect_personality = is_indirect(fde->personality, fde->personality_encoding);
-	plan->stride.has_indirect_lsda = is_indirect(fde->lsda, fde->lsda_encoding);
+	if (is_indirect(fde->lsda, fde->lsda_encoding) && found.lifetime != CLEW_LIFETIME_PERMANENT)
+		plan->stride.lifetime = CLEW_LIFETIME_FLEETING; // No witness covers that pointer.
 	plan->stride.duty = fde->personality ? CLEW_DUTY_UNKNOWN : CLEW_DUTY_NONE;
 	return CLEW_OK;
 }
@@ -51,7 +57,7 @@ static enum clew_duty duty_at(uintptr_t address, struct clew_plan *plan)
 
 void clew_tables_settle(uintptr_t address, struct clew_plan *plan)
 {
-	plan->stride.duty = (uint8_t)duty_at(address, plan);
+	plan->stride.duty = duty_at(address, plan) & CLEW_DUTY_NONE;
 }
 
 enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan CLEW_UNUSED,
@@ -61,11 +67,6 @@ enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew
 	struct clew_row row;
 	enum clew_outcome outcome = clew_tables_read(clew_cursor_address(cursor), may_lock, &again, &row);
 	return outcome == CLEW_OK ? clew_step_by_row(cursor, &row, stack) : outcome;
-}
-
-static uintptr_t follow(uint64_t pointer, uint8_t encoding)
-{
-	return is_indirect(pointer, encoding) ? clew_peek(pointer) : pointer;
 }
 
 bool clew_tables_tell(uintptr_t address, unw_proc_info_t *ret)

@@ -33,18 +33,19 @@ static uint32_t stamp_entry(const struct clew_ehabi_table *table, size_t number,
 	return (uint32_t)stamp;
 }
 
-static bool bears_out(const struct clew_image *image, struct clew_witness witness)
+static bool bears_out(const struct clew_image *image, const struct clew_witness *witness)
 {
 	struct clew_ehabi_table table = table_of(image);
 	struct clew_ehabi_entry entry;
-	return witness.entry < clew_ehabi_count(&table) &&
-	       clew_ehabi_read_entry(&table, witness.entry, &entry) &&
-	       stamp_entry(&table, witness.entry, &entry) == witness.stamp;
+	return witness->entry < clew_ehabi_count(&table) &&
+	       clew_ehabi_read_entry(&table, witness->entry, &entry) &&
+	       stamp_entry(&table, witness->entry, &entry) == witness->stamp;
 }
 
-bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, const struct clew_plan *plan)
+bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, enum clew_lifetime lifetime CLEW_UNUSED,
+			 const struct clew_witness *witness)
 {
-	return clew_trail_reach(trail, address) && bears_out(&trail->image, plan->witness);
+	return clew_trail_reach(trail, address) && bears_out(&trail->image, witness);
 }
 
 struct found {
@@ -82,7 +83,8 @@ enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew
 	if (!is_permanent) {
 		plan->stride.lifetime = CLEW_LIFETIME_MODULE;
 		plan->witness =
-			(struct clew_witness){ found.number, stamp_entry(&found.table, found.number, entry) };
+			(struct clew_witness){ .entry = found.number,
+					       .stamp = stamp_entry(&found.table, found.number, entry) };
 	}
 	if (entry->model == CLEW_EHABI_CANNOT_UNWIND)
 		return CLEW_NOT_COVERED;

@@ -1,0 +1,16 @@
+/* What dlsym would say of one module, without its lock. */
+#ifndef CLEW_RUNTIME_DWARF_EXPORTS_H
+#define CLEW_RUNTIME_DWARF_EXPORTS_H
+
+#include "runtime/modules.h"
+
+struct clew_export {
+	uintptr_t address; /**< 0 if it is not listed. For an undefined function, a PLT entry that stands for
+			      it. */
+	bool is_defined;
+};
+
+/** Finds nothing in a module that has no GNU hash table. */
+struct clew_export clew_exports_find(const struct clew_loaded *module, const char *name);
+
+#endif
