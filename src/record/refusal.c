@@ -27,7 +27,7 @@ static struct clew_error *explain_denial(uint32_t pid)
 static struct clew_error *explain(int os_code, const struct clew_record_request *request, uint32_t pid)
 {
 	long highest_rate =
-		clew_read_number_file("/proc/sys/kernel/perf_event_max_sample_rate", request->frequency);
+		clew_read_number_file("/proc/sys/kernel/perf_event_max_sample_rate", (long)request->frequency);
 	if (os_code == EACCES || os_code == EPERM)
 		return explain_denial(pid);
 	if (os_code == ESRCH)

@@ -7,6 +7,7 @@
 #include "support/table.h"
 #include "support/text.h"
 #include "symbols/aliases.h"
+#include "symbols/arm_modes.h"
 #include "symbols/plt.h"
 #include "symbols/ranges.h"
 #include "symbols/symbol_tables.h"
@@ -33,6 +34,8 @@ struct clew_symbol_index {
 	clew_buffer embedded_file;
 	clew_ranges functions;
 	clew_ranges aliases; /**< The further symbols that start where a function does. */
+	clew_ranges arm_modes;
+	bool has_arm_modes;
 
 	/* Names are read only for the functions that are asked for. */
 	struct clew_table name_ids; /**< By start, from 1. */
@@ -204,6 +207,7 @@ void clew_symbol_index_destroy(struct clew_symbol_index *index)
 	CLEW_RELEASE(&index->embedded_file);
 	CLEW_RELEASE(&index->functions);
 	CLEW_RELEASE(&index->aliases);
+	CLEW_RELEASE(&index->arm_modes);
 	CLEW_RELEASE(&index->names);
 	clew_table_cleanup(&index->name_ids);
 	clew_arena_cleanup(&index->arena);
@@ -284,26 +288,54 @@ static struct clew_symbol gap_at(const clew_ranges *functions, uint64_t address)
 	};
 }
 
+static struct clew_symbol function_of(struct clew_symbol_index *index, const struct clew_interval *range)
+{
+	const char **name = name_slot(index, range->start);
+	*name = *name ? *name : best_name(index, range->value);
+	return (struct clew_symbol){ *name, range->start, range->size,
+				     index->is_partial && (range->value & SIZELESS) };
+}
+
+/** On both ARMs, glibc has a new thread's first instructions in a short gap after clone. */
+static void name_clone_tail(struct clew_symbol_index *index, struct clew_symbol *gap)
+{
+	enum {
+		LONGEST_TAIL = 48
+	};
+	const struct clew_interval *before = clew_ranges_find(&index->functions, gap->start - 1);
+	if ((index->image.machine != EM_ARM && index->image.machine != EM_AARCH64) ||
+	    gap->size > LONGEST_TAIL || !before || (before->value & PLT_SECTION))
+		return;
+	const char *name = function_of(index, before).name;
+	if (strcmp(name + strspn(name, "_"), "clone") == 0)
+		gap->name = name;
+}
+
 bool clew_symbol_index_find(struct clew_symbol_index *index, uint64_t address, struct clew_symbol *ret)
 {
 	const struct clew_interval *range = clew_ranges_find(&index->functions, address);
-	if (!range) {
-		*ret = gap_at(&index->functions, address);
-	} else if (range->value & PLT_SECTION) {
-		*ret = stub_at(index, range, address);
-	} else {
-		const char **name = name_slot(index, range->start);
-		*name = *name ? *name : best_name(index, range->value);
-		*ret = (struct clew_symbol){ *name, range->start, range->size,
-					     index->is_partial && (range->value & SIZELESS) };
+	if (range) {
+		*ret = range->value & PLT_SECTION ? stub_at(index, range, address)
+						  : function_of(index, range);
+		return true;
 	}
-	return range;
+	*ret = gap_at(&index->functions, address);
+	name_clone_tail(index, ret);
+	return ret->name;
 }
 
 bool clew_symbol_index_is_stub(const struct clew_symbol_index *index, uint64_t address)
 {
 	const struct clew_interval *range = clew_ranges_find(&index->functions, address);
 	return range && (range->value & PLT_SECTION);
+}
+
+bool clew_symbol_index_is_thumb(struct clew_symbol_index *index, uint64_t address)
+{
+	if (!index->has_arm_modes)
+		index->arm_modes = clew_arm_modes(index->tables, CLEW_COUNT(index->tables));
+	index->has_arm_modes = true;
+	return clew_arm_is_thumb(&index->arm_modes, &index->image, address);
 }
 
 static bool find_in_table(struct clew_symbol_index *index, const struct clew_symbol_table *table,

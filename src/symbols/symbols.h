@@ -53,7 +53,7 @@ struct clew_symbols *clew_symbols_open(struct clew_recorded_file file,
 void clew_symbols_destroy(struct clew_symbols *symbols);
 CLEW_DEFINE_CLEANUP(symbols)
 
-/* Any thread may call the next three, and they never wait for clew_symbols_sources(). */
+/* Any thread may call the next four, and they never wait for clew_symbols_sources(). */
 
 /**
  * The function at @p address. Functions never overlap. If there is none, @p ret has no name, and the
@@ -63,6 +63,9 @@ bool clew_symbols_find(struct clew_symbols *symbols, uint64_t address, struct cl
 
 /** Knows every alias. It reads all the names: where an address is at hand, prefer clew_symbols_find(). */
 bool clew_symbols_find_name(struct clew_symbols *symbols, const char *name, struct clew_symbol *ret);
+
+/** Whether the instruction at @p address is Thumb code. False unless the file is for 32-bit ARM. */
+bool clew_symbols_is_thumb(struct clew_symbols *symbols, uint64_t address);
 
 /** The .debug_frame of the file or of its debug file, decompressed. No bytes if there is none. */
 struct clew_bytes clew_symbols_debug_frame(struct clew_symbols *symbols);

@@ -9,13 +9,17 @@ struct clew_binary *clew_binary_create(const char *path, struct clew_bytes image
 {
 	struct clew_binary *binary = CLEW_NEW(struct clew_binary);
 	binary->path = clew_copy_text(path);
-	if (clew_elf_open(image, &binary->elf))
+	binary->arm_page = clew_arm_page_named(path);
+	if (binary->arm_page)
+		binary->arch = &clew_arch_arm;
+	else if (clew_elf_open(image, &binary->elf))
 		binary->arch = clew_arch_find(binary->elf.machine);
 	if (binary->arch) {
 		binary->symbols = clew_symbols_create(image, binary->path, root_fd, search);
 		build_id = clew_elf_build_id(&binary->elf);
 		if (!clew_pclntab_open(&binary->elf, &binary->go))
 			binary->go.count = 0;
+		clew_ehabi_table_from_elf(&binary->elf, &binary->ehabi);
 	}
 	for (size_t i = 0; i < build_id.size && build_id.size <= CLEW_LONGEST_BUILD_ID; i++)
 		snprintf(binary->build_id + 2 * i, 3, "%02x", build_id.data[i]);
@@ -69,30 +73,56 @@ static const struct clew_cfi_table *debug_frame(struct clew_binary *binary)
 	return &binary->debug_frame;
 }
 
-/** Whether @p pc is glibc's __start_context, which makecontext() plants as a return address. */
-static bool starts_context(const struct clew_binary *binary, uint64_t pc)
-{
-	static const struct {
-		uint16_t machine;
-		uint8_t size, bytes[8];
-	} forms[] = {
-		// mov %rbx, %rsp; mov (%rsp), %rdi
-		{ CLEW_EM_X86_64, 7, { 0x48, 0x89, 0xdc, 0x48, 0x8b, 0x3c, 0x24 } },
-		{ CLEW_EM_X86_64, 7, { 0xf3, 0x0f, 0x1e, 0xfa, 0x48, 0x89, 0xdc } },
-	};
-	struct clew_bytes code = clew_elf_bytes_at(&binary->elf, pc);
-	for (size_t i = 0; i < CLEW_COUNT(forms); i++) {
-		if (forms[i].machine == binary->elf.machine && code.size >= forms[i].size &&
-		    memcmp(code.data, forms[i].bytes, forms[i].size) == 0)
-			return true;
-	}
-	return false;
-}
-
 bool clew_binary_find_go(const struct clew_binary *binary, struct clew_place place, struct clew_go_place *ret)
 {
 	*ret = (struct clew_go_place){ .table = &binary->go, .arch = binary->arch, .place = place };
 	return binary->go.count && clew_pclntab_find(&binary->go, clew_place_address(place), &ret->function);
+}
+
+static enum clew_outcome dwarf_row(struct clew_binary *binary, uint64_t address, struct clew_fde *fde,
+				   struct clew_row *ret)
+{
+	enum clew_outcome outcome = clew_cfi_table_row(eh_frame(binary), address, fde, ret);
+	return outcome == CLEW_NOT_COVERED ? clew_cfi_table_row(debug_frame(binary), address, fde, ret)
+					   : outcome;
+}
+
+/** ARM's own tables hold only at calls. Anywhere else, they are the last resort. */
+static enum clew_outcome ehabi_row(struct clew_binary *binary, struct clew_place place, struct clew_row *ret)
+{
+	struct clew_ehabi_entry entry;
+	enum clew_outcome outcome =
+		clew_ehabi_table_row(&binary->ehabi, (uint32_t)clew_place_address(place), &entry, ret);
+	if (!place.is_return)
+		ret->source = CLEW_ROW_INSTRUCTIONS;
+	return outcome;
+}
+
+static enum clew_outcome native_row(struct clew_binary *binary, struct clew_place place,
+				    struct clew_code *code, struct clew_location *location,
+				    struct clew_row *ret)
+{
+	struct clew_fde fde;
+	enum clew_outcome outcome = dwarf_row(binary, clew_place_address(place), &fde, ret);
+	// A planted address is a function's first byte, so the byte before it ends a function or is in none.
+	// On ARM, glibc's DWARF describes the trampolines as if they were leaves.
+	bool may_be_planted = outcome != CLEW_OK || binary->arch == &clew_arch_arm ||
+			      (place.is_return && place.pc == fde.start + fde.size);
+	struct clew_window window =
+		may_be_planted ? clew_binary_code(binary, place.pc) : (struct clew_window){ 0 };
+	if (clew_planted_row(binary->arch, &window, place, ret)) {
+		location->address = place.pc;
+		code->needs_no_call = true;
+		return CLEW_OK;
+	}
+	if (outcome != CLEW_OK)
+		return outcome == CLEW_NOT_COVERED && place.is_return ? ehabi_row(binary, place, ret)
+								      : outcome;
+	location->function_start = fde.start;
+	location->function_size = fde.size;
+	if (ret->is_signal_frame)
+		location->address = place.pc; // The trampoline's symbol starts one byte after its FDE.
+	return CLEW_OK;
 }
 
 enum clew_outcome clew_binary_find_row(struct clew_binary *binary, struct clew_place place,
@@ -105,32 +135,17 @@ enum clew_outcome clew_binary_find_row(struct clew_binary *binary, struct clew_p
 		code->needs_no_call = true; // There is no code to look at.
 		return CLEW_NOT_COVERED;
 	}
-	struct clew_go_place go;
-	if (clew_binary_find_go(binary, place, &go)) {
-		// A return to the next function's first byte is a return to Go's signal trampoline.
-		if (place.is_return && place.pc == go.function.start + go.function.size)
-			location->address = place.pc;
-		return location->address == address ? clew_go_row(&go, ret) : CLEW_NOT_COVERED;
-	}
-	struct clew_fde fde;
-	enum clew_outcome outcome = clew_cfi_table_row(eh_frame(binary), address, &fde, ret);
-	// A planted address is a function's first byte, so the byte before it ends a function or is in none.
-	bool may_be_planted = place.is_return && (outcome != CLEW_OK || place.pc == fde.start + fde.size);
-	if (may_be_planted && starts_context(binary, place.pc)) {
-		location->address = place.pc;
-		code->needs_no_call = true;
-		clew_row_start_root(ret, binary->arch);
+	if (binary->arm_page) {
+		clew_arm_page_row(binary->arm_page, ret);
 		return CLEW_OK;
 	}
-	if (outcome == CLEW_NOT_COVERED)
-		outcome = clew_cfi_table_row(debug_frame(binary), address, &fde, ret);
-	if (outcome != CLEW_OK)
-		return outcome;
-	location->function_start = fde.start;
-	location->function_size = fde.size;
-	if (ret->is_signal_frame)
-		location->address = place.pc; // The trampoline's symbol starts one byte after its FDE.
-	return CLEW_OK;
+	struct clew_go_place go;
+	if (!clew_binary_find_go(binary, place, &go))
+		return native_row(binary, place, code, location, ret);
+	// A return to the next function's first byte is a return to Go's signal trampoline.
+	if (place.is_return && place.pc == go.function.start + go.function.size)
+		location->address = place.pc;
+	return location->address == address ? clew_go_row(&go, ret) : CLEW_NOT_COVERED;
 }
 
 enum clew_outcome clew_binary_derive_row(struct clew_binary *binary, struct clew_place place,
@@ -151,5 +166,6 @@ enum clew_outcome clew_binary_derive_row(struct clew_binary *binary, struct clew
 	}
 	if (!binary->deriver)
 		binary->deriver = clew_deriver_create(binary->arch);
-	return clew_derive_row(binary->deriver, &function, place, ret);
+	enum clew_outcome outcome = clew_derive_row(binary->deriver, &function, place, ret);
+	return outcome != CLEW_OK && ehabi_row(binary, place, ret) == CLEW_OK ? CLEW_OK : outcome;
 }

@@ -5,7 +5,9 @@
 #include "symbols/symbols.h"
 #include "trace/go.h"
 #include "trace/location.h"
+#include "trace/planted.h"
 #include "unwind/cfi_table.h"
+#include "unwind/ehabi.h"
 #include "unwind/walk.h"
 
 enum {
@@ -25,6 +27,8 @@ struct clew_binary {
 
 	struct clew_table notes;
 	struct clew_cfi_table eh_frame, debug_frame;
+	struct clew_ehabi_table ehabi;
+	enum clew_arm_page arm_page;
 	struct clew_pclntab go;
 	bool has_read_eh_frame, has_read_debug_frame;
 	struct clew_deriver *deriver;

@@ -97,7 +97,8 @@ bool clew_mapping_is_anonymous(const struct clew_mapping *mapping)
 		if (clew_starts_with(mapping->path, starts[i]))
 			return true;
 	}
-	return mapping->path[0] != '/' && strcmp(mapping->path, vdso_path) != 0;
+	return mapping->path[0] != '/' && strcmp(mapping->path, vdso_path) != 0 &&
+	       !clew_arm_page_named(mapping->path);
 }
 
 static bool has_build_id(struct clew_bytes image, struct clew_bytes wanted)

@@ -46,7 +46,7 @@ static size_t pattern_start(const struct clew_field *field)
 static void insert(struct clew_field *field, int key)
 {
 	char bytes[MB_LEN_MAX];
-	int length = key < CLEW_KEY(0) && iswprint((wint_t)key) ? wctomb(bytes, key) : 0;
+	int length = key < CLEW_KEY(0) && iswprint((wint_t)key) ? wctomb(bytes, (wchar_t)key) : 0;
 	if (length > 0)
 		replace(field, field->caret, field->caret, bytes, (size_t)length);
 }

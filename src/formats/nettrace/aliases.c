@@ -330,7 +330,8 @@ static void flush_details(struct clew_aliases *aliases)
 		return;
 	clew_encoder_text(aliases->encoder, aliases->details.items, aliases->details.count);
 	clew_encoder_own_event(aliases->encoder, OWN_FRAMES, 0);
-	aliases->details.count = aliases->previous_alias = aliases->previous_address = 0;
+	aliases->details.count = 0;
+	aliases->previous_alias = aliases->previous_address = 0;
 }
 
 /** Records what the alias and its symbol do not say about the frame. */
