@@ -1,71 +1,29 @@
 #include "formats/core_file.h"
 
 #include <elf.h>
-#include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
 
-#include "io/descriptor.h"
 #include "io/input.h"
-#include "io/inside.h"
 #include "io/mapping.h"
-
-enum {
-	UNPACKED_BLOCK = 16 << 10
-};
 
 /** Offsets in the kernel's elf_prstatus, elf_prpsinfo and siginfo_t. */
 static const struct layout {
 	uint8_t signal, tid, registers, pid, name, fault_address;
 } layout_32 = { 12, 24, 72, 12, 28, 12 }, layout_64 = { 12, 32, 112, 24, 40, 16 };
 
-static bool starts_as_elf(struct clew_bytes bytes)
-{
-	return bytes.size >= SELFMAG && memcmp(bytes.data, ELFMAG, SELFMAG) == 0;
-}
-
-/** Most of a dump is the untouched part of stacks, so zeros become holes. */
-static bool copy_sparsely(struct clew_input *input, int fd)
-{
-	static const uint8_t zeros[UNPACKED_BLOCK];
-	off_t size = 0;
-	for (struct clew_bytes block; (block = clew_input_take(input, UNPACKED_BLOCK)).size;
-	     size += (off_t)block.size) {
-		errno = ENOSPC; // What a short write means.
-		if (memcmp(block.data, zeros, block.size) != 0 &&
-		    pwrite(fd, block.data, block.size, size) != (ssize_t)block.size)
-			return false;
-	}
-	return ftruncate(fd, size) == 0;
-}
-
-/** Into a file with no name, because a dump can be larger than this machine's memory. */
-static struct clew_error *unpack(struct clew_input *input, struct clew_bytes *ret)
-{
-	const char *folder = getenv("TMPDIR");
-	folder = folder && *folder ? folder : access("/var/tmp", W_OK) ? P_tmpdir : "/var/tmp";
-	CLEW_AUTO(free) char *path = clew_format("%s/stackclew-XXXXXX", folder);
-	CLEW_AUTO(fd) int fd = mkostemp(path, O_CLOEXEC);
-	if (fd < 0 || unlink(path) || !copy_sparsely(input, fd))
-		return clew_error_os(errno, "unpacking it in %s (TMPDIR chooses another folder)", folder);
-	return input->error ? CLEW_TAKE(input->error) : clew_map_file(fd, ret);
-}
-
 static struct clew_error *map_contents(const char *path, struct clew_bytes *ret)
 {
-	*ret = strcmp(path, "-") ? clew_map_inside(CLEW_OWN_ROOT, path) : (struct clew_bytes){ 0 };
-	if (starts_as_elf(*ret))
-		return NULL;
-	clew_unmap_file(*ret);
-	*ret = (struct clew_bytes){ 0 };
 	CLEW_AUTO(input) struct clew_input *input = NULL;
 	CLEW_TRY(clew_input_open(path, &input));
 	struct clew_bytes head = clew_input_peek(input, SELFMAG);
-	if (starts_as_elf(head))
-		return unpack(input, ret);
+	bool is_elf = head.size >= SELFMAG && memcmp(head.data, ELFMAG, SELFMAG) == 0;
+	if (is_elf)
+		CLEW_TRY(clew_input_make_seekable(input));
 	if (input->error)
 		return CLEW_TAKE(input->error);
-	return head.size ? clew_error_new("not a core dump, plain or compressed")
+	if (is_elf)
+		return clew_map_file(input->fd, ret);
+	return head.size ? clew_error_new("not a core dump, plain or packed by gzip, zstd or xz")
 			 : clew_error_new("it is empty; 'ulimit -c unlimited' lets a program write its core");
 }
 

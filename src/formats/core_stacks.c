@@ -89,8 +89,7 @@ static struct clew_error *judge(const struct dump *dump, const struct module *mo
 	struct clew_bytes wanted = dumped_build_id(dump, module), found = clew_elf_build_id(ret);
 	if (wanted.size && !are_equal(wanted, found)) {
 		CLEW_AUTO(free)
-		char *wanted_text = clew_build_id_text(wanted),
-		     *found_text = clew_build_id_text(found);
+		char *wanted_text = clew_build_id_text(wanted), *found_text = clew_build_id_text(found);
 		return clew_error_new("%s is of another build: its build id is %s, and the core's is %s",
 				      path, found.size ? found_text : "missing", wanted_text);
 	}

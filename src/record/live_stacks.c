@@ -1,7 +1,6 @@
 #include "record/live_stacks.h"
 
 #include <inttypes.h>
-#include <signal.h>
 
 #include "io/descriptor.h"
 #include "record/ptrace/refusal.h"
@@ -61,10 +60,13 @@ static bool stop(struct reader *reader, struct clew_tracee *tracee, struct clew_
 	struct clew_task_state task;
 	if (!clew_read_task_state(tracee->tid, &task) || !task.image)
 		return false;
+	clew_remote_memory_start(&reader->remote, tracee->tid,
+				 0); // Makes room, so that the thread need not wait for that.
 	if (!clew_tracee_interrupt(tracee)) {
 		reader->refusal = errno == ESRCH ? reader->refusal : errno;
 		return false;
 	}
+	clew_tracee_watch(tracee, task.cpu);
 	if (!clew_tracee_await(tracee, task.state == 'D' ? STUCK_PATIENCE_NS : RUNNABLE_PATIENCE_NS))
 		return false;
 	*ret = (struct clew_sample){ .pid = reader->spokesman, .tid = tracee->tid };
@@ -107,15 +109,6 @@ static struct clew_error *find_spokesman(struct reader *reader, const clew_u32_v
 			   : clew_explain_ptrace_refusal(ESRCH, pid);
 }
 
-static void listen_for_stops(void)
-{
-	sigset_t only;
-	sigemptyset(&only);
-	sigaddset(&only, SIGCHLD);
-	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &only, NULL);
-}
-
 struct clew_error *clew_live_stacks(uint32_t id, struct clew_snapshot *snapshot)
 {
 	CLEW_AUTO(reader) struct reader reader = { .snapshot = snapshot };
@@ -125,7 +118,7 @@ struct clew_error *clew_live_stacks(uint32_t id, struct clew_snapshot *snapshot)
 	CLEW_TRY(find_spokesman(&reader, &tids));
 	reader.arch = architecture_of(reader.spokesman);
 	clew_trace_adopt(snapshot->trace, reader.spokesman);
-	listen_for_stops();
+	clew_become_tracer();
 	CLEW_EACH(tid, &tids) {
 		if (!read_asleep(&reader, *tid))
 			read_stopped(&reader, *tid);

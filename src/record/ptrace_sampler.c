@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/timerfd.h>
 
 #include "io/descriptor.h"
@@ -20,11 +19,7 @@ enum {
 	/** Looks at /proc, and at one process's mappings, are this many times as far apart as they are long.
 	 */
 	PAUSE_FOR_EACH_COST = 20,
-	/** A thread that is on a CPU stops within this, which is less than it takes to fall asleep and wake.
-	 */
-	QUICK_STOP_NS = 60 * 1000,
 	WAKE_UP_NS = 100 * 1000,
-	SHORTEST_SLICE_NS = 100 * 1000,
 	MOST_PERIODS_UNSAMPLED = 4,
 	LONGEST_SEIZURE_US = 20 * 1000,
 };
@@ -254,10 +249,8 @@ static void start_sample(struct ptrace_sampler *self, struct clew_member *member
 		return;
 	}
 	CLEW_PUSH(&self->held, member);
-	uint64_t end_ns = member->task.cpu == sched_getcpu() ? 0 : clew_now_ns() + QUICK_STOP_NS;
-	do
-		attend_to_stops(self, trace);
-	while (member->tracee.state == CLEW_TRACEE_INTERRUPTED && clew_now_ns() < end_ns);
+	clew_tracee_watch(&member->tracee, member->task.cpu);
+	attend_to_stops(self, trace);
 }
 
 /** At uneven times, so that they do not keep step with a program's own rhythm. */
@@ -359,26 +352,10 @@ static struct clew_error *check_that_it_can_work(uint32_t child)
 	return NULL;
 }
 
-/** Since Linux 6.12, a thread that asks for short time slices gets a busy CPU as soon as it wakes. */
-static void ask_for_short_slices(void)
-{
-	// The start of struct sched_attr, whose header clashes with older C libraries'.
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		uint32_t nice, priority;
-		uint64_t slice_ns, deadline_ns, period_ns;
-	} scheduling;
-	if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) ||
-	    scheduling.policy != SCHED_OTHER)
-		return;
-	scheduling.slice_ns = SHORTEST_SLICE_NS;
-	syscall(SYS_sched_setattr, 0, &scheduling, 0);
-}
-
 struct clew_error *clew_ptrace_sampler_start(const struct clew_record_request *request, uint32_t child,
 					     struct clew_sampler **ret)
 {
+	clew_become_tracer();
 	CLEW_TRY(check_that_it_can_work(child));
 	int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (timer < 0)
@@ -400,7 +377,6 @@ struct clew_error *clew_ptrace_sampler_start(const struct clew_record_request *r
 		.earlier_children_ms = ended_children_ms(),
 	};
 	CLEW_PUSH(&self->sampler.metrics, clew_cpu_metric(frequency));
-	ask_for_short_slices();
 	mask_alarm(SIG_BLOCK);
 	signal(SIGALRM, give_up_seizure);
 	// An orphan that went to init could neither be found nor, under Yama, be traced.

@@ -7,7 +7,7 @@
 #include "support/error.h"
 
 /**
- * Call it before any thread starts, with SIGCHLD blocked, and drain it whenever that arrives. It takes over
+ * Call it before any thread starts, and drain it whenever SIGCHLD arrives. It takes over
  * SIGALRM, and adopts the command's orphans. A wait for the command can report a ptrace stop.
  * @param child Has yet to call exec.
  */

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import pytest
 from harness import STACKCLEW, run, stackclew
+from ptrace.sampling import FLAGS, PROGRAMS, build_programs, stacks, time_in
 
-PROGRAMS = Path(__file__).parent / "programs"
-FLAGS = "-O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -pthread".split()
 NOBODY = 65534
 OFTEN = ("-F", 5000)
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
@@ -24,8 +23,7 @@ def folder():
     with tempfile.TemporaryDirectory() as name:
         os.chmod(name, 0o777)
         shutil.copy(STACKCLEW, name)
-        for source in PROGRAMS.glob("*.c"):
-            run("gcc", *FLAGS, "-o", Path(name) / source.stem, source)
+        build_programs(Path(name))
         yield Path(name)
 
 
@@ -37,17 +35,6 @@ def recorder(*command, options=()):
 def record(folder, *command, options=(), user=None, **more):
     (folder / "out.nettrace").unlink(missing_ok=True)
     return run(*recorder(*command, options=options), cwd=folder, user=user, **more)
-
-
-def stacks(folder):
-    """Each stack's function names, root first, with its milliseconds."""
-    lines = stackclew("export", "--format", "folded", folder / "out.nettrace").stdout.splitlines()
-    pairs = (line.rsplit(" ", 1) for line in lines)
-    return [([frame.split("!")[-1] for frame in stack.split(";")], int(ms)) for stack, ms in pairs]
-
-
-def time_in(recorded, function):
-    return sum(ms for frames, ms in recorded if function in frames)
 
 
 def state_of(pid):

@@ -26,7 +26,8 @@ static enum clew_outcome find(void *context, uint64_t address, struct clew_windo
 	size_t size = (size_t)FIRST_PIECE << CLEW_MIN(remote->used, MOST_DOUBLINGS);
 	struct clew_remote_piece *piece = CLEW_AT(&remote->pieces, remote->used);
 	if (!piece->room)
-		piece->room = clew_reallocate(NULL, size, 1);
+		piece->room =
+			memset(clew_reallocate(NULL, size, 1), UINT8_MAX, size); // Takes its page faults.
 	uint64_t start = address - address % SMALLEST_PAGE;
 	*ret = piece->window = (struct clew_window){
 		start, { piece->room, clew_read_process(remote->tid, start, piece->room, size) }

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -18,9 +20,44 @@ enum {
 	INTERRUPT_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8,
 	EXEC_STOP = SIGTRAP | PTRACE_EVENT_EXEC << 8,
 	FIRST_RESTART_CODE = 512, // The kernel's ERESTARTSYS.
+	QUICK_STOP_NS = 60 * 1000,
+	SHORTEST_SLICE_NS = 100 * 1000,
 	NS_PER_SECOND = 1000000000,
 	PATIENCE_NS = NS_PER_SECOND / 2,
 };
+
+/** Since Linux 6.12, a thread that asks for short time slices gets a busy CPU as soon as it wakes. */
+static void ask_for_short_slices(void)
+{
+	// The start of struct sched_attr, whose header clashes with older C libraries'.
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		uint32_t nice, priority;
+		uint64_t slice_ns, deadline_ns, period_ns;
+	} scheduling;
+	if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) ||
+	    scheduling.policy != SCHED_OTHER)
+		return;
+	scheduling.slice_ns = SHORTEST_SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+static sigset_t stop_signal(void)
+{
+	sigset_t only;
+	sigemptyset(&only);
+	sigaddset(&only, SIGCHLD);
+	return only;
+}
+
+void clew_become_tracer(void)
+{
+	sigset_t news = stop_signal();
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &news, NULL);
+	ask_for_short_slices();
+}
 
 bool clew_tracee_recover(struct clew_tracee *tracee)
 {
@@ -130,11 +167,22 @@ bool clew_tracee_poll(struct clew_tracee *tracee)
 	return true;
 }
 
+static bool has_news(const struct clew_tracee *tracee)
+{
+	siginfo_t info = { 0 };
+	return waitid(P_PID, tracee->present_tid, &info, WEXITED | WNOWAIT | WNOHANG | __WALL) || info.si_pid;
+}
+
+void clew_tracee_watch(struct clew_tracee *tracee, int cpu)
+{
+	uint64_t end_ns = cpu == sched_getcpu() ? 0 : clew_now_ns() + QUICK_STOP_NS;
+	while (clew_now_ns() < end_ns && !has_news(tracee))
+		continue;
+}
+
 bool clew_tracee_await(struct clew_tracee *tracee, uint64_t timeout_ns)
 {
-	sigset_t news;
-	sigemptyset(&news);
-	sigaddset(&news, SIGCHLD);
+	sigset_t news = stop_signal();
 	for (uint64_t end_ns = clew_now_ns() + timeout_ns; !clew_tracee_poll(tracee);) {
 		uint64_t now_ns = clew_now_ns(), left_ns = end_ns - now_ns;
 		if (tracee->state == CLEW_TRACEE_FREE || now_ns >= end_ns)

@@ -15,7 +15,7 @@ enum clew_tracee_state {
 	CLEW_TRACEE_IN_TRANSFER,
 };
 
-/** Starts as zeros with the first three set. The calling thread must block SIGCHLD, which tells of stops. */
+/** Starts as zeros with the first three set. */
 struct clew_tracee {
 	uint32_t pid, tid;
 	bool is_awaited; /**< It is this process's child, and its exit status is for someone else. */
@@ -31,11 +31,17 @@ struct clew_tracee {
 	struct clew_transfer transfer;
 };
 
+/** Call it first, and before any thread starts. It blocks SIGCHLD, which tells of stops. */
+void clew_become_tracer(void);
+
 /** On failure, errno says why. */
 bool clew_tracee_interrupt(struct clew_tracee *tracee);
 
 /** For when a signal handler has jumped out of clew_tracee_interrupt(). Returns whether that had effect. */
 bool clew_tracee_recover(struct clew_tracee *tracee);
+
+/** Spins while one that was interrupted on another @p cpu stops, which is quicker than sleeping. */
+void clew_tracee_watch(struct clew_tracee *tracee, int cpu);
 
 /** Attends to it without waiting, and returns whether it is stopped. */
 bool clew_tracee_poll(struct clew_tracee *tracee);
