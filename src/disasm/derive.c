@@ -1,7 +1,6 @@
 #include "disasm/derive.h"
 
 #include "disasm/methods.h"
-#include "elf/elf.h"
 #include "support/buffer.h"
 
 /* How many instructions each method may decode. */
@@ -129,32 +128,40 @@ static bool make_row(struct clew_deriver *deriver, const struct clew_analysis *a
 	return !clew_row_is_root(ret);
 }
 
-/* The way to a return goes first, because a symbol may stand at a cold part or a label that is no start. */
-static bool find_caller(struct clew_analysis *analysis, struct clew_state *ret)
+/** Whether the frame pointer is popped from just under the return address, with no use made of it. */
+static bool may_have_frame_record(const struct clew_analysis *analysis, const struct clew_state *caller)
+{
+	const struct clew_arch *arch = analysis->isa->arch;
+	struct clew_value cfa = caller->registers[arch->sp];
+	struct clew_value saved_at = clew_terms_address(&analysis->terms, caller->registers[arch->fp].term);
+	return cfa.term == clew_initial_value(arch->sp).term &&
+	       clew_values_equal(saved_at, clew_value_plus(cfa, -2 * arch->word_size));
+}
+
+static enum clew_confidence follow_from_start(struct clew_analysis *analysis, struct clew_state *ret)
 {
 	analysis->budget = BUDGET;
-	enum clew_confidence to_return = clew_follow_to_return(analysis, ret);
-	if (to_return == CLEW_CONFIRMED)
+	return clew_follow_from_start(analysis, ret);
+}
+
+/*
+ * A frame record is best. Next comes the way to a return, because a symbol may stand at a cold part or at a
+ * label that is no start. Looking for a start is slow, and comes last.
+ */
+static bool find_caller(struct clew_analysis *analysis, struct clew_state *ret)
+{
+	bool has_start = analysis->function->size;
+	enum clew_confidence from_start = has_start ? follow_from_start(analysis, ret) : CLEW_NOT_FOUND;
+	if (from_start == CLEW_RECORDED)
 		return true;
 	analysis->budget = BUDGET;
 	struct clew_state caller;
-	enum clew_confidence from_start = clew_follow_from_start(analysis, &caller);
-	if (from_start > to_return)
+	enum clew_confidence to_return = clew_follow_to_return(analysis, &caller);
+	if (!has_start && (to_return < CLEW_CONFIRMED || may_have_frame_record(analysis, &caller)))
+		from_start = follow_from_start(analysis, ret);
+	if (to_return >= from_start && to_return)
 		*ret = caller;
-	return from_start || to_return == CLEW_LIKELY_RIGHT;
-}
-
-static const struct clew_isa *isa_of(const struct clew_arch *arch, bool is_thumb)
-{
-	(void)is_thumb;
-	switch (arch->machine) {
-	case CLEW_EM_X86_64:
-		return &clew_isa_x86_64;
-	case CLEW_EM_386:
-		return &clew_isa_x86;
-	default:
-		return NULL;
-	}
+	return to_return + from_start > CLEW_POSSIBLE;
 }
 
 static enum clew_outcome derive(struct clew_deriver *deriver, struct clew_analysis *analysis,
@@ -165,7 +172,7 @@ static enum clew_outcome derive(struct clew_deriver *deriver, struct clew_analys
 		analysis->budget = GENERATED_BUDGET;
 		bool is_found =
 			clew_follow_generated(analysis, &caller) && make_row(deriver, analysis, &caller, ret);
-		return is_found ? CLEW_OK : CLEW_NOT_COVERED;
+		return is_found && !ret->expressions.size ? CLEW_OK : CLEW_NOT_COVERED;
 	}
 	analysis->budget = BUDGET;
 	enum clew_root root = clew_find_root(analysis);
@@ -185,13 +192,11 @@ enum clew_outcome clew_derive_row(struct clew_deriver *deriver, const struct cle
 				  struct clew_place place, struct clew_row *ret)
 {
 	struct clew_analysis analysis = {
-		.isa = isa_of(deriver->arch, function->is_thumb),
+		.isa = clew_isa_of(deriver->arch, place.is_thumb),
 		.function = function,
 		.place = place,
 		.fates = &deriver->fates,
 	};
-	if (!analysis.isa)
-		return CLEW_NOT_COVERED;
 	enum clew_outcome outcome = derive(deriver, &analysis, ret);
 	clew_terms_cleanup(&analysis.terms);
 	return outcome;

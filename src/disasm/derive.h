@@ -4,13 +4,12 @@
 
 #include "unwind/walk.h"
 
-/** All addresses are of one kind, link-time or run-time, and none has the Thumb bit. */
+/** All addresses are of one kind, link-time or run-time. Only the entry point has the Thumb bit. */
 struct clew_function_code {
 	struct clew_window code; /**< The whole executable segment, or a few KB of generated code. */
 	uint64_t start, size;	 /**< From the symbol table. The size is 0 if it is unknown. */
 	uint64_t entry;		 /**< The file's entry point, or 0. */
-	bool is_thumb;
-	bool is_generated; /**< It may change between calls, and follows no calling convention. */
+	bool is_generated;	 /**< It may change between calls, and follows no calling convention. */
 };
 
 /** Serves one binary, on one thread at a time. */

@@ -2,7 +2,7 @@
 
 enum {
 	LARGEST_FUNCTION = 1 << 16, /**< Of those whose start has to be looked for. */
-	MOST_DOUBTED_STARTS = 16,
+	MOST_DOUBTED_STARTS = 64,
 };
 
 /** One attempt, from an address that is taken to be a function's start. */
@@ -42,14 +42,21 @@ static const struct clew_store *find_saved(const struct clew_state *state, const
 	return NULL;
 }
 
+static bool has_frame_record(const struct clew_state *state, const struct clew_isa *isa)
+{
+	struct clew_value fp = state->registers[isa->arch->fp];
+	const struct clew_store *record = find_saved(state, isa, clew_initial_value(isa->arch->fp));
+	const struct clew_store *link = find_saved(state, isa, clew_initial_value(isa->link));
+	return record && link && clew_values_equal(record->address, fp) &&
+	       clew_values_equal(link->address, clew_value_plus(fp, isa->arch->word_size));
+}
+
 /** The register that is best to reckon @p term from, or CLEW_NO_SLOT. */
 static unsigned find_holder(const struct clew_state *state, const struct clew_isa *isa, uint32_t term)
 {
 	const struct clew_arch *arch = isa->arch;
 	// With a frame record, the stack pointer is free to differ from path to path.
-	const struct clew_store *record = find_saved(state, isa, clew_initial_value(arch->fp));
-	if (record && record->address.term == term &&
-	    clew_values_equal(record->address, state->registers[arch->fp]))
+	if (state->registers[arch->fp].term == term && has_frame_record(state, isa))
 		return arch->fp;
 	const uint64_t choices[] = { clew_slot_bit(arch->sp), clew_slot_bit(arch->fp), isa->preserved,
 				     UINT64_MAX };
@@ -124,7 +131,7 @@ static bool find_caller(struct clew_analysis *analysis, const struct clew_state 
 
 static void refute(struct attempt *attempt)
 {
-	attempt->is_refuted |= !attempt->explorer.path.is_doubtful;
+	attempt->is_refuted |= !attempt->explorer.path.is_doubtful || !attempt->is_confirmed;
 	attempt->explorer.is_live = false;
 }
 
@@ -144,7 +151,7 @@ static void judge_call(struct attempt *attempt)
 	bool is_fit = clew_isa_pushes_return(isa)
 			      ? sp.term != cfa.term || frame % isa->call_alignment == 0
 			      : find_saved(state, isa, clew_initial_value(isa->link)) != NULL;
-	if (is_fit)
+	if (is_fit || has_frame_record(state, isa))
 		confirm(attempt);
 	else if (clew_fate_of(explorer->analysis, explorer->instruction.target) != CLEW_FATE_RETURNS)
 		refute(attempt);
@@ -158,7 +165,7 @@ static void judge_exit(struct attempt *attempt)
 	clew_explorer_exit(explorer, &exit);
 	struct clew_value sp = exit.registers[isa->arch->sp];
 	if (clew_values_equal(sp, entry_cfa(isa))) {
-		if (explorer->path.has_released || explorer->instruction.flow == CLEW_FLOW_RETURN)
+		if (explorer->path.has_released || explorer->instruction.flow != CLEW_FLOW_COMPUTED)
 			confirm(attempt);
 	} else if (explorer->instruction.flow != CLEW_FLOW_COMPUTED && sp.term < CLEW_TERM_LOAD) {
 		refute(attempt);
@@ -224,14 +231,24 @@ static bool guess_case(struct attempt *attempt)
 	return true;
 }
 
+static bool is_decided(const struct attempt *attempt, bool is_guess)
+{
+	if (attempt->is_reached)
+		return attempt->is_confirmed || attempt->is_refuted;
+	// Code with conventions of its own, such as V8's, may look refuted and still keep a frame record.
+	return attempt->is_refuted && is_guess;
+}
+
 static enum clew_confidence try_start(struct clew_analysis *analysis, uint64_t start, uint64_t size,
 				      struct clew_state *ret)
 {
 	const struct clew_isa *isa = analysis->isa;
+	bool is_guess = !analysis->function->size;
 	CLEW_AUTO(attempt) struct attempt attempt = { 0 };
 	struct clew_explorer *explorer = &attempt.explorer;
 	clew_explorer_start(explorer, analysis);
-	explorer->low = start;
+	// A start that is only a guess shows itself wrong in the code before it, too.
+	explorer->low = is_guess ? start - CLEW_MIN(start, size) : start;
 	explorer->high = start + size;
 	clew_path_start(&explorer->path, start);
 	if (clew_isa_pushes_return(isa))
@@ -239,21 +256,23 @@ static enum clew_confidence try_start(struct clew_analysis *analysis, uint64_t s
 				 clew_initial_value(isa->link));
 	clew_explorer_add(explorer, &explorer->path);
 	do {
-		while (!attempt.is_refuted && !(attempt.is_reached && attempt.is_confirmed) &&
-		       clew_explorer_next(explorer))
+		while (!is_decided(&attempt, is_guess) && clew_explorer_next(explorer))
 			observe(&attempt);
-	} while (!attempt.is_refuted && analysis->budget && guess_case(&attempt));
-	if (attempt.is_refuted || !attempt.is_reached || !find_caller(analysis, &attempt.at_place, ret))
+	} while (!is_decided(&attempt, is_guess) && analysis->budget && guess_case(&attempt));
+	if (!attempt.is_reached || !find_caller(analysis, &attempt.at_place, ret))
 		return CLEW_NOT_FOUND;
-	return attempt.is_confirmed ? CLEW_CONFIRMED : CLEW_POSSIBLE;
+	if (has_frame_record(&attempt.at_place, isa))
+		return CLEW_RECORDED;
+	if (attempt.is_refuted)
+		return CLEW_NOT_FOUND;
+	return attempt.is_confirmed || !is_guess ? CLEW_CONFIRMED : CLEW_POSSIBLE;
 }
 
 enum clew_confidence clew_follow_from_start(struct clew_analysis *analysis, struct clew_state *ret)
 {
 	const struct clew_function_code *function = analysis->function;
 	if (function->size)
-		return try_start(analysis, function->start, function->size, ret) ? CLEW_CONFIRMED
-										 : CLEW_NOT_FOUND;
+		return try_start(analysis, function->start, function->size, ret);
 	const struct clew_isa *isa = analysis->isa;
 	uint64_t last = analysis->place.pc - (analysis->place.is_return ? isa->alignment : 0);
 	enum clew_confidence best = CLEW_NOT_FOUND;
@@ -269,9 +288,9 @@ enum clew_confidence clew_follow_from_start(struct clew_analysis *analysis, stru
 			best = found;
 			*ret = caller;
 		}
-		if (best == CLEW_CONFIRMED)
+		if (best >= CLEW_CONFIRMED)
 			break;
-		doubted += best;
+		doubted += found;
 	}
 	return best;
 }

@@ -71,6 +71,8 @@ struct clew_isa {
 
 extern const struct clew_isa clew_isa_x86_64, clew_isa_x86, clew_isa_aarch64, clew_isa_arm, clew_isa_thumb;
 
+const struct clew_isa *clew_isa_of(const struct clew_arch *arch, bool is_thumb);
+
 static inline bool clew_isa_pushes_return(const struct clew_isa *isa)
 {
 	return isa->link == isa->arch->pc;
@@ -97,6 +99,32 @@ static inline uint64_t clew_code_at(const struct clew_window *code, uint64_t add
 	if (clew_window_holds(code, address, size))
 		__builtin_memcpy(&value, clew_window_at(code, address), size);
 	return value;
+}
+
+static inline bool clew_matches(uint32_t word, uint32_t mask, uint32_t bits)
+{
+	return (word & mask) == bits;
+}
+
+static inline uint32_t clew_field(uint32_t word, unsigned position, unsigned width)
+{
+	return word >> position & ((1U << width) - 1);
+}
+
+static inline int64_t clew_signed_field(uint32_t word, unsigned position, unsigned width)
+{
+	return (int32_t)(word << (32 - position - width)) >> (32 - width);
+}
+
+static inline uint32_t clew_rotate_right(uint32_t word, unsigned count)
+{
+	return word >> count | word << (-count & 31);
+}
+
+/** The condition codes of all ARM instruction sets start with eq and ne. */
+static inline enum clew_condition clew_arm_condition(unsigned code)
+{
+	return code == 0 ? CLEW_IF_ZERO : code == 1 ? CLEW_IF_NOT_ZERO : CLEW_IF_OTHER;
 }
 
 #endif

@@ -12,6 +12,7 @@ enum clew_confidence {
 	CLEW_POSSIBLE,
 	CLEW_LIKELY_RIGHT,
 	CLEW_CONFIRMED,
+	CLEW_RECORDED, /**< By a frame record, which holds whatever has become of the stack pointer. */
 };
 
 /** Follows the instructions from the place to a return. */

@@ -16,12 +16,13 @@ static bool covers(const struct clew_analysis *analysis, uint64_t address,
 static bool is_in_entry(struct clew_analysis *analysis)
 {
 	const struct clew_function_code *function = analysis->function;
-	if (!function->entry || clew_place_address(analysis->place) - function->entry >= LONGEST_ENTRY)
+	uint64_t entry = function->entry & analysis->isa->arch->code_mask;
+	if (!entry || clew_place_address(analysis->place) - entry >= LONGEST_ENTRY)
 		return false;
 	bool is_covered = false, follows_call = false;
-	uint64_t end = function->entry + LONGEST_ENTRY;
+	uint64_t end = entry + LONGEST_ENTRY;
 	struct clew_instruction instruction;
-	for (uint64_t address = function->entry;
+	for (uint64_t address = entry;
 	     address < end && clew_decode(analysis->isa, &function->code, address, &instruction);
 	     address += instruction.size) {
 		if (instruction.flow == CLEW_FLOW_RETURN)

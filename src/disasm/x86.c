@@ -270,15 +270,24 @@ static bool may_start_function(const struct clew_window *code, uint64_t address)
 	enum {
 		USUAL_ALIGNMENT = 16
 	};
-	// ret, int3, hlt, ud2, jmp (four forms), call
-	static const struct mark ends[] = { { 1, 1, 0xc3 },   { 1, 1, 0xcc },	{ 1, 1, 0xf4 },
-					    { 2, 2, 0x0b0f }, { 2, 1, 0xeb },	{ 5, 1, 0xe9 },
-					    { 2, 2, 0xe0ff }, { 6, 2, 0x25ff }, { 5, 1, 0xe8 } };
+	// ret, int3, ud2, jmp (four forms), call
+	static const struct mark ends[] = { { 1, 1, 0xc3 },   { 1, 1, 0xcc }, { 2, 2, 0x0b0f },
+					    { 2, 1, 0xeb },   { 5, 1, 0xe9 }, { 2, 2, 0xe0ff },
+					    { 6, 2, 0x25ff }, { 5, 1, 0xe8 } };
 	// The nops of each length, without their prefixes.
 	static const struct mark nops[] = { { 1, 1, 0x90 },	{ 3, 3, 0x001f0f }, { 4, 3, 0x401f0f },
 					    { 5, 3, 0x441f0f }, { 7, 3, 0x801f0f }, { 8, 3, 0x841f0f } };
-	return address == code->address || has_mark(code, address, ends, CLEW_COUNT(ends)) ||
-	       (address % USUAL_ALIGNMENT == 0 && has_mark(code, address, nops, CLEW_COUNT(nops)));
+	// push of rbx, rbp or r12 to r15, sub from rsp, endbr64
+	static const struct mark openings[] = {
+		{ 0, 1, 0x53 },	    { 0, 1, 0x55 },	{ 0, 2, 0x5441 },
+		{ 0, 2, 0x5541 },   { 0, 2, 0x5641 },	{ 0, 2, 0x5741 },
+		{ 0, 3, 0xec8348 }, { 0, 3, 0xec8148 }, { 0, 4, 0xfa1e0ff3 }
+	};
+	if (address % USUAL_ALIGNMENT == 0)
+		return address == code->address || has_mark(code, address, nops, CLEW_COUNT(nops)) ||
+		       has_mark(code, address, ends, CLEW_COUNT(ends));
+	return has_mark(code, address, openings, CLEW_COUNT(openings)) &&
+	       has_mark(code, address, ends, CLEW_COUNT(ends));
 }
 
 static bool follows_numbered_call(const struct clew_window *code, uint64_t address, uint16_t instruction,

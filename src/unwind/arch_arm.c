@@ -17,12 +17,25 @@ static bool ends_in_call(struct clew_bytes code, uint64_t return_address)
 	return is_bl || is_blx || is_blx_register;
 }
 
+/*
+ * With the CFA pushed: *(CFA + at) | (*(CFA + at + 4) >> 5 & 1), which is the pc with the status register's
+ * Thumb bit. The operations: plus_uconst, dup, deref, swap, plus_uconst, deref, lit5, shr, lit1, and, or.
+ */
+#define INTERRUPTED_PC(at)                                                                                  \
+	{                                                                                                   \
+		14, 0x23, 0x80 | (at) % 128, (at) / 128, 0x12, 0x06, 0x16, 0x23, 4, 0x06, 0x35, 0x25, 0x31, \
+			0x1a, 0x21                                                                          \
+	}
+
 static bool trampoline_row(struct clew_bytes code, size_t pos, struct clew_row *ret)
 {
 	enum {
 		SIGINFO_SIZE = 128,
 		R0_IN_UCONTEXT = 32
 	};
+	static const uint8_t interrupted_pc[][15] = { INTERRUPTED_PC(R0_IN_UCONTEXT + 4 * CLEW_ARM_PC),
+						      INTERRUPTED_PC(SIGINFO_SIZE + R0_IN_UCONTEXT +
+								     4 * CLEW_ARM_PC) };
 	// mov r7, #SYS_sigreturn or #SYS_rt_sigreturn; svc, as ARM and as Thumb.
 	static const struct {
 		uint8_t bytes[8], size, step, ucontext;
@@ -44,6 +57,9 @@ static bool trampoline_row(struct clew_bytes code, size_t pos, struct clew_row *
 		for (uint8_t slot = 0; slot <= CLEW_ARM_PC; slot++)
 			clew_row_set(ret, slot, CLEW_RULE_SAVED,
 				     forms[i].ucontext + R0_IN_UCONTEXT + 4 * slot);
+		clew_row_set(ret, CLEW_ARM_PC, CLEW_RULE_EXPRESSION, 0);
+		ret->expressions = (struct clew_bytes){ interrupted_pc[forms[i].ucontext != 0],
+							sizeof(interrupted_pc[0]) };
 		return true;
 	}
 	return false;

@@ -21,6 +21,11 @@ struct walker {
 	struct clew_registers full;
 };
 
+static struct clew_place place_of(const struct clew_arch *arch, uint64_t raw_pc, bool is_return)
+{
+	return (struct clew_place){ raw_pc & arch->code_mask, is_return, raw_pc & ~arch->code_mask & 1 };
+}
+
 static enum clew_outcome find_row(const struct clew_space *space, struct clew_place place,
 				  struct clew_code *code, struct clew_row *ret)
 {
@@ -103,10 +108,11 @@ static enum clew_outcome replay_to(struct walker *w, size_t index)
 		struct clew_code code;
 		struct clew_row row;
 		struct clew_registers caller;
-		enum clew_outcome outcome =
-			find_row(w->space, (struct clew_place){ frame->pc, frame->is_return }, &code, &row);
+		const struct clew_arch *arch = w->space->arch;
+		struct clew_place place = place_of(arch, w->full.values[arch->pc], frame->is_return);
+		enum clew_outcome outcome = find_row(w->space, place, &code, &row);
 		if (outcome == CLEW_OK)
-			outcome = clew_row_apply(&row, w->space->arch, &w->full, w->memory, &caller);
+			outcome = clew_row_apply(&row, arch, &w->full, w->memory, &caller);
 		if (outcome != CLEW_OK)
 			return outcome;
 		w->full = caller;
@@ -193,7 +199,7 @@ static void add_frame(struct walker *w, struct clew_place place, uint32_t note)
 static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
 {
 	const struct clew_space *space = w->space;
-	struct clew_place place = { w->raw_pc & space->arch->code_mask, w->is_return };
+	struct clew_place place = place_of(space->arch, w->raw_pc, w->is_return);
 	struct clew_site site;
 	bool was_cached = clew_cache_find(&space->cache, clew_place_address(place), &site) &&
 			  (!w->needs_check || (site.step.flags & CLEW_STEP_CHECKED));
