@@ -1,0 +1,152 @@
+/* A little of every kind of frame. It is stepped through, so it does as little work as it can. */
+#include <alloca.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define FRAME __attribute__((noinline))
+#define KEEP(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
+
+static volatile int sink, three = 3;
+
+static FRAME int leaf(int n)
+{
+	return sink += n;
+}
+
+static FRAME int recurse(int n)
+{
+	if (!n)
+		return leaf(1);
+	int inner = recurse(n - 1);
+	return leaf(inner) + n;
+}
+
+static FRAME void with_alloca(int n)
+{
+	for (int i = 0; i < n; i++)
+		KEEP(alloca((size_t)leaf(0) % 8 + 24));
+}
+
+static FRAME void realigned(int n)
+{
+	_Alignas(128) char fixed[64];
+	char variable[n];
+	KEEP(fixed);
+	KEEP(variable);
+	leaf(n);
+	KEEP(fixed);
+}
+
+static FRAME void large(void)
+{
+	char page_after_page[70000];
+	KEEP(page_after_page);
+	leaf(1);
+	KEEP(page_after_page);
+}
+
+static FRAME int sum(int count, ...)
+{
+	va_list arguments;
+	va_start(arguments, count);
+	int total = 0;
+	while (count--)
+		total += leaf(va_arg(arguments, int));
+	va_end(arguments);
+	return total;
+}
+
+static FRAME int choose(int n)
+{
+	switch (n) {
+	case 0:
+		return leaf(3) + 1;
+	case 1:
+		return recurse(1);
+	case 2:
+		return sum(9, 1, 2, 3, 4, 5, 6, 7, 8, 9) * 3;
+	case 3:
+		return sink * 7;
+	case 4:
+		return leaf(leaf(n)) - n;
+	case 5:
+		return sink = 9;
+	default:
+		return 0;
+	}
+}
+
+static int (*volatile pointer)(int) = leaf;
+
+static FRAME int tail_call(int n)
+{
+	return pointer(leaf(n) + n);
+}
+
+static int compare(const void *a, const void *b)
+{
+	return *(const int *)a - *(const int *)b;
+}
+
+static FRAME void use_libc(void)
+{
+	int numbers[] = { 5, 3, 8, 1, 9, 2 };
+	qsort(numbers, 6, sizeof(int), compare);
+	char *text = malloc(64);
+	snprintf(text, 64, "%d %s %.2f", numbers[0], "words", 1.5 * three);
+	sink = (int)strtol(text, NULL, 10);
+	free(text);
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+}
+
+#ifdef __x86_64__
+static void handle(int signal)
+{
+	sink = recurse(signal % 2);
+}
+
+static void *run_thread(void *argument)
+{
+	recurse(2);
+	return argument;
+}
+
+static FRAME void use_signals_and_threads(void)
+{
+	static char other_stack[1 << 16];
+	sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handle }, NULL);
+	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = handle, .sa_flags = SA_ONSTACK }, NULL);
+	raise(SIGUSR1);
+	raise(SIGUSR2);
+	pthread_t thread;
+	pthread_create(&thread, NULL, run_thread, NULL);
+	pthread_join(thread, NULL);
+}
+#endif
+
+static FRAME _Noreturn void finish(void)
+{
+	leaf(1);
+	exit(0);
+}
+
+int main(void)
+{
+	recurse(three);
+	with_alloca(three);
+	realigned(three);
+	large();
+	for (int i = 0; i < 2 * three + 1; i++)
+		sink = choose(i) + tail_call(i);
+	use_libc();
+#ifdef __x86_64__
+	use_signals_and_threads();
+#endif
+	finish();
+}
