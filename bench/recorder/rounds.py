@@ -13,5 +13,5 @@ def one_round(rng: random.Random) -> int:
 
 
 generator = random.Random(1)
-for _ in range(60 * int(sys.argv[1])):
+for _ in range(110 * int(sys.argv[1])):
     one_round(generator)

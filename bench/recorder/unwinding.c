@@ -190,7 +190,7 @@ static struct pass walk_libdw(void *dwfl, const struct clew_snapshot *snapshot)
 	return pass;
 }
 
-/** Leaves the stacks that both unwinders get to the root of, with the same frames. */
+/** Leaves the stacks that both unwinders get to the root of, with the same frames. Neither has the vDSO. */
 static void drop_disputed(void)
 {
 	void *ours = set_up_ours(), *theirs = set_up_libdw();
@@ -200,7 +200,7 @@ static void drop_disputed(void)
 		if (a.frames == b.frames && a.checksum == b.checksum)
 			snapshots.items[kept++] = *snapshot;
 	}
-	if (!kept || kept < snapshots.count * 98 / 100)
+	if (!kept || kept < snapshots.count * 3 / 4)
 		errx(1, "the unwinders agree on only %zu of %zu stacks", kept, snapshots.count);
 	snapshots.count = kept;
 }

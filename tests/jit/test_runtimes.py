@@ -1,0 +1,146 @@
+"""Real JIT runtimes, launched with no flags of their own. `make test-jit` brings the ones that Debian lacks."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import STACKCLEW, run, stackclew
+from record.recording import cpu_ms, needs_root, read_stacks, started, wait_until, whole_share
+
+PROGRAMS = Path(__file__).parent / "programs"
+JAVA = [
+    "java",
+    "-XX:-UsePerfData",
+    "-Xcomp",
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=compileonly,Work::*",
+    "-XX:-Inline",
+    "-XX:-TieredCompilation",
+]
+pytestmark = needs_root
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}; see 'make test-jit'")
+
+
+def left_behind(stacks, folder):
+    pids = {re.search(r"\((\d+)\)", stack.process)[1] for stack in stacks}
+    patterns = [
+        name for pid in pids for name in (f"perf-{pid}.map", f"perfinfo-{pid}.map", f"jit-{pid}.dump")
+    ]
+    return [path for path in (Path("/tmp", name) for name in patterns) if path.exists()] + list(
+        folder.glob("*.log")
+    )
+
+
+def assert_named_between_native_frames(folder, outer, leaf):
+    stacks = read_stacks(folder / "trace.nettrace")
+    held = {
+        ";".join(stack.frames): weight
+        for stack, weight in stacks.items()
+        if any(leaf in frame for frame in stack.frames)
+    }
+    right = sum(
+        weight
+        for text, weight in held.items()
+        if re.match(rf"[^;]*;libc.so.6!\w*start_(main|thread);.*{outer}.*{leaf}", text)
+    )
+    assert right >= max(100, 0.97 * sum(held.values())), stacks.most_common(2)
+    assert whole_share(stacks) > 0.98
+    assert left_behind(stacks, folder) == []
+
+
+@needs("node")
+def test_node(tmp_path):
+    assert (
+        "--no-jit-flags"
+        in stackclew("record", "--", "node", "--no-turbo-inlining", PROGRAMS / "work.js", cwd=tmp_path).stderr
+    )
+    assert_named_between_native_frames(tmp_path, "outerWork", "leafWork")
+
+
+@needs("node")
+def test_nothing_is_asked_of_a_runtime_on_request(tmp_path):
+    stackclew("record", "--no-jit-flags", "--", "node", PROGRAMS / "work.js", cwd=tmp_path)
+    report = stackclew("export", tmp_path / "trace.nettrace", "--format", "folded").stdout
+    assert "[jit]!?" in report and "leafWork" not in report
+
+
+@needs("node")
+def test_files_that_the_user_asked_for_stay(tmp_path):
+    stackclew("record", "--", "node", "--perf-basic-prof", PROGRAMS / "work.js", cwd=tmp_path)
+    files = left_behind(read_stacks(tmp_path / "trace.nettrace"), tmp_path)
+    assert sorted(path.suffix for path in files) == [".log", ".map"]
+    for path in files:
+        path.unlink()
+
+
+@pytest.fixture(scope="module")
+def java_classes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("java")
+    run("javac", "-J-Xshare:auto", "-J-XX:TieredStopAtLevel=1", "-d", folder, PROGRAMS / "Work.java")
+    return folder
+
+
+@needs("javac")
+def test_java(tmp_path, java_classes):
+    stackclew("record", "--", *JAVA, "-cp", java_classes, "Work", cwd=tmp_path)
+    assert_named_between_native_frames(tmp_path, "outerWork", "leafWork")
+
+
+@needs("javac")
+def test_a_java_that_runs_on_is_asked_for_its_names(tmp_path, java_classes):
+    with started(*JAVA, "-XX:+PreserveFramePointer", "-cp", java_classes, "Work", "forever") as java:
+        assert java.stdout.readline() == "ready\n"
+        with started(STACKCLEW, "record", "--pid", java.pid, cwd=tmp_path) as recorder:
+            recorder.stderr.readline()
+            before = cpu_ms(java.pid)
+            wait_until(lambda: cpu_ms(java.pid) > before + 300)
+            recorder.terminate()
+            assert recorder.wait(60) == 0
+        java.terminate()
+        assert java.communicate()[0] == ""
+    assert_named_between_native_frames(tmp_path, "outerWork", "leafWork")
+
+
+def works(program):
+    return shutil.which(program) and run(program, "--version", status=None).returncode == 0
+
+
+@pytest.mark.parametrize("python", ["python3.12", "python3.13"])
+def test_python(tmp_path, python):
+    if not works(python):
+        pytest.skip(f"needs {python}; see 'make test-jit'")
+    stackclew("record", "--", python, PROGRAMS / "work.py", cwd=tmp_path)
+    assert_named_between_native_frames(tmp_path, "py::outer_work", "py::leaf_work")
+
+
+@needs("dotnet")
+def test_dotnet(tmp_path):
+    root = Path(shutil.which("dotnet")).resolve().parent
+    framework = max(root.glob("shared/Microsoft.NETCore.App/*"))
+    references = [f"-r:{framework / name}.dll" for name in ("System.Private.CoreLib", "System.Runtime")]
+    run(
+        "dotnet",
+        max(root.glob("sdk/*/Roslyn/bincore/csc.dll")),
+        "-optimize",
+        *references,
+        PROGRAMS / "Work.cs",
+        cwd=tmp_path,
+    )
+    settings = {"runtimeOptions": {"framework": {"name": framework.parent.name, "version": framework.name}}}
+    (tmp_path / "Work.runtimeconfig.json").write_text(json.dumps(settings))
+    stackclew(
+        "record",
+        "--",
+        "dotnet",
+        "Work.exe",
+        cwd=tmp_path,
+        env={**os.environ, "DOTNET_TC_QuickJitForLoops": "0"},
+    )
+    assert_named_between_native_frames(tmp_path, "OuterWork", "LeafWork")
