@@ -3,27 +3,37 @@
 #include <inttypes.h>
 
 #include "io/descriptor.h"
+#include "record/ptrace/hold.h"
 #include "record/ptrace/refusal.h"
 #include "record/ptrace/remote_memory.h"
 #include "record/ptrace/task_state.h"
-#include "record/ptrace/tracee.h"
 #include "trace/procfs.h"
 
-/** A runnable thread stops only once it gets a CPU, and one in an uninterruptible sleep may never. */
-#define RUNNABLE_PATIENCE_NS UINT64_C(5000000000)
-#define STUCK_PATIENCE_NS UINT64_C(20000000)
+/** A thread that has to be stopped. */
+struct subject {
+	struct clew_tracee tracee; /**< Comes first, so that it leads back to this. */
+	struct clew_remote_memory remote;
+	struct clew_sample sample;
+	bool is_unwound_in_place;
+};
 
 struct reader {
 	struct clew_snapshot *snapshot;
 	uint32_t spokesman; /**< A thread that lives, through which /proc shows the process. */
 	const struct clew_arch *arch;
 	struct clew_remote_memory remote;
+	CLEW_VECTOR(struct subject) subjects;
+	struct clew_hold hold;
 	int refusal; /**< The errno of the last thread that could not be stopped. */
 };
 
 static void clew_reader_cleanup(struct reader *reader)
 {
+	CLEW_EACH(subject, &reader->subjects)
+		clew_remote_memory_cleanup(&subject->remote);
+	CLEW_RELEASE(&reader->subjects);
 	clew_remote_memory_cleanup(&reader->remote);
+	clew_hold_cleanup(&reader->hold);
 }
 
 static const struct clew_arch *architecture_of(uint32_t tid)
@@ -54,42 +64,59 @@ static bool read_asleep(struct reader *reader, uint32_t tid)
 	       clew_read_schedule(fd, &after) && after.turns && after.turns == before.turns;
 }
 
-/** Stops the thread, and starts a sample of it. */
-static bool stop(struct reader *reader, struct clew_tracee *tracee, struct clew_sample *ret)
+static void copy_stack(void *context, struct clew_tracee *tracee)
 {
-	struct clew_task_state task;
-	if (!clew_read_task_state(tracee->tid, &task) || !task.image)
-		return false;
-	clew_remote_memory_start(&reader->remote, tracee->tid,
-				 0); // Makes room, so that the thread need not wait for that.
-	if (!clew_tracee_interrupt(tracee)) {
-		reader->refusal = errno == ESRCH ? reader->refusal : errno;
-		return false;
+	struct reader *reader = context;
+	struct subject *subject = (struct subject *)tracee;
+	struct clew_sample *sample = &subject->sample;
+	if (tracee->ends_transfer)
+		return;
+	*sample = (struct clew_sample){ .pid = reader->spokesman, .tid = tracee->tid };
+	clew_user_registers_fill(&tracee->registers, sample);
+	sample->memory = clew_remote_memory_start(&subject->remote, tracee->tid,
+						  sample->registers.values[sample->arch->sp]);
+	if (subject->is_unwound_in_place) {
+		clew_user_registers_find_goroutine(&tracee->registers, sample);
+		clew_snapshot_add(reader->snapshot, sample);
 	}
-	clew_tracee_watch(tracee, task.cpu);
-	if (!clew_tracee_await(tracee, task.state == 'D' ? STUCK_PATIENCE_NS : RUNNABLE_PATIENCE_NS))
-		return false;
-	*ret = (struct clew_sample){ .pid = reader->spokesman, .tid = tracee->tid };
-	clew_user_registers_fill(&tracee->registers, ret);
-	ret->memory =
-		clew_remote_memory_start(&reader->remote, tracee->tid, ret->registers.values[ret->arch->sp]);
-	return true;
 }
 
-/** The first walk reads tables from disk, so it uses a copy. If that was too little, a second is quick. */
-static void read_stopped(struct reader *reader, uint32_t tid)
+static void interrupt(struct reader *reader, struct subject *subject)
 {
-	struct clew_tracee tracee = { .pid = reader->snapshot->pid, .tid = tid };
-	struct clew_sample sample;
-	if (!stop(reader, &tracee, &sample))
+	struct clew_task_state task;
+	if (!clew_read_task_state(subject->tracee.tid, &task) || !task.image)
 		return;
-	clew_tracee_let_go(&tracee);
-	bool is_whole = clew_verdict_is_whole(clew_snapshot_add(reader->snapshot, &sample));
-	if ((is_whole && reader->remote.used <= 1) || !stop(reader, &tracee, &sample))
-		return;
-	clew_user_registers_find_goroutine(&tracee.registers, &sample);
-	clew_snapshot_add(reader->snapshot, &sample);
-	clew_tracee_let_go(&tracee);
+	clew_remote_memory_start(&subject->remote, subject->tracee.tid, 0); // Makes room beforehand.
+	if (!clew_hold_add(&reader->hold, &subject->tracee, task.cpu) && errno != ESRCH)
+		reader->refusal = errno;
+}
+
+/**
+ * A runnable thread stops only once it gets a CPU, so all are asked before any is waited for. The first
+ * walk reads tables from disk, so it uses a copy. Where that was too little, a second is quick.
+ */
+static void read_by_stopping(struct reader *reader)
+{
+	CLEW_EACH(subject, &reader->subjects)
+		interrupt(reader, subject);
+	clew_hold_finish(&reader->hold);
+	CLEW_EACH(subject, &reader->subjects) {
+		if (subject->sample.arch)
+			subject->is_unwound_in_place = !clew_verdict_is_whole(clew_snapshot_add(
+							       reader->snapshot, &subject->sample)) ||
+						       subject->remote.used > 1;
+	}
+	CLEW_EACH(subject, &reader->subjects) {
+		if (subject->is_unwound_in_place && subject->tracee.state == CLEW_TRACEE_FREE)
+			interrupt(reader, subject);
+	}
+	clew_hold_finish(&reader->hold);
+}
+
+static int compare_threads(const void *first, const void *second)
+{
+	const struct clew_snapshot_thread *a = first, *b = second;
+	return CLEW_COMPARE(a->tid, b->tid);
 }
 
 /** The first thread can end before the others. */
@@ -111,7 +138,8 @@ static struct clew_error *find_spokesman(struct reader *reader, const clew_u32_v
 
 struct clew_error *clew_live_stacks(uint32_t id, struct clew_snapshot *snapshot)
 {
-	CLEW_AUTO(reader) struct reader reader = { .snapshot = snapshot };
+	CLEW_AUTO(reader)
+	struct reader reader = { .snapshot = snapshot, .hold = { copy_stack, .context = &reader } };
 	CLEW_AUTO(vector) clew_u32_vector tids = { 0 };
 	snapshot->pid = clew_proc_status(id, "Tgid", id);
 	clew_list_threads(snapshot->pid, &tids);
@@ -121,8 +149,10 @@ struct clew_error *clew_live_stacks(uint32_t id, struct clew_snapshot *snapshot)
 	clew_become_tracer();
 	CLEW_EACH(tid, &tids) {
 		if (!read_asleep(&reader, *tid))
-			read_stopped(&reader, *tid);
+			CLEW_PUSH(&reader.subjects, { .tracee = { snapshot->pid, *tid } });
 	}
+	read_by_stopping(&reader);
+	CLEW_SORT(&snapshot->threads, compare_threads);
 	if (!snapshot->threads.count)
 		return clew_explain_ptrace_refusal(reader.refusal ? reader.refusal : ESRCH, snapshot->pid);
 	if (reader.refusal) {

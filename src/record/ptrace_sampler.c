@@ -1,14 +1,13 @@
 #include "record/ptrace_sampler.h"
 
 #include <sched.h>
-#include <setjmp.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 
 #include "io/descriptor.h"
 #include "record/ptrace/family.h"
+#include "record/ptrace/hold.h"
 #include "record/ptrace/refusal.h"
 #include "record/ptrace/remote_memory.h"
 #include "trace/procfs.h"
@@ -21,15 +20,15 @@ enum {
 	PAUSE_FOR_EACH_COST = 20,
 	WAKE_UP_NS = 100 * 1000,
 	MOST_PERIODS_UNSAMPLED = 4,
-	LONGEST_SEIZURE_US = 20 * 1000,
 };
 
 struct ptrace_sampler {
 	struct clew_sampler sampler;
 	struct clew_family family;
-	clew_members held;
+	struct clew_trace *trace;
+	struct clew_hold hold;
 	struct clew_remote_memory remote;
-	uint64_t period_ns, last_look_ns, next_look_ns;
+	uint64_t period_ns, last_look_ns, last_cost_ns, next_look_ns;
 	double earlier_children_ms;
 };
 
@@ -153,9 +152,11 @@ static void take_stackless_sample(struct clew_member *member, struct clew_trace 
 	clew_trace_sample(trace, &sample);
 }
 
-static void take_sample(struct ptrace_sampler *self, struct clew_member *member, struct clew_trace *trace)
+static void take_sample(void *context, struct clew_tracee *tracee)
 {
-	const struct clew_tracee *tracee = &member->tracee;
+	struct ptrace_sampler *self = context;
+	struct clew_member *member = (struct clew_member *)tracee;
+	struct clew_trace *trace = self->trace;
 	struct clew_sample sample = { .pid = tracee->pid, .tid = tracee->tid, .time_ns = clew_now_ns() };
 	if (!clew_read_task_state(tracee->tid, &member->task) || !clew_member_may_be_traced(member, trace))
 		return;
@@ -173,63 +174,17 @@ static void take_sample(struct ptrace_sampler *self, struct clew_member *member,
 		member->household->next_mapping_ns = 0;
 }
 
-static void attend_to_stops(struct ptrace_sampler *self, struct clew_trace *trace)
+static void end_sample(void *context, struct clew_tracee *tracee)
 {
-	size_t kept = 0;
-	CLEW_EACH(held, &self->held) {
-		struct clew_member *member = *held;
-		if (clew_tracee_poll(&member->tracee)) {
-			take_sample(self, member, trace);
-			clew_tracee_release(&member->tracee);
-			if (member->tracee.lost_privileges)
-				clew_trace_warn(
-					trace,
-					"%s started in the middle of a sample, and so without any privileges that its file gives",
-					member->task.name);
-		} else if (member->tracee.state == CLEW_TRACEE_FREE) {
-			take_stackless_sample(member, trace);
-		}
-		if (member->tracee.state != CLEW_TRACEE_FREE)
-			self->held.items[kept++] = member;
-	}
-	self->held.count = kept;
-}
-
-static sigjmp_buf before_seizure;
-
-static void give_up_seizure(int signal CLEW_UNUSED)
-{
-	siglongjmp(before_seizure, true);
-}
-
-static void mask_alarm(int how)
-{
-	sigset_t only;
-	sigemptyset(&only);
-	sigaddset(&only, SIGALRM);
-	sigprocmask(how, &only, NULL);
-}
-
-/** Seizing waits for an exec in the same process, and that waits for us to see the end of any held thread. */
-static bool interrupt_beside_held(struct clew_tracee *tracee)
-{
-	if (sigsetjmp(before_seizure, true))
-		return clew_tracee_recover(tracee);
-	ualarm(LONGEST_SEIZURE_US, 0);
-	mask_alarm(SIG_UNBLOCK);
-	bool is_held = clew_tracee_interrupt(tracee);
-	ualarm(0, 0);
-	mask_alarm(SIG_BLOCK);
-	return is_held;
-}
-
-static bool interrupt(const struct ptrace_sampler *self, struct clew_member *member)
-{
-	CLEW_EACH(held, &self->held) {
-		if ((*held)->household == member->household)
-			return interrupt_beside_held(&member->tracee);
-	}
-	return clew_tracee_interrupt(&member->tracee);
+	const struct ptrace_sampler *self = context;
+	struct clew_member *member = (struct clew_member *)tracee;
+	if (!tracee->has_stopped)
+		take_stackless_sample(member, self->trace);
+	if (tracee->lost_privileges)
+		clew_trace_warn(
+			self->trace,
+			"%s started in the middle of a sample, and so without any privileges that its file gives",
+			member->task.name);
 }
 
 static void start_sample(struct ptrace_sampler *self, struct clew_member *member, struct clew_trace *trace)
@@ -242,21 +197,18 @@ static void start_sample(struct ptrace_sampler *self, struct clew_member *member
 	if (member->household->known_image == member->task.image &&
 	    clew_now_ns() >= member->household->next_mapping_ns)
 		update_mappings(member, trace);
-	if (!interrupt(self, member)) {
-		if (clew_proc_status(member->tracee.tid, "TracerPid", 0))
-			clew_trace_warn(trace, "%s was not sampled while a debugger traced it",
-					member->task.name);
-		return;
-	}
-	CLEW_PUSH(&self->held, member);
-	clew_tracee_watch(&member->tracee, member->task.cpu);
-	attend_to_stops(self, trace);
+	if (!clew_hold_add(&self->hold, &member->tracee, member->task.cpu) &&
+	    clew_proc_status(member->tracee.tid, "TracerPid", 0))
+		clew_trace_warn(trace, "%s was not sampled while a debugger traced it", member->task.name);
 }
 
 /** At uneven times, so that they do not keep step with a program's own rhythm. */
 static void schedule_look(struct ptrace_sampler *self, uint64_t cost_ns)
 {
-	uint64_t pause_ns = CLEW_MAX(self->period_ns, cost_ns * PAUSE_FOR_EACH_COST);
+	// One slow look says little: it may have met a page fault, or a busy hypervisor.
+	uint64_t pause_ns =
+		CLEW_MAX(self->period_ns, CLEW_MIN(cost_ns, self->last_cost_ns) * PAUSE_FOR_EACH_COST);
+	self->last_cost_ns = cost_ns;
 	self->next_look_ns = self->last_look_ns + pause_ns * 3 / 4 + (uint64_t)random() % (pause_ns / 2);
 	struct timespec at = { (time_t)(self->next_look_ns / NS_PER_SECOND),
 			       (long)(self->next_look_ns % NS_PER_SECOND) };
@@ -266,14 +218,15 @@ static void schedule_look(struct ptrace_sampler *self, uint64_t cost_ns)
 
 static void sample_runnable_threads(struct ptrace_sampler *self, struct clew_trace *trace)
 {
-	uint64_t now_ns = clew_now_ns(), interval_ns = now_ns - self->last_look_ns;
+	// A look can be very late, as after Ctrl-Z, and then the program did not run either.
+	uint64_t now_ns = clew_now_ns(),
+		 interval_ns = CLEW_MIN(now_ns, self->next_look_ns + self->period_ns) - self->last_look_ns;
 	uint64_t start_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	bool is_punctual = now_ns - self->next_look_ns < WAKE_UP_NS;
 	self->last_look_ns = now_ns;
 	clew_family_look(&self->family, trace);
 	schedule_look(self, clew_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
-	CLEW_EACH(held, &self->held)
-		clew_tracee_check(&(*held)->tracee);
+	clew_hold_check(&self->hold);
 	CLEW_EACH(runnable, &self->family.runnable) {
 		struct clew_member *member = *runnable;
 		if (member->tracee.state != CLEW_TRACEE_FREE)
@@ -282,12 +235,12 @@ static void sample_runnable_threads(struct ptrace_sampler *self, struct clew_tra
 			(struct clew_look){ now_ns, member->is_newborn ? interval_ns : 0, is_punctual };
 		start_sample(self, member, trace);
 	}
-	attend_to_stops(self, trace);
 }
 
-static void begin(struct clew_sampler *sampler, struct clew_trace *trace CLEW_UNUSED, uint64_t start_ns)
+static void begin(struct clew_sampler *sampler, struct clew_trace *trace, uint64_t start_ns)
 {
 	struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
+	self->trace = trace;
 	self->last_look_ns = start_ns;
 	schedule_look(self, 0);
 }
@@ -295,7 +248,7 @@ static void begin(struct clew_sampler *sampler, struct clew_trace *trace CLEW_UN
 static void drain(struct clew_sampler *sampler, struct clew_trace *trace)
 {
 	struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
-	attend_to_stops(self, trace);
+	clew_hold_attend(&self->hold);
 	if (clew_now_ns() >= self->next_look_ns)
 		sample_runnable_threads(self, trace);
 }
@@ -304,9 +257,7 @@ static void stop(struct clew_sampler *sampler)
 {
 	struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
 	self->next_look_ns = UINT64_MAX;
-	CLEW_EACH(held, &self->held)
-		clew_tracee_let_go(&(*held)->tracee);
-	self->held.count = 0;
+	clew_hold_finish(&self->hold);
 	prctl(PR_SET_CHILD_SUBREAPER, false);
 }
 
@@ -332,7 +283,7 @@ static void destroy(struct clew_sampler *sampler)
 	struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
 	clew_family_cleanup(&self->family);
 	clew_remote_memory_cleanup(&self->remote);
-	CLEW_RELEASE(&self->held);
+	clew_hold_cleanup(&self->hold);
 	CLEW_RELEASE(&sampler->metrics);
 	clew_fd_cleanup(&sampler->ready_fd);
 	free(self);
@@ -341,9 +292,10 @@ static void destroy(struct clew_sampler *sampler)
 static struct clew_error *check_that_it_can_work(uint32_t child)
 {
 	struct clew_tracee tracee = { child, child, .is_awaited = true };
-	if (!clew_tracee_interrupt(&tracee))
+	CLEW_AUTO(hold) struct clew_hold hold = { 0 };
+	if (!clew_hold_add(&hold, &tracee, sched_getcpu()))
 		return clew_explain_ptrace_refusal(errno, child);
-	clew_tracee_let_go(&tracee);
+	clew_hold_finish(&hold);
 	CLEW_AUTO(fd)
 	int schedule = clew_task_open(child, "schedstat"), children = clew_task_open(child, "children");
 	if (schedule < 0 || children < 0)
@@ -372,13 +324,12 @@ struct clew_error *clew_ptrace_sampler_start(const struct clew_record_request *r
 			     .stop = stop,
 			     .totals = totals,
 			     .destroy = destroy },
+		.hold = { take_sample, end_sample, self },
 		.family.command = child,
 		.period_ns = NS_PER_SECOND / frequency,
 		.earlier_children_ms = ended_children_ms(),
 	};
 	CLEW_PUSH(&self->sampler.metrics, clew_cpu_metric(frequency));
-	mask_alarm(SIG_BLOCK);
-	signal(SIGALRM, give_up_seizure);
 	// An orphan that went to init could neither be found nor, under Yama, be traced.
 	prctl(PR_SET_CHILD_SUBREAPER, true);
 	*ret = &self->sampler;

@@ -22,6 +22,7 @@ void clew_snapshot_cleanup(struct clew_snapshot *snapshot)
 	}
 	CLEW_RELEASE(&snapshot->stacks);
 	CLEW_RELEASE(&snapshot->threads);
+	clew_table_cleanup(&snapshot->positions);
 	clew_strings_cleanup(&snapshot->address_lists);
 	clew_profile_destroy(snapshot->profile);
 	clew_trace_destroy(snapshot->trace);
@@ -43,15 +44,17 @@ static uint32_t list_addresses(struct clew_snapshot *snapshot, enum clew_verdict
 
 enum clew_verdict clew_snapshot_add(struct clew_snapshot *snapshot, const struct clew_sample *sample)
 {
-	if (snapshot->threads.count && CLEW_LAST(&snapshot->threads).tid == sample->tid)
-		snapshot->threads.count--;
 	struct clew_snapshot_thread thread = { .tid = sample->tid,
 					       .sample =
 						       (uint32_t)clew_trace_counts(snapshot->trace).samples };
 	thread.verdict = clew_trace_sample(snapshot->trace, sample);
 	thread.addresses = list_addresses(snapshot, thread.verdict,
 					  sample->arch ? clew_trace_last_walk(snapshot->trace)->count : 0);
-	CLEW_PUSH(&snapshot->threads, thread);
+	struct clew_slot *slot = clew_table_probe(&snapshot->positions, thread.tid);
+	if (!slot->value)
+		clew_table_fill(&snapshot->positions, slot, thread.tid,
+				(uint32_t)snapshot->threads.count + 1);
+	*CLEW_AT(&snapshot->threads, slot->value - 1) = thread;
 	return thread.verdict;
 }
 

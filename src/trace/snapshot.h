@@ -37,6 +37,7 @@ struct clew_snapshot {
 	uint32_t pid;
 	struct clew_fatal_signal signal;
 	CLEW_VECTOR(struct clew_snapshot_thread) threads;
+	struct clew_table positions; /**< Of the threads as they were added, from 1, by id. */
 	struct clew_strings address_lists;
 	CLEW_VECTOR(struct clew_bytes) mapped_files; /**< Images that the trace was given. */
 
@@ -49,7 +50,7 @@ void clew_snapshot_init(struct clew_snapshot *snapshot, struct clew_store_option
 /** Accepts all zeros. */
 void clew_snapshot_cleanup(struct clew_snapshot *snapshot);
 
-/** Unwinds a thread. If it is the one that was added last, this stack replaces that. */
+/** Unwinds a thread. If it was added before, this stack replaces that one. */
 enum clew_verdict clew_snapshot_add(struct clew_snapshot *snapshot, const struct clew_sample *sample);
 
 /** Names the frames and groups the threads. */

@@ -6,7 +6,7 @@ from ptrace.sampling import build_programs, stacks, time_in
 
 SCRIPT = """
 cat /proc/sys/kernel/perf_event_paranoid
-su user -c 'stackclew record -o out.nettrace -- sh -c "(shares little &) | cat"'
+su user -c 'stackclew record -o out.nettrace -- sh -c "(shares &) | cat"'
 su user -c 'DELICATE_SECONDS=1 stackclew record -q -F 2000 -o /tmp/other.nettrace -- delicate waits'
 """
 
@@ -19,5 +19,5 @@ def test_debians_default_needs_no_sudo(tmp_path):
     assert "sampled through ptrace" in result.output
     (tmp_path / "out.nettrace").write_bytes(result.files["out.nettrace"])
     recorded = stacks(tmp_path)
-    assert time_in(recorded, "little")
-    assert all(frames[2] == "_start" for frames, _ in recorded if "little" in frames)
+    assert time_in(recorded, "much")
+    assert all("BROKEN" not in frames for frames, _ in recorded if "much" in frames)

@@ -14,7 +14,7 @@ struct clew_look {
 };
 
 struct clew_member {
-	struct clew_tracee tracee;
+	struct clew_tracee tracee; /**< Comes first, so that it leads back to this. */
 	struct clew_household *household;
 	int schedule_fd;
 	struct clew_schedule schedule; /**< At the last look, like the state. */

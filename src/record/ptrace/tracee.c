@@ -3,16 +3,13 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "record/ptrace/task_state.h"
-#include "record/sampler.h"
 #include "trace/procfs.h"
 
 enum {
@@ -20,44 +17,7 @@ enum {
 	INTERRUPT_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8,
 	EXEC_STOP = SIGTRAP | PTRACE_EVENT_EXEC << 8,
 	FIRST_RESTART_CODE = 512, // The kernel's ERESTARTSYS.
-	QUICK_STOP_NS = 60 * 1000,
-	SHORTEST_SLICE_NS = 100 * 1000,
-	NS_PER_SECOND = 1000000000,
-	PATIENCE_NS = NS_PER_SECOND / 2,
 };
-
-/** Since Linux 6.12, a thread that asks for short time slices gets a busy CPU as soon as it wakes. */
-static void ask_for_short_slices(void)
-{
-	// The start of struct sched_attr, whose header clashes with older C libraries'.
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		uint32_t nice, priority;
-		uint64_t slice_ns, deadline_ns, period_ns;
-	} scheduling;
-	if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) ||
-	    scheduling.policy != SCHED_OTHER)
-		return;
-	scheduling.slice_ns = SHORTEST_SLICE_NS;
-	syscall(SYS_sched_setattr, 0, &scheduling, 0);
-}
-
-static sigset_t stop_signal(void)
-{
-	sigset_t only;
-	sigemptyset(&only);
-	sigaddset(&only, SIGCHLD);
-	return only;
-}
-
-void clew_become_tracer(void)
-{
-	sigset_t news = stop_signal();
-	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &news, NULL);
-	ask_for_short_slices();
-}
 
 bool clew_tracee_recover(struct clew_tracee *tracee)
 {
@@ -146,9 +106,7 @@ static bool continue_transfer(struct clew_tracee *tracee, int status)
 
 bool clew_tracee_poll(struct clew_tracee *tracee)
 {
-	if (tracee->state == CLEW_TRACEE_FREE || tracee->state == CLEW_TRACEE_STOPPED)
-		return tracee->state == CLEW_TRACEE_STOPPED;
-	int status = find_stop(tracee, WNOHANG);
+	int status = tracee->state == CLEW_TRACEE_FREE ? 0 : find_stop(tracee, WNOHANG);
 	if (!status)
 		return false;
 	if (tracee->state == CLEW_TRACEE_INTERRUPTED || status == EXEC_STOP) {
@@ -162,36 +120,16 @@ bool clew_tracee_poll(struct clew_tracee *tracee)
 		clew_set_registers(tracee->present_tid, &tracee->registers);
 	}
 	tracee->state = CLEW_TRACEE_STOPPED;
+	tracee->has_stopped = true;
 	tracee->signal = signal_of(status);
 	tracee->has_called_exec = status == EXEC_STOP;
 	return true;
 }
 
-static bool has_news(const struct clew_tracee *tracee)
+bool clew_tracee_has_news(const struct clew_tracee *tracee)
 {
 	siginfo_t info = { 0 };
 	return waitid(P_PID, tracee->present_tid, &info, WEXITED | WNOWAIT | WNOHANG | __WALL) || info.si_pid;
-}
-
-void clew_tracee_watch(struct clew_tracee *tracee, int cpu)
-{
-	uint64_t end_ns = cpu == sched_getcpu() ? 0 : clew_now_ns() + QUICK_STOP_NS;
-	while (clew_now_ns() < end_ns && !has_news(tracee))
-		continue;
-}
-
-bool clew_tracee_await(struct clew_tracee *tracee, uint64_t timeout_ns)
-{
-	sigset_t news = stop_signal();
-	for (uint64_t end_ns = clew_now_ns() + timeout_ns; !clew_tracee_poll(tracee);) {
-		uint64_t now_ns = clew_now_ns(), left_ns = end_ns - now_ns;
-		if (tracee->state == CLEW_TRACEE_FREE || now_ns >= end_ns)
-			return false;
-		sigtimedwait(&news, NULL,
-			     &(struct timespec){ (time_t)(left_ns / NS_PER_SECOND),
-						 (long)(left_ns % NS_PER_SECOND) });
-	}
-	return true;
 }
 
 /** The kernel gives a traced process no privileges, so such a program is started again, untraced. */
@@ -231,18 +169,8 @@ void clew_tracee_check(struct clew_tracee *tracee)
 		tracee->state = CLEW_TRACEE_FREE;
 }
 
-static void release_at_each_stop(struct clew_tracee *tracee)
+void clew_tracee_hurry(struct clew_tracee *tracee)
 {
-	while (clew_tracee_await(tracee, PATIENCE_NS))
-		clew_tracee_release(tracee);
-}
-
-void clew_tracee_let_go(struct clew_tracee *tracee)
-{
-	release_at_each_stop(tracee);
-	if (tracee->state != CLEW_TRACEE_RESUMING_TRANSFER && tracee->state != CLEW_TRACEE_IN_TRANSFER)
-		return;
 	tracee->is_hurried = true;
 	ptrace(PTRACE_INTERRUPT, tracee->present_tid, NULL, NULL);
-	release_at_each_stop(tracee);
 }

@@ -22,8 +22,9 @@ struct clew_tracee {
 
 	enum clew_tracee_state state;
 	struct clew_user_registers registers; /**< While it is stopped. */
-	bool ends_transfer;		      /**< This is its second stop since it was interrupted. */
-	bool lost_privileges;		      /**< It started a setuid program while traced, beyond repair. */
+	bool has_stopped;
+	bool ends_transfer;   /**< This is its second stop since it was interrupted. */
+	bool lost_privileges; /**< It started a setuid program while traced, beyond repair. */
 
 	uint32_t present_tid; /**< exec gives a thread its process's id. */
 	int signal;
@@ -31,31 +32,24 @@ struct clew_tracee {
 	struct clew_transfer transfer;
 };
 
-/** Call it first, and before any thread starts. It blocks SIGCHLD, which tells of stops. */
-void clew_become_tracer(void);
-
 /** On failure, errno says why. */
 bool clew_tracee_interrupt(struct clew_tracee *tracee);
 
 /** For when a signal handler has jumped out of clew_tracee_interrupt(). Returns whether that had effect. */
 bool clew_tracee_recover(struct clew_tracee *tracee);
 
-/** Spins while one that was interrupted on another @p cpu stops, which is quicker than sleeping. */
-void clew_tracee_watch(struct clew_tracee *tracee, int cpu);
+bool clew_tracee_has_news(const struct clew_tracee *tracee);
 
 /** Attends to it without waiting, and returns whether it is stopped. */
 bool clew_tracee_poll(struct clew_tracee *tracee);
 
-/** The same for up to @p timeout_ns. A thread in an uninterruptible sleep does not stop. */
-bool clew_tracee_await(struct clew_tracee *tracee, uint64_t timeout_ns);
-
 /** Lets a stopped thread run on. If it has a transfer to finish, it is not free yet, and stops again. */
 void clew_tracee_release(struct clew_tracee *tracee);
 
-/** Call it now and then while a stop is overdue: it finds out if the thread has been replaced by exec. */
+/** Sets it free if exec has replaced it. */
 void clew_tracee_check(struct clew_tracee *tracee);
 
-/** Releases it from any state, cutting a transfer short if that goes on for long. */
-void clew_tracee_let_go(struct clew_tracee *tracee);
+/** Cuts its transfer short after all, if it has one. */
+void clew_tracee_hurry(struct clew_tracee *tracee);
 
 #endif

@@ -1,0 +1,157 @@
+#include "record/ptrace/hold.h"
+
+#include <sched.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "record/ptrace/task_state.h"
+#include "record/sampler.h"
+
+enum {
+	/** A thread that is on a CPU stops within this, which is less than it takes to fall asleep and wake.
+	 */
+	QUICK_STOP_NS = 60 * 1000,
+	SHORTEST_SLICE_NS = 100 * 1000,
+	LONGEST_SEIZURE_US = 20 * 1000,
+	/* When finishing, in steps without news: */
+	STEP_NS = 20 * 1000 * 1000,
+	STEPS_FOR_TRANSFERS = 25,
+	MOST_STEPS = 500,
+};
+
+static sigjmp_buf before_seizure;
+
+static void give_up_seizure(int signal CLEW_UNUSED)
+{
+	siglongjmp(before_seizure, true);
+}
+
+static sigset_t only(int signal)
+{
+	sigset_t set;
+	sigemptyset(&set);
+	sigaddset(&set, signal);
+	return set;
+}
+
+static void mask(int how, int signal)
+{
+	sigset_t set = only(signal);
+	sigprocmask(how, &set, NULL);
+}
+
+/** Since Linux 6.12, a thread that asks for short time slices gets a busy CPU as soon as it wakes. */
+static void ask_for_short_slices(void)
+{
+	// The start of struct sched_attr, whose header clashes with older C libraries'.
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		uint32_t nice, priority;
+		uint64_t slice_ns, deadline_ns, period_ns;
+	} scheduling;
+	if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof(scheduling), 0) ||
+	    scheduling.policy != SCHED_OTHER)
+		return;
+	scheduling.slice_ns = SHORTEST_SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+void clew_become_tracer(void)
+{
+	mask(SIG_BLOCK, SIGCHLD);
+	mask(SIG_BLOCK, SIGALRM);
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGALRM, give_up_seizure);
+	ask_for_short_slices();
+}
+
+/** Seizing waits for an exec in the same process, and that waits for us to see the end of any held thread. */
+static bool interrupt_beside_held(struct clew_tracee *tracee)
+{
+	if (sigsetjmp(before_seizure, true))
+		return clew_tracee_recover(tracee);
+	ualarm(LONGEST_SEIZURE_US, 0);
+	mask(SIG_UNBLOCK, SIGALRM);
+	bool is_held = clew_tracee_interrupt(tracee);
+	ualarm(0, 0);
+	mask(SIG_BLOCK, SIGALRM);
+	return is_held;
+}
+
+static bool holds_process(const struct clew_hold *hold, uint32_t pid)
+{
+	CLEW_EACH(held, &hold->tracees) {
+		if ((*held)->pid == pid)
+			return true;
+	}
+	return false;
+}
+
+static bool await_news(long timeout_ns)
+{
+	sigset_t news = only(SIGCHLD);
+	return sigtimedwait(&news, NULL, &(struct timespec){ .tv_nsec = timeout_ns }) > 0;
+}
+
+bool clew_hold_add(struct clew_hold *hold, struct clew_tracee *tracee, int cpu)
+{
+	CLEW_RESERVE(&hold->tracees, 1);
+	bool is_elsewhere = cpu != sched_getcpu();
+	if (!(holds_process(hold, tracee->pid) ? interrupt_beside_held : clew_tracee_interrupt)(tracee))
+		return false;
+	CLEW_PUSH(&hold->tracees, tracee);
+	uint64_t end_ns = clew_now_ns() + QUICK_STOP_NS;
+	while (is_elsewhere && !clew_tracee_has_news(tracee) && clew_now_ns() < end_ns)
+		continue;
+	clew_hold_attend(hold);
+	return true;
+}
+
+void clew_hold_attend(struct clew_hold *hold)
+{
+	size_t kept = 0;
+	CLEW_EACH(held, &hold->tracees) {
+		if (clew_tracee_poll(*held)) {
+			if (hold->stopped)
+				hold->stopped(hold->context, *held);
+			clew_tracee_release(*held);
+		}
+		if ((*held)->state != CLEW_TRACEE_FREE)
+			hold->tracees.items[kept++] = *held;
+		else if (hold->freed)
+			hold->freed(hold->context, *held);
+	}
+	hold->tracees.count = kept;
+}
+
+void clew_hold_check(struct clew_hold *hold)
+{
+	CLEW_EACH(held, &hold->tracees)
+		clew_tracee_check(*held);
+	clew_hold_attend(hold);
+}
+
+static bool will_stop(const struct clew_tracee *tracee)
+{
+	struct clew_task_state task;
+	return clew_read_task_state(tracee->present_tid, &task) && task.state != 'D' && task.state != 'Z';
+}
+
+void clew_hold_finish(struct clew_hold *hold)
+{
+	for (int step = 0; clew_hold_attend(hold), hold->tracees.count && step < MOST_STEPS;) {
+		if (await_news(STEP_NS))
+			continue;
+		bool is_worth_waiting = false;
+		CLEW_EACH(held, &hold->tracees) {
+			is_worth_waiting = is_worth_waiting || will_stop(*held);
+			if (step >= STEPS_FOR_TRANSFERS)
+				clew_tracee_hurry(*held);
+		}
+		step = is_worth_waiting ? step + 1 : MOST_STEPS;
+		clew_hold_check(hold);
+	}
+}
