@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-clew_room(record USES trace formats PACKAGES libbpf LIBRARIES Threads::Threads)
+clew_room(record USES trace formats PACKAGES libbpf libtraceevent LIBRARIES Threads::Threads)
 
 # The kernel's structures are found by their names when it loads, so one object serves every kernel.
 find_program(CLEW_CLANG clang REQUIRED)

@@ -2,11 +2,10 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <errno.h>
 #include <sys/mman.h>
-#include <unistd.h>
+#include <sys/syscall.h>
 
-#include "record/bpf/records.h"
+#include "io/descriptor.h"
 #include "support/text.h"
 #include "trace/perf_records.h"
 
@@ -19,7 +18,8 @@ extern const __attribute__((visibility("hidden"))) char clew_bpf_object[], clew_
 
 enum {
 	SMALLEST_RING = 16 << 20,
-	LARGEST_RING = 256 << 20,
+	LARGEST_USUAL_RING = 256 << 20,
+	LARGEST_RING = 1 << 30,
 	RING_PER_CPU = 2 << 20,
 	LONGEST_RECORD = 2 * CLEW_BPF_PIECE_SIZE,
 };
@@ -29,12 +29,24 @@ struct lane {
 	uint32_t serial;
 	unsigned long first_position;
 	CLEW_VECTOR(struct clew_window) pieces;
+	struct clew_bytes fields;
+};
+
+static const char *const program_names[CLEW_BPF_PROGRAM_COUNT] = {
+	[CLEW_BPF_ON_SAMPLE] = "on_sample",	    [CLEW_BPF_ON_TRACEPOINT] = "on_tracepoint",
+	[CLEW_BPF_ON_PROBE] = "on_probe",	    [CLEW_BPF_ON_FORK] = "on_fork",
+	[CLEW_BPF_ON_WAKING] = "on_waking",	    [CLEW_BPF_ON_SWITCH] = "on_switch",
+	[CLEW_BPF_FIND_SLEEPERS] = "find_sleepers",
 };
 
 struct clew_bpf {
 	struct bpf_object *object;
 	volatile struct clew_bpf_shared *shared;
-	int program, namer, ring;
+	struct clew_bpf_needs needs;
+	struct bpf_link *links[CLEW_BPF_PROGRAM_COUNT];
+	enum clew_bpf_scope scope;
+	uint32_t lanes_per_cpu;
+	int namer, ring;
 	size_t page_size, ring_size;
 	unsigned long *released;      /**< The kernel may overwrite what lies before this position. */
 	const unsigned long *written; /**< The ring's bytes start a page after it. */
@@ -59,6 +71,8 @@ void clew_bpf_destroy(struct clew_bpf *bpf)
 		munmap((void *)bpf->written, written_size(bpf));
 	if (bpf->shared)
 		munmap((void *)bpf->shared, sizeof(*bpf->shared));
+	for (size_t i = 0; i < CLEW_COUNT(bpf->links); i++)
+		bpf_link__destroy(bpf->links[i]);
 	bpf_object__close(bpf->object);
 	CLEW_EACH(lane, &bpf->lanes)
 		CLEW_RELEASE(&lane->pieces);
@@ -84,6 +98,37 @@ static bool run_program(int program)
 	return bpf_prog_test_run_opts(program, &options) == 0;
 }
 
+static struct bpf_program *find_program(const struct clew_bpf *bpf, size_t program)
+{
+	return bpf_object__find_program_by_name(bpf->object, program_names[program]);
+}
+
+static struct bpf_map *find_map(const struct clew_bpf *bpf, const char *name)
+{
+	return bpf_object__find_map_by_name(bpf->object, name);
+}
+
+static size_t choose_ring_size(size_t asked_for_each_cpu)
+{
+	size_t size = SMALLEST_RING, cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+	while ((size < LARGEST_USUAL_RING && size / cpus < RING_PER_CPU) ||
+	       (size < LARGEST_RING && size / cpus < asked_for_each_cpu))
+		size *= 2;
+	return size;
+}
+
+static bool attach_programs(struct clew_bpf *bpf)
+{
+	for (size_t i = CLEW_BPF_ON_FORK; i < CLEW_BPF_PROGRAM_COUNT; i++) {
+		if (!bpf->needs.programs[i])
+			continue;
+		bpf->links[i] = bpf_program__attach(find_program(bpf, i));
+		if (!bpf->links[i])
+			return false;
+	}
+	return true;
+}
+
 static bool load_object(struct clew_bpf *bpf)
 {
 	// A refusal is expected of many machines. STACKCLEW_BPF_LOG shows the verifier's reasons.
@@ -94,24 +139,26 @@ static bool load_object(struct clew_bpf *bpf)
 	int cpus = libbpf_num_possible_cpus();
 	if (!bpf->object || cpus < 0)
 		return false;
-	bpf->ring_size = SMALLEST_RING;
-	while (bpf->ring_size < LARGEST_RING &&
-	       bpf->ring_size / RING_PER_CPU < (size_t)sysconf(_SC_NPROCESSORS_ONLN))
-		bpf->ring_size *= 2;
-	return bpf_map__set_max_entries(bpf_object__find_map_by_name(bpf->object, "lanes"), (uint32_t)cpus) ==
-		       0 &&
-	       bpf_map__set_max_entries(bpf_object__find_map_by_name(bpf->object, "ring"),
-					(uint32_t)bpf->ring_size) == 0 &&
+	for (size_t i = 0; i < CLEW_BPF_PROGRAM_COUNT; i++)
+		bpf_program__set_autoload(find_program(bpf, i), bpf->needs.programs[i]);
+	bpf->ring_size = choose_ring_size(bpf->needs.ring_size);
+	// The kernel never runs one perf event's program inside another's.
+	bpf->lanes_per_cpu = bpf->needs.filters_tasks ? CLEW_BPF_MOST_LANES : 1;
+	return bpf_map__set_max_entries(find_map(bpf, "lanes"), (uint32_t)cpus * bpf->lanes_per_cpu) == 0 &&
+	       bpf_map__set_max_entries(find_map(bpf, "ring"), (uint32_t)bpf->ring_size) == 0 &&
+	       bpf_map__set_autocreate(find_map(bpf, "threads"), bpf->needs.filters_tasks) == 0 &&
 	       bpf_object__load(bpf->object) == 0;
 }
 
-struct clew_error *clew_bpf_load(struct clew_bpf **ret)
+struct clew_error *clew_bpf_load(struct clew_bpf_needs needs, struct clew_bpf **ret)
 {
+	if (sizeof(void *) < sizeof(uint64_t))
+		return clew_error_new("the BPF sampler is only in a 64-bit stackclew");
 	CLEW_AUTO(bpf) struct clew_bpf *bpf = CLEW_NEW(struct clew_bpf);
+	bpf->needs = needs;
 	bpf->page_size = (size_t)sysconf(_SC_PAGESIZE);
-	if (!load_object(bpf) || !run_program(program_fd(bpf, "note_namespace")))
+	if (!load_object(bpf) || !run_program(program_fd(bpf, "note_recorder")) || !attach_programs(bpf))
 		return clew_error_os(errno, "loading the BPF program");
-	bpf->program = program_fd(bpf, "on_sample");
 	bpf->namer = program_fd(bpf, "name_address");
 	bpf->ring = bpf_object__find_map_fd_by_name(bpf->object, "ring");
 	bpf->shared = map_shared(bpf_object__find_map_fd_by_name(bpf->object, ".bss"), 0,
@@ -120,18 +167,65 @@ struct clew_error *clew_bpf_load(struct clew_bpf **ret)
 	bpf->written = map_shared(bpf->ring, bpf->page_size, written_size(bpf), PROT_READ);
 	if (!bpf->shared || !bpf->released || !bpf->written)
 		return clew_error_os(errno, "mapping the BPF ring");
+	bpf->shared->lanes_per_cpu = bpf->lanes_per_cpu;
 	*ret = CLEW_TAKE(bpf);
 	return NULL;
 }
 
-int clew_bpf_program(const struct clew_bpf *bpf)
+struct clew_error *clew_bpf_watch_process(struct clew_bpf *bpf, uint32_t pid)
 {
-	return bpf->program;
+	if (!bpf->needs.filters_tasks)
+		return NULL;
+	bpf->scope = CLEW_BPF_NAMED_TASKS;
+	CLEW_AUTO(fd) int process = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (process < 0 || bpf_map_update_elem(bpf_map__fd(find_map(bpf, "threads")), &process,
+					       &(struct clew_bpf_thread){ 0 }, BPF_ANY))
+		return clew_error_os(errno, "watching process %u", pid);
+	return NULL;
+}
+
+void clew_bpf_watch_cgroup(struct clew_bpf *bpf, uint64_t id)
+{
+	bpf->scope = CLEW_BPF_CGROUP;
+	bpf->shared->cgroup_id = id;
+}
+
+void clew_bpf_watch_all(struct clew_bpf *bpf)
+{
+	bpf->scope = CLEW_BPF_ALL_TASKS;
+}
+
+void clew_bpf_start(struct clew_bpf *bpf)
+{
+	bpf->shared->scope = bpf->scope;
+}
+
+void clew_bpf_stop(struct clew_bpf *bpf)
+{
+	bpf->shared->scope = CLEW_BPF_NO_TASKS;
+}
+
+bool clew_bpf_find_sleepers(struct clew_bpf *bpf)
+{
+	// The program writes nothing here, so one read takes it through all tasks.
+	CLEW_AUTO(fd) int tasks = bpf_iter_create(bpf_link__fd(bpf->links[CLEW_BPF_FIND_SLEEPERS]));
+	char nothing;
+	return tasks >= 0 && read(tasks, &nothing, sizeof(nothing)) == 0;
+}
+
+int clew_bpf_program(const struct clew_bpf *bpf, enum clew_bpf_program program)
+{
+	return bpf_program__fd(find_program(bpf, program));
 }
 
 int clew_bpf_ring(const struct clew_bpf *bpf)
 {
 	return bpf->ring;
+}
+
+uint64_t clew_bpf_lost_switches(const struct clew_bpf *bpf)
+{
+	return bpf->shared->lost_switches;
 }
 
 uint64_t clew_bpf_lost_samples(const struct clew_bpf *bpf)
@@ -161,12 +255,18 @@ struct clew_kernel_names clew_bpf_kernel_names(struct clew_bpf *bpf)
 
 void clew_bpf_mark(struct clew_bpf *bpf)
 {
+	bpf->shared->wants_wakeup = true;
 	bpf->mark = __atomic_load_n(bpf->written, __ATOMIC_ACQUIRE);
 }
 
 bool clew_bpf_is_drained(const struct clew_bpf *bpf)
 {
 	return bpf->position == bpf->mark;
+}
+
+static void empty(struct lane *lane)
+{
+	lane->pieces.count = lane->fields.size = 0;
 }
 
 /** Gives the kernel back all that has been read, up to the first piece whose sample is still to come. */
@@ -176,14 +276,15 @@ static void release(struct clew_bpf *bpf)
 	CLEW_EACH(lane, &bpf->lanes) {
 		// Pieces that hold back much of the ring belong to a sample for which there was no room.
 		if (bpf->position - lane->first_position > bpf->ring_size / 8 * 7)
-			lane->pieces.count = 0;
-		if (lane->pieces.count && bpf->position - lane->first_position > bpf->position - position)
+			empty(lane);
+		if ((lane->pieces.count || lane->fields.size) &&
+		    bpf->position - lane->first_position > bpf->position - position)
 			position = lane->first_position;
 	}
 	__atomic_store_n(bpf->released, position, __ATOMIC_RELEASE);
 }
 
-static void unpack(const struct clew_bpf_sample *record, size_t size, struct lane *lane,
+static void unpack(const struct clew_bpf_sample *record, size_t size, const struct lane *lane,
 		   struct clew_sample *ret)
 {
 	*ret = (struct clew_sample){
@@ -202,10 +303,36 @@ static void unpack(const struct clew_bpf_sample *record, size_t size, struct lan
 		clew_perf_registers(CLEW_OWN_MACHINE, record->flags & CLEW_BPF_IS_32_BIT,
 				    clew_perf_register_mask(CLEW_OWN_MACHINE),
 				    (const uint64_t *)record->registers, ret);
-	lane->pieces.count = 0;
 }
 
-bool clew_bpf_next(struct clew_bpf *bpf, struct clew_bpf_sampled *ret)
+/** Returns whether the record completes a sample. */
+static bool add_to_lane(struct clew_bpf *bpf, unsigned long position, const struct clew_bpf_piece *piece,
+			size_t size, struct clew_bpf_record *ret)
+{
+	struct lane *lane = CLEW_AT(&bpf->lanes, piece->head.lane);
+	if (lane->serial != piece->head.serial) {
+		lane->serial = piece->head.serial;
+		lane->first_position = position;
+		empty(lane);
+	}
+	struct clew_bytes bytes = { (const uint8_t *)(piece + 1), size - sizeof(*piece) };
+	if (piece->head.kind == CLEW_BPF_PIECE)
+		CLEW_PUSH(&lane->pieces, { piece->address, bytes });
+	if (piece->head.kind == CLEW_BPF_FIELDS)
+		lane->fields = bytes;
+	if (piece->head.kind != CLEW_BPF_SAMPLE)
+		return false;
+	const struct clew_bpf_sample *record = (const void *)piece;
+	ret->cpu = record->head.lane / bpf->lanes_per_cpu;
+	ret->event_id = record->event_id;
+	ret->flags = record->flags;
+	ret->fields = lane->fields;
+	unpack(record, size, lane, &ret->sample);
+	empty(lane);
+	return true;
+}
+
+bool clew_bpf_next(struct clew_bpf *bpf, struct clew_bpf_record *ret)
 {
 	if (bpf->position - *bpf->released > bpf->ring_size / 16)
 		release(bpf);
@@ -218,21 +345,9 @@ bool clew_bpf_next(struct clew_bpf *bpf, struct clew_bpf_sampled *ret)
 			break;
 		bpf->position += (BPF_RINGBUF_HDR_SZ + size + 7) & ~7UL;
 		const struct clew_bpf_piece *piece = (const void *)(start + BPF_RINGBUF_HDR_SZ);
-		struct lane *lane = CLEW_AT(&bpf->lanes, piece->head.lane);
-		if (lane->serial != piece->head.serial) {
-			lane->serial = piece->head.serial;
-			lane->first_position = position;
-			lane->pieces.count = 0;
-		}
-		if (piece->head.is_sample) {
-			const struct clew_bpf_sample *record = (const void *)piece;
-			ret->cpu = record->head.lane;
-			ret->event_id = record->event_id;
-			unpack(record, size, lane, &ret->sample);
+		ret->context_switch = piece->head.kind == CLEW_BPF_SWITCH ? (const void *)piece : NULL;
+		if (ret->context_switch || add_to_lane(bpf, position, piece, size, ret))
 			return true;
-		}
-		CLEW_PUSH(&lane->pieces,
-			  { piece->address, { (const uint8_t *)(piece + 1), size - sizeof(*piece) } });
 	}
 	release(bpf);
 	return false;

@@ -1,365 +1,203 @@
 #include "record/kernel_sampler.h"
 
+#include <inttypes.h>
 #include <sys/epoll.h>
 
 #include "io/descriptor.h"
-#include "record/bpf_sampler.h"
-#include "record/cgroup.h"
-#include "record/perf_events.h"
-#include "record/refusal.h"
-#include "record/side_queue.h"
-#include "trace/perf_records.h"
-#include "trace/procfs.h"
+#include "record/kernel/state.h"
 
-enum {
-	LARGEST_STACK_COPY = 65528,
-	SIDE_RING_SIZE = 512 << 10,
-	SAMPLE_RING_SIZE = 4 << 20,
-	SMALLEST_SAMPLE_RING = 128 << 10,
-	ALL_SAMPLE_RINGS = 32 << 20,
-};
+/* A wait is written when it ends. A long one is written in parts, so that a killed recorder has it too. */
+#define SETTLING_INTERVAL_NS UINT64_C(1000000000)
+#define LONG_WAIT_NS UINT64_C(5000000000)
 
-struct next_sample {
-	uint64_t time_ns;
-	struct clew_bytes record; /**< No bytes once the ring's round is over. */
-};
-
-struct kernel_sampler {
-	struct clew_sampler sampler;
-	double weight;
-	struct clew_bpf *bpf;
-	struct clew_cgroup *cgroup;
-	struct clew_kallsyms *kernel_list;
-	/* A full ring drops any record, so those that later samples depend on have rings of their own. */
-	struct clew_perf_events samples, side;
-	CLEW_VECTOR(struct next_sample) next_samples; /**< By CPU. */
-	struct clew_side_queue queue;
-	bool may_sample_twice;
-	struct clew_table first_events; /**< By thread and CPU. */
-	uint64_t reported_losses, throttles;
-};
-
-/** A thread born while the recorder attached can have both an inherited event and one of its own. */
-static bool is_duplicate(struct kernel_sampler *self, uint32_t tid, size_t cpu, uint64_t event_id)
+static void warn_of_limits(const struct clew_kernel_sampler *self, struct clew_trace *trace)
 {
-	if (!self->may_sample_twice)
-		return false;
-	uint64_t key = clew_pair(tid, (uint32_t)cpu);
-	uint32_t id = (uint32_t)event_id | 1U << 31, first = clew_table_get(&self->first_events, key);
-	if (!first)
-		clew_table_set(&self->first_events, key, id);
-	return first && first != id;
+	if (self->request->wants_off_cpu && !self->bpf)
+		clew_trace_warn(
+			trace,
+			"without BPF, the time from a wake-up to the CPU counts as blocked, and wakers are unknown%s; sudo gives all of these",
+			self->sampler.excludes_kernel
+				? ". All waits are timed, but only long ones have a stack, and the others show as BROKEN"
+				: "");
+	if (self->probes_miss_children)
+		clew_trace_warn(
+			trace, "probes fire only in the %s, not in later children; --cgroup covers those",
+			self->bpf ? "processes that were named" : "threads that were there at the start");
 }
 
-static void forget_first_events(struct kernel_sampler *self, struct clew_bytes exit_record)
+static void begin(struct clew_sampler *sampler, struct clew_trace *trace, uint64_t start_ns)
 {
-	struct clew_reader r =
-		clew_reader_at(exit_record, sizeof(struct perf_event_header) + 2 * sizeof(uint32_t));
-	uint32_t tid = clew_read_u32(&r);
-	for (uint32_t cpu = 0; self->may_sample_twice && cpu < self->side.rings.count; cpu++)
-		clew_table_remove(&self->first_events, clew_pair(tid, cpu));
-}
-
-static void queue_side_records(struct kernel_sampler *self)
-{
-	CLEW_EACH(ring, &self->side.rings) {
-		clew_perf_ring_mark(ring);
-		for (struct clew_bytes record; (record = clew_perf_ring_next(ring)).size;) {
-			if (clew_load_u32(record.data) == PERF_RECORD_EXIT)
-				forget_first_events(self, record);
-			clew_side_queue_add(&self->queue, clew_perf_record_time(&self->side.attr, record),
-					    record);
-		}
-	}
-	clew_side_queue_sort(&self->queue);
-}
-
-static void pass_on(struct kernel_sampler *self, const struct clew_sample *sample, size_t cpu,
-		    uint64_t event_id, struct clew_trace *trace)
-{
-	if (is_duplicate(self, sample->tid, cpu, event_id))
+	struct clew_kernel_sampler *self = (struct clew_kernel_sampler *)sampler;
+	const struct clew_record_request *request = self->request;
+	warn_of_limits(self, trace);
+	if (clew_request_has_strangers(request))
+		clew_trace_adopt_strangers(trace);
+	if (!request->wants_off_cpu)
 		return;
-	clew_side_queue_apply(&self->queue, sample->time_ns, trace);
-	clew_trace_sample(trace, sample);
+	self->waits.start_ns = start_ns;
+	self->waits.own_pid = self->own_pid;
+	self->waits.has_chosen_cpus = request->cpus.count;
+	self->waits.weighs_cpu = !request->omits_cpu && !request->cpus.count;
+	self->waits.excludes_kernel = sampler->excludes_kernel;
+	clew_trace_follow_waits(trace, self->waits);
+	if (clew_request_attaches(request))
+		clew_kernel_find_sleepers(self, trace);
 }
 
-/** Reads up to a ring's next sample, noting what the kernel says of those that it did not take. */
-static struct next_sample read_up_to_sample(struct kernel_sampler *self, struct clew_perf_ring *ring)
+static void account_for_losses(struct clew_kernel_sampler *self, struct clew_trace *trace)
 {
-	for (struct clew_bytes record; (record = clew_perf_ring_next(ring)).size;) {
-		uint32_t type = clew_load_u32(record.data);
-		if (type == PERF_RECORD_SAMPLE)
-			return (struct next_sample){ clew_perf_record_time(&self->samples.attr, record),
-						     record };
-		self->throttles += type == PERF_RECORD_THROTTLE;
-		if (type == PERF_RECORD_LOST) {
-			struct clew_reader r =
-				clew_reader_at(record, sizeof(struct perf_event_header) + sizeof(uint64_t));
-			self->reported_losses += clew_read_u64(&r);
-		}
+	CLEW_EACH(feed, &self->feeds) {
+		bool has_fixed_weight = feed->trigger && !feed->trigger->tracepoint;
+		uint64_t lost =
+			has_fixed_weight && !self->bpf ? clew_perf_events_read(&feed->events).lost : 0;
+		if (lost)
+			clew_trace_add_lost(trace, feed->metric, (double)lost * feed->weight);
 	}
-	return (struct next_sample){ UINT64_MAX, { 0 } };
-}
-
-static void merge_perf_rings(struct kernel_sampler *self, struct clew_trace *trace)
-{
-	struct clew_perf_ring *rings = self->samples.rings.items;
-	for (size_t cpu = 0; cpu < self->samples.rings.count; cpu++)
-		*CLEW_AT(&self->next_samples, cpu) = read_up_to_sample(self, &rings[cpu]);
-	while (self->next_samples.count) {
-		struct next_sample *earliest = self->next_samples.items;
-		CLEW_EACH(next, &self->next_samples)
-			earliest = next->time_ns < earliest->time_ns ? next : earliest;
-		if (!earliest->record.size)
-			return;
-		size_t cpu = (size_t)(earliest - self->next_samples.items);
-		struct clew_perf_sample read;
-		if (clew_perf_read_sample(&self->samples.attr, CLEW_OWN_MACHINE, earliest->record, &read)) {
-			read.sample.weight = self->weight;
-			pass_on(self, &read.sample, cpu, read.id, trace);
-		}
-		*earliest = read_up_to_sample(self, &rings[cpu]);
-	}
+	if (!self->request->wants_off_cpu)
+		return;
+	uint64_t lost =
+		self->bpf ? clew_bpf_lost_switches(self->bpf) : clew_perf_events_read(&self->side).lost;
+	if (lost)
+		clew_trace_warn(
+			trace,
+			"%" PRIu64
+			" context switches were lost, so some waits are missing; raise --per-cpu-buffer-size-mb",
+			lost);
 }
 
 static void drain(struct clew_sampler *sampler, struct clew_trace *trace)
 {
-	struct kernel_sampler *self = (struct kernel_sampler *)sampler;
-	struct epoll_event wakeups[16];
-	epoll_wait(sampler->ready_fd, wakeups, CLEW_COUNT(wakeups), 0);
-
-	// The samples are marked first, so that each one's mappings are among the side records read next.
-	uint64_t marked_ns = clew_now_ns();
-	if (self->bpf)
-		clew_bpf_mark(self->bpf);
-	CLEW_EACH(ring, &self->samples.rings)
-		clew_perf_ring_mark(ring);
-	queue_side_records(self);
-
-	merge_perf_rings(self, trace);
-	for (struct clew_bpf_sampled read; self->bpf && clew_bpf_next(self->bpf, &read);) {
-		read.sample.weight *= self->weight;
-		pass_on(self, &read.sample, read.cpu, read.event_id, trace);
+	struct clew_kernel_sampler *self = (struct clew_kernel_sampler *)sampler;
+	clew_kernel_read(self, trace);
+	if (self->stop_ns)
+		account_for_losses(self, trace);
+	if (!self->request->wants_off_cpu)
+		return;
+	if (!self->bpf)
+		clew_kernel_look_at_sleepers(self, trace);
+	uint64_t now_ns = clew_now_ns();
+	if (self->stop_ns || now_ns >= self->next_settling_ns) {
+		clew_trace_settle(trace, self->stop_ns ? 0 : LONG_WAIT_NS);
+		self->next_settling_ns = now_ns + SETTLING_INTERVAL_NS;
 	}
-	if (!self->bpf || clew_bpf_is_drained(self->bpf))
-		clew_side_queue_apply(&self->queue, marked_ns, trace);
+}
+
+static void control_feeds(struct clew_kernel_sampler *self, unsigned long request)
+{
+	CLEW_EACH(feed, &self->feeds) {
+		if (!clew_feed_is_hook(self, feed))
+			clew_perf_events_control(&feed->events, request);
+	}
 }
 
 static void stop(struct clew_sampler *sampler)
 {
-	clew_perf_events_control(&((struct kernel_sampler *)sampler)->samples, PERF_EVENT_IOC_DISABLE);
+	struct clew_kernel_sampler *self = (struct clew_kernel_sampler *)sampler;
+	self->stop_ns = clew_now_ns();
+	if (self->bpf)
+		clew_bpf_stop(self->bpf);
+	control_feeds(self, PERF_EVENT_IOC_DISABLE);
 }
 
 static struct clew_sampler_totals totals(struct clew_sampler *sampler)
 {
-	struct kernel_sampler *self = (struct kernel_sampler *)sampler;
-	struct clew_perf_counts counts = clew_perf_events_read(&self->samples);
-	return (struct clew_sampler_totals){
-		// A record of losses is written only once there is room again, and older kernels have nothing
-		// else.
-		.lost_samples = self->bpf ? clew_bpf_lost_samples(self->bpf)
-					  : CLEW_MAX(counts.lost, self->reported_losses),
-		.throttles = self->throttles,
-		.charged_cpu_ms = (double)counts.running_ns / 1e6,
-	};
+	struct clew_kernel_sampler *self = (struct clew_kernel_sampler *)sampler;
+	struct clew_sampler_totals sums = { .throttles = self->throttles };
+	CLEW_EACH(feed, &self->feeds) {
+		struct clew_perf_counts counts = clew_perf_events_read(&feed->events);
+		sums.lost_samples += counts.lost;
+		// An event of a whole CPU runs while that is idle, too.
+		if (feed->kind == CLEW_FEED_CPU && !self->request->wants_whole_machine)
+			sums.charged_cpu_ms = (double)counts.running_ns / 1e6;
+	}
+	// A record of losses is written only once there is room again, and older kernels have nothing else.
+	sums.lost_samples = self->bpf ? clew_bpf_lost_samples(self->bpf)
+				      : CLEW_MAX(sums.lost_samples, self->reported_losses);
+	return sums;
 }
 
 static void destroy(struct clew_sampler *sampler)
 {
-	struct kernel_sampler *self = (struct kernel_sampler *)sampler;
-	clew_perf_events_cleanup(&self->samples);
+	struct clew_kernel_sampler *self = (struct clew_kernel_sampler *)sampler;
+	clew_perf_rings_cleanup(&self->sample_rings);
+	clew_perf_rings_cleanup(&self->side_rings);
+	CLEW_EACH(feed, &self->feeds) {
+		clew_perf_events_cleanup(&feed->events);
+		clew_table_cleanup(&feed->first_events);
+	}
 	clew_perf_events_cleanup(&self->side);
-	clew_cgroup_destroy(self->cgroup);
+	clew_cgroup_destroy(self->own_cgroup);
+	clew_fd_cleanup(&self->named_cgroup);
 	clew_bpf_destroy(self->bpf);
 	clew_kallsyms_destroy(self->kernel_list);
 	clew_side_queue_cleanup(&self->queue);
-	clew_table_cleanup(&self->first_events);
+	clew_remote_memory_cleanup(&self->remote);
+	clew_table_cleanup(&self->feed_by_event);
+	CLEW_RELEASE(&self->feeds);
 	CLEW_RELEASE(&self->next_samples);
+	CLEW_RELEASE(&self->payload);
 	CLEW_RELEASE(&sampler->metrics);
 	clew_fd_cleanup(&sampler->ready_fd);
 	free(self);
 }
 
-static void describe_events(struct kernel_sampler *self, const struct clew_record_request *request)
+static struct clew_bpf_needs needs_of(const struct clew_record_request *request)
 {
-	self->side.bpf_program = -1;
-	self->side.attr = (struct perf_event_attr){
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TIME,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.mmap = 1,
-		.mmap2 = 1,
-		.build_id = 1,
-		.comm = 1,
-		.comm_exec = 1,
-		.task = 1,
-		.sample_id_all = 1,
-		.watermark = 1,
-		.wakeup_watermark = SIDE_RING_SIZE / 16,
-	};
-	struct perf_event_attr *attr = &self->samples.attr;
-	*attr = (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
-					  .config = PERF_COUNT_SW_CPU_CLOCK,
-					  .sample_period = 1000000000 / request->frequency };
-	if (request->counts_cycles)
-		*attr = (struct perf_event_attr){ .type = PERF_TYPE_HARDWARE,
-						  .config = PERF_COUNT_HW_CPU_CYCLES,
-						  .freq = 1,
-						  .sample_freq = request->frequency };
-	attr->exclude_hv = 1;
-	self->samples.bpf_program = self->bpf ? clew_bpf_program(self->bpf) : -1;
-	if (self->bpf)
-		return;
-	attr->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN |
-			    PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	attr->sample_regs_user = clew_perf_register_mask(CLEW_OWN_MACHINE);
-	attr->sample_stack_user = LARGEST_STACK_COPY;
-	attr->watermark = 1;
-	attr->wakeup_watermark = SMALLEST_SAMPLE_RING * 2;
-	attr->exclude_callchain_user = 1;
+	struct clew_bpf_needs needs = { .ring_size = request->ring_size };
+	needs.programs[CLEW_BPF_ON_SAMPLE] = !request->omits_cpu;
+	CLEW_EACH(trigger, &request->triggers)
+		needs.programs[trigger->counter	     ? CLEW_BPF_ON_SAMPLE
+			       : trigger->tracepoint ? CLEW_BPF_ON_TRACEPOINT
+						     : CLEW_BPF_ON_PROBE] = true;
+	needs.programs[CLEW_BPF_ON_SWITCH] = needs.programs[CLEW_BPF_ON_WAKING] = request->wants_off_cpu;
+	needs.programs[CLEW_BPF_FIND_SLEEPERS] = request->wants_off_cpu && clew_request_attaches(request);
+	needs.filters_tasks = request->wants_off_cpu || needs.programs[CLEW_BPF_ON_TRACEPOINT] ||
+			      needs.programs[CLEW_BPF_ON_PROBE];
+	needs.programs[CLEW_BPF_ON_FORK] = needs.filters_tasks && !clew_request_has_strangers(request);
+	return needs;
 }
 
-static bool open_events(struct kernel_sampler *self, struct clew_perf_target target)
+static struct clew_error *start(struct clew_kernel_sampler *self, uint32_t child)
 {
-	if (!clew_perf_events_open(&self->side, target))
-		return false;
-	if (clew_perf_events_open(&self->samples, target))
-		return true;
-	if ((errno != EACCES && errno != EPERM) || self->samples.all.count)
-		return false;
-	self->sampler.excludes_kernel = true;
-	self->samples.attr.exclude_kernel = self->samples.attr.exclude_callchain_kernel = 1;
-	self->samples.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
-	return clew_perf_events_open(&self->samples, target);
-}
-
-static struct clew_error *watch_child(struct kernel_sampler *self, const struct clew_record_request *request,
-				      uint32_t child)
-{
-	if (self->bpf && !request->avoids_cgroup)
-		self->cgroup = clew_cgroup_create((pid_t)child);
-	if (self->cgroup && open_events(self, (struct clew_perf_target){ self->cgroup->fd, true }))
-		return NULL;
-	// The perf controller may belong to a version 1 hierarchy.
-	clew_perf_events_cleanup(&self->side);
-	clew_perf_events_cleanup(&self->samples);
-	clew_cgroup_destroy(CLEW_TAKE(self->cgroup));
-	self->side.attr.enable_on_exec = self->samples.attr.enable_on_exec = 1;
-	return open_events(self, (struct clew_perf_target){ (int)child, false })
-		       ? NULL
-		       : clew_explain_refusal(errno, request, 0);
-}
-
-/** Threads keep starting meanwhile, so it lists them until a pass finds no new one. */
-static struct clew_error *watch_process(struct kernel_sampler *self,
-					const struct clew_record_request *request, uint32_t pid)
-{
-	enum {
-		MOST_PASSES = 4
-	}; // Those born later than that inherit their events.
-	CLEW_AUTO(table) struct clew_table seen = { 0 };
-	CLEW_AUTO(vector) clew_u32_vector tids = { 0 };
-	size_t opened_before = self->samples.all.count;
-	for (size_t pass = 0, seen_before = SIZE_MAX; pass < MOST_PASSES && seen_before != seen.count;
-	     pass++) {
-		seen_before = seen.count;
-		clew_list_threads(pid, &tids);
-		CLEW_EACH(tid, &tids) {
-			if (clew_table_get(&seen, *tid))
-				continue;
-			clew_table_set(&seen, *tid, true);
-			self->may_sample_twice |= pass > 0 || opened_before;
-			if (!open_events(self, (struct clew_perf_target){ (int)*tid, false }) &&
-			    errno != ESRCH)
-				return clew_explain_refusal(errno, request, pid);
-		}
-	}
-	return self->samples.all.count > opened_before ? NULL : clew_explain_refusal(ESRCH, request, pid);
-}
-
-/** An ordinary user may lock only so much memory, so the rings shrink until they fit. */
-static struct clew_error *map_rings(struct kernel_sampler *self)
-{
-	size_t page_size = (size_t)sysconf(_SC_PAGESIZE), size = SAMPLE_RING_SIZE;
-	while (size > SIDE_RING_SIZE && size * (size_t)sysconf(_SC_NPROCESSORS_ONLN) > ALL_SAMPLE_RINGS)
-		size /= 2;
-	for (;; size /= 2) {
-		// With BPF, the sample rings get only the news that sampling was throttled.
-		size_t sample_size = self->bpf ? page_size : size;
-		if (clew_perf_events_route(&self->side,
-					   CLEW_MAX(size / (SAMPLE_RING_SIZE / SIDE_RING_SIZE), page_size)) &&
-		    clew_perf_events_route(&self->samples, sample_size))
-			return NULL;
-		if ((errno != EPERM && errno != ENOMEM) || size == SMALLEST_SAMPLE_RING)
-			return clew_error_new(
-				"too little locked memory for the kernel's rings (%s); raise 'ulimit -l', or run with sudo",
-				strerror(errno));
-		clew_perf_events_unroute(&self->side);
-		clew_perf_events_unroute(&self->samples);
-	}
-}
-
-/* Edge-triggered, because the ring of a thread that has exited is ready for ever. */
-static void wake_on(struct kernel_sampler *self, int fd)
-{
-	epoll_ctl(self->sampler.ready_fd, EPOLL_CTL_ADD, fd,
-		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
-}
-
-static void wake_on_rings(struct kernel_sampler *self, const struct clew_perf_events *events)
-{
-	CLEW_EACH(ring, &events->rings) {
-		if (ring->control)
-			wake_on(self, ring->fd);
-	}
-}
-
-static struct clew_error *start(struct kernel_sampler *self, const struct clew_record_request *request,
-				uint32_t child)
-{
+	const struct clew_record_request *request = self->request;
 	CLEW_AUTO(error)
-	struct clew_error *no_bpf = request->sampler == CLEW_SAMPLER_PERF ? NULL : clew_bpf_load(&self->bpf);
+	struct clew_error *no_bpf =
+		request->sampler == CLEW_SAMPLER_PERF ? NULL : clew_bpf_load(needs_of(request), &self->bpf);
 	if (no_bpf && request->sampler == CLEW_SAMPLER_BPF)
 		return clew_error_new("%s; it needs sudo, and Linux 5.17 or later with BTF", no_bpf->message);
 	self->sampler.name = self->bpf ? "bpf" : "perf";
-	describe_events(self, request);
-	if (child)
-		CLEW_TRY(watch_child(self, request, child));
-	CLEW_EACH(pid, &request->pids)
-		CLEW_TRY(watch_process(self, request, *pid));
-	CLEW_TRY(map_rings(self));
-
-	wake_on_rings(self, &self->side);
+	CLEW_TRY(clew_kernel_describe_feeds(self));
+	CLEW_TRY(clew_kernel_open(self, child));
 	if (self->bpf) {
-		wake_on(self, clew_bpf_ring(self->bpf));
 		self->sampler.kernel_names = clew_bpf_kernel_names(self->bpf);
 	} else {
-		wake_on_rings(self, &self->samples);
 		clew_error_destroy(
 			clew_kallsyms_open(NULL, &self->kernel_list)); // Kernel frames can do without names.
 		self->sampler.kernel_names = clew_kernel_names_from_list(self->kernel_list);
 	}
-	if (!self->samples.attr.enable_on_exec) {
+	if (!self->side.attr.enable_on_exec) {
 		clew_perf_events_control(&self->side, PERF_EVENT_IOC_ENABLE);
-		clew_perf_events_control(&self->samples, PERF_EVENT_IOC_ENABLE);
+		control_feeds(self, PERF_EVENT_IOC_ENABLE);
 	}
+	if (self->bpf)
+		clew_bpf_start(self->bpf);
 	return NULL;
 }
 
 struct clew_error *clew_kernel_sampler_start(const struct clew_record_request *request, uint32_t child,
 					     struct clew_sampler **ret)
 {
-	struct kernel_sampler *self = CLEW_NEW(struct kernel_sampler);
+	struct clew_kernel_sampler *self = CLEW_NEW(struct clew_kernel_sampler);
 	self->sampler = (struct clew_sampler){ .ready_fd = epoll_create1(EPOLL_CLOEXEC),
+					       .begin = begin,
 					       .drain = drain,
 					       .stop = stop,
 					       .totals = totals,
 					       .destroy = destroy };
-	CLEW_PUSH(&self->sampler.metrics, clew_cpu_metric(request->frequency));
-	self->weight = 1000.0 / request->frequency;
-	struct clew_error *error = start(self, request, child);
+	self->request = request;
+	self->named_cgroup = -1;
+	self->own_pid = (uint32_t)getpid();
+	struct clew_error *error = start(self, child);
 	if (error)
 		destroy(&self->sampler);
 	else

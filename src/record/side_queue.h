@@ -1,4 +1,4 @@
-/* Mappings, forks, execs and exits, held until the samples before them have been unwound. */
+/* Mappings, forks, execs, exits and switches, held until the samples before them have been unwound. */
 #ifndef CLEW_RECORD_SIDE_QUEUE_H
 #define CLEW_RECORD_SIDE_QUEUE_H
 
@@ -7,6 +7,7 @@
 struct clew_side_record {
 	uint64_t time_ns, order;
 	struct clew_bytes bytes;
+	bool is_left_out;
 };
 
 /** All zeros is an empty one. */
@@ -18,8 +19,12 @@ struct clew_side_queue {
 
 void clew_side_queue_cleanup(struct clew_side_queue *queue);
 
-/** Copies a perf record. */
-void clew_side_queue_add(struct clew_side_queue *queue, uint64_t time_ns, struct clew_bytes record);
+/**
+ * Copies a perf record.
+ * @param is_left_out Waits that begin on its CPU are not recorded.
+ */
+void clew_side_queue_add(struct clew_side_queue *queue, uint64_t time_ns, struct clew_bytes record,
+			 bool is_left_out);
 /** Call it between adding and applying. */
 void clew_side_queue_sort(struct clew_side_queue *queue);
 /** Gives the trace all records up to @p time_ns. */

@@ -4,6 +4,7 @@
 
 #include "base/verdict.h"
 #include "support/arena.h"
+#include "support/buffer.h"
 #include "trace/location.h"
 
 /* Processes and threads are numbered from 1 as they first appear. One that appears again is renamed. */
@@ -22,8 +23,16 @@ struct clew_batch_sample {
 	double weight;
 	uint32_t thread;
 	uint32_t note_count; /**< Its notes follow the last sample's, innermost first. */
+	uint32_t label;	     /**< Below its innermost frame, or 0. */
 	uint16_t metric;     /**< An index in the profile's metrics. */
 	uint8_t verdict;
+	bool is_traced; /**< Its innermost frames may be the tracing's own. */
+};
+
+/** A made-up frame. They are numbered from 1 as they appear. */
+struct clew_batch_label {
+	uint32_t parent; /**< The label above it, or 0. */
+	const char *text;
 };
 
 /** All zeros is an empty one. */
@@ -33,6 +42,9 @@ struct clew_batch {
 	CLEW_VECTOR(struct clew_batch_thread) threads;
 	CLEW_VECTOR(struct clew_batch_sample) samples;
 	clew_u32_vector notes;
+	CLEW_VECTOR(struct clew_batch_label) labels;
+	clew_buffer payloads; /**< Of the samples whose metrics have fields. */
+	clew_u32_vector payload_ends;
 	CLEW_VECTOR(const char *) warnings;
 	int64_t clock_drift_ns; /**< What the file's clock has gained on the samples' since time 0. */
 	struct clew_arena texts;
@@ -51,6 +63,9 @@ static inline void clew_batch_cleanup(struct clew_batch *batch)
 	CLEW_RELEASE(&batch->threads);
 	CLEW_RELEASE(&batch->samples);
 	CLEW_RELEASE(&batch->notes);
+	CLEW_RELEASE(&batch->labels);
+	CLEW_RELEASE(&batch->payloads);
+	CLEW_RELEASE(&batch->payload_ends);
 	CLEW_RELEASE(&batch->warnings);
 	clew_arena_cleanup(&batch->texts);
 }

@@ -1,5 +1,6 @@
 #include "trace/namer.h"
 
+#include "support/text.h"
 #include "symbols/demangle.h"
 #include "trace/binary.h"
 #include "trace/generated.h"
@@ -15,6 +16,11 @@ struct named {
 	struct clew_generated *generated;
 	uint64_t address;
 	const char *last_name;
+	bool is_tracing; /**< It is the kernel's way from a tracepoint to its handler. */
+};
+
+struct label {
+	uint32_t parent, frame;
 };
 
 /** A frame of generated code that may still get a name. */
@@ -35,6 +41,7 @@ struct clew_namer {
 	struct clew_kernel_names kernel;
 	CLEW_VECTOR(struct named) by_note;
 	CLEW_VECTOR(struct nameless) nameless;
+	CLEW_VECTOR(struct label) labels;
 	clew_u32_vector frames, processes, threads, sample_frames;
 	struct lane lanes[LANES];
 };
@@ -66,6 +73,8 @@ struct clew_namer *clew_namer_create(struct clew_profile *profile, uint64_t star
 	// Note 0 is an address in no mapping.
 	CLEW_PUSH(&namer->frames, plain_frame(profile, 0));
 	CLEW_PUSH(&namer->by_note, { .count = 1 });
+	CLEW_PUSH(&namer->labels, { 0 });
+	CLEW_PUSH(&namer->threads, 0);
 	return namer;
 }
 
@@ -76,6 +85,7 @@ void clew_namer_destroy(struct clew_namer *namer)
 	clew_namer_forget_stacks(namer);
 	CLEW_RELEASE(&namer->by_note);
 	CLEW_RELEASE(&namer->nameless);
+	CLEW_RELEASE(&namer->labels);
 	CLEW_RELEASE(&namer->frames);
 	CLEW_RELEASE(&namer->processes);
 	CLEW_RELEASE(&namer->threads);
@@ -133,8 +143,19 @@ struct clew_kernel_names clew_kernel_names_from_list(struct clew_kallsyms *list)
 	return (struct clew_kernel_names){ find_in_list, list };
 }
 
+static bool is_tracing_function(const char *name)
+{
+	static const char *const starts[] = { "__traceiter_", "__bpf_trace_", "bpf_trace_run", "perf_trace_",
+					      "perf_syscall_" };
+	for (size_t i = 0; i < CLEW_COUNT(starts); i++) {
+		if (clew_starts_with(name, starts[i]))
+			return true;
+	}
+	return false;
+}
+
 /* Kernel frames keep no address, which would give away where the kernel lies. */
-static uint32_t kernel_frame(struct clew_namer *namer, uint64_t address)
+static uint32_t kernel_frame(struct clew_namer *namer, uint64_t address, bool *is_tracing)
 {
 	const char *symbol, *module;
 	CLEW_AUTO(vector) clew_buffer name = { 0 };
@@ -142,6 +163,7 @@ static uint32_t kernel_frame(struct clew_namer *namer, uint64_t address)
 		clew_put_demangled(&name, symbol);
 	else
 		module = NULL;
+	*is_tracing = is_tracing_function(clew_buffer_text(&name));
 	return plain_frame(namer->profile,
 			   plain_function(namer->profile, CLEW_MODULE_KERNEL, module ? module : "vmlinux",
 					  clew_buffer_text(&name)));
@@ -149,14 +171,17 @@ static uint32_t kernel_frame(struct clew_namer *namer, uint64_t address)
 
 static void name_location(struct clew_namer *namer, const struct clew_location *location)
 {
-	struct named named = { (uint32_t)namer->frames.count, 0, location->generated, location->address,
-			       NULL };
+	struct named named = { .first = (uint32_t)namer->frames.count,
+			       .generated = location->generated,
+			       .address = location->address };
 	if (location->binary)
 		clew_name_address(namer->profile, module_of(namer->profile, location->binary),
 				  location->binary->symbols, location->binary->arch ? location->address : 0,
 				  location->function_start, location->function_size, &namer->frames);
 	else
-		CLEW_PUSH(&namer->frames, location->generated ? 0 : kernel_frame(namer, location->address));
+		CLEW_PUSH(&namer->frames,
+			  location->generated ? 0
+					      : kernel_frame(namer, location->address, &named.is_tracing));
 	named.count = (uint32_t)namer->frames.count - named.first;
 	CLEW_PUSH(&namer->by_note, named);
 }
@@ -203,6 +228,25 @@ static void name_late_code(struct clew_namer *namer)
 	namer->nameless.count = kept;
 }
 
+static size_t count_tracing_frames(const struct clew_namer *namer, const uint32_t *notes, size_t count)
+{
+	enum {
+		MOST_TRACING_FRAMES = 8
+	};
+	size_t end = CLEW_MIN(count, (size_t)MOST_TRACING_FRAMES);
+	while (end && !namer->by_note.items[notes[end - 1]].is_tracing)
+		end--;
+	return end;
+}
+
+static void list_labels(struct clew_namer *namer, uint32_t number)
+{
+	if (!number)
+		return;
+	list_labels(namer, namer->labels.items[number].parent);
+	CLEW_PUSH(&namer->sample_frames, namer->labels.items[number].frame);
+}
+
 static void list_frames(struct clew_namer *namer, const struct clew_batch_sample *sample,
 			const uint32_t *notes)
 {
@@ -214,13 +258,15 @@ static void list_frames(struct clew_namer *namer, const struct clew_batch_sample
 								     "[kernel]", "no_user_stack")));
 	else if (!clew_verdict_is_whole(sample->verdict))
 		CLEW_PUSH(frames, sample->verdict);
-	for (size_t i = sample->note_count; i--;) {
+	size_t innermost = sample->is_traced ? count_tracing_frames(namer, notes, sample->note_count) : 0;
+	for (size_t i = sample->note_count; i-- > innermost;) {
 		const struct named *named = &namer->by_note.items[notes[i]];
 		if (CLEW_UNLIKELY(named->generated))
 			rename_generated(namer, notes[i], sample->time_ns);
 		for (uint32_t j = 0; j < named->count; j++)
 			CLEW_PUSH(frames, namer->frames.items[named->first + j]);
 	}
+	list_labels(namer, sample->label);
 }
 
 static uint32_t intern_stack(struct clew_profile *profile, struct lane *lane, clew_u32_vector *frames)
@@ -262,25 +308,45 @@ static void add_tasks(struct clew_namer *namer, const struct clew_batch *batch)
 	}
 }
 
+static void add_labels(struct clew_namer *namer, const struct clew_batch *batch)
+{
+	struct clew_profile *profile = namer->profile;
+	CLEW_EACH(label, &batch->labels) {
+		struct clew_function function = { .name = clew_profile_string(profile, label->text) };
+		CLEW_PUSH(&namer->labels,
+			  { label->parent, plain_frame(profile, clew_profile_function(profile, function)) });
+	}
+}
+
+static void add_payload(struct clew_metric *metric, const struct clew_batch *batch, size_t index)
+{
+	uint32_t start = index ? batch->payload_ends.items[index - 1] : 0;
+	clew_put(&metric->payloads, batch->payloads.items + start, batch->payload_ends.items[index] - start);
+	CLEW_PUSH(&metric->payload_ends, (uint32_t)metric->payloads.count);
+}
+
 void clew_namer_add(struct clew_namer *namer, const struct clew_batch *batch)
 {
 	namer->batch_count++;
 	add_tasks(namer, batch);
+	add_labels(namer, batch);
 	CLEW_EACH(location, &batch->locations)
 		name_location(namer, location);
 	name_late_code(namer);
 	CLEW_EACH(warning, &batch->warnings)
 		clew_profile_warn(namer->profile, "%s", *warning);
 	uint64_t start_ns = namer->start_ns - (uint64_t)batch->clock_drift_ns;
-	size_t first_note = 0;
+	size_t first_note = 0, payload_count = 0;
 	CLEW_EACH(sample, &batch->samples) {
 		list_frames(namer, sample, sample->note_count ? &batch->notes.items[first_note] : NULL);
 		first_note += sample->note_count;
 		uint32_t stack = intern_stack(namer->profile, &namer->lanes[sample->thread % LANES],
 					      &namer->sample_frames);
 		double time_ms = sample->time_ns > start_ns ? (double)(sample->time_ns - start_ns) / 1e6 : 0;
-		clew_metric_add(namer->profile->metrics.items[sample->metric], time_ms, sample->weight, stack,
-				namer->threads.items[sample->thread]);
+		struct clew_metric *metric = namer->profile->metrics.items[sample->metric];
+		clew_metric_add(metric, time_ms, sample->weight, stack, namer->threads.items[sample->thread]);
+		if (metric->fields)
+			add_payload(metric, batch, payload_count++);
 	}
 }
 

@@ -4,8 +4,10 @@
 
 #define AFTERLIFE_NS UINT64_C(2000000000)
 
-static void leave_group(struct clew_task_group *group)
+static void release(struct clew_task *task)
 {
+	struct clew_task_group *group = task->group;
+	clew_thread_time_destroy(task->time);
 	if (--group->members)
 		return;
 	clew_address_space_cleanup(&group->space);
@@ -17,13 +19,13 @@ static void leave_group(struct clew_task_group *group)
 void clew_tasks_cleanup(struct clew_tasks *tasks)
 {
 	CLEW_EACH(task, &tasks->all)
-		leave_group(task->group);
+		release(task);
 	CLEW_RELEASE(&tasks->all);
 	CLEW_RELEASE(&tasks->exits);
 	clew_table_cleanup(&tasks->by_tid);
 }
 
-static struct clew_task *find(const struct clew_tasks *tasks, uint32_t tid)
+struct clew_task *clew_tasks_find(const struct clew_tasks *tasks, uint32_t tid)
 {
 	uint32_t position = clew_table_get(&tasks->by_tid, tid);
 	return position ? &tasks->all.items[position - 1] : NULL;
@@ -32,7 +34,7 @@ static struct clew_task *find(const struct clew_tasks *tasks, uint32_t tid)
 static void forget(struct clew_tasks *tasks, struct clew_task *task)
 {
 	uint32_t tid = task->tid;
-	leave_group(task->group);
+	release(task);
 	*task = tasks->all.items[--tasks->all.count];
 	clew_table_set(&tasks->by_tid, task->tid, (uint32_t)(task - tasks->all.items) + 1);
 	clew_table_remove(&tasks->by_tid, tid);
@@ -46,7 +48,7 @@ struct clew_task *clew_tasks_add(struct clew_tasks *tasks, uint32_t tid, struct 
 		clew_task_group_rename(group, "", NULL);
 	}
 	group->members++;
-	struct clew_task *earlier = find(tasks, tid);
+	struct clew_task *earlier = clew_tasks_find(tasks, tid);
 	if (earlier)
 		forget(tasks, earlier);
 	CLEW_PUSH(&tasks->all, { .group = group, .tid = tid });
@@ -56,7 +58,7 @@ struct clew_task *clew_tasks_add(struct clew_tasks *tasks, uint32_t tid, struct 
 
 struct clew_task *clew_tasks_get(struct clew_tasks *tasks, uint32_t pid, uint32_t tid)
 {
-	struct clew_task *task = find(tasks, tid);
+	struct clew_task *task = clew_tasks_find(tasks, tid);
 	if (task && task->group->space.pid == pid)
 		return task;
 	return clew_tasks_add(tasks, tid, tid == pid ? NULL : clew_tasks_get(tasks, pid, pid)->group);
@@ -66,7 +68,7 @@ static void forget_old_exits(struct clew_tasks *tasks, uint64_t now_ns)
 {
 	size_t kept = 0;
 	CLEW_EACH(exit, &tasks->exits) {
-		struct clew_task *task = find(tasks, exit->tid);
+		struct clew_task *task = clew_tasks_find(tasks, exit->tid);
 		if (!task || !task->exit_ns)
 			continue;
 		// A group is found through its leader, who therefore goes last.
@@ -81,7 +83,7 @@ static void forget_old_exits(struct clew_tasks *tasks, uint64_t now_ns)
 
 void clew_tasks_exit(struct clew_tasks *tasks, uint32_t tid, uint64_t time_ns)
 {
-	struct clew_task *task = find(tasks, tid);
+	struct clew_task *task = clew_tasks_find(tasks, tid);
 	if (!task)
 		return;
 	task->exit_ns = time_ns;

@@ -4,6 +4,7 @@
 
 #include "trace/address_space.h"
 #include "trace/batch.h"
+#include "trace/thread_time.h"
 
 /** One program image: exec makes a new one. */
 struct clew_task_group {
@@ -17,6 +18,7 @@ struct clew_task_group {
 
 struct clew_task {
 	struct clew_task_group *group;
+	struct clew_thread_time *time; /**< NULL unless its waits are followed. */
 	uint32_t tid;
 	char name[16];
 	uint64_t exit_ns; /**< 0 while it lives. */
@@ -40,6 +42,8 @@ struct clew_tasks {
 
 void clew_tasks_cleanup(struct clew_tasks *tasks);
 
+/** Returns NULL if there is none. */
+struct clew_task *clew_tasks_find(const struct clew_tasks *tasks, uint32_t tid);
 /** Makes up a task whose start was not seen. */
 struct clew_task *clew_tasks_get(struct clew_tasks *tasks, uint32_t pid, uint32_t tid);
 /** Replaces any earlier task of that id. With no @p group, it starts a new one. */

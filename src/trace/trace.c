@@ -7,17 +7,7 @@
 
 #include "support/text.h"
 #include "trace/procfs.h"
-#include "trace/tasks.h"
-
-struct clew_trace {
-	struct clew_world world;
-	struct clew_tasks tasks;
-	struct clew_table kernel_notes;
-	struct clew_batch batch;
-	struct clew_trace_counts counts;
-	uint32_t awaited_pid;
-	bool keeps_arguments;
-};
+#include "trace/state.h"
 
 struct clew_trace *clew_trace_create(struct clew_trace_options options)
 {
@@ -35,6 +25,7 @@ void clew_trace_destroy(struct clew_trace *trace)
 	clew_tasks_cleanup(&trace->tasks);
 	clew_world_cleanup(&trace->world);
 	clew_table_cleanup(&trace->kernel_notes);
+	clew_table_cleanup(&trace->labels);
 	clew_batch_cleanup(&trace->batch);
 	free(trace);
 }
@@ -58,10 +49,23 @@ static void name_after_program(struct clew_trace *trace, struct clew_task *leade
 	pass_on_new_names(trace, leader);
 }
 
+static struct clew_task *get_task(struct clew_trace *trace, uint32_t pid, uint32_t tid)
+{
+	if (CLEW_UNLIKELY(trace->adopts_strangers) && !clew_tasks_find(&trace->tasks, pid))
+		clew_trace_adopt(trace, pid);
+	return clew_tasks_get(&trace->tasks, pid, tid);
+}
+
+struct clew_task *clew_trace_task(struct clew_trace *trace, uint32_t pid, uint32_t tid)
+{
+	return trace->awaited_pid && pid == trace->awaited_pid ? NULL : get_task(trace, pid, tid);
+}
+
 void clew_trace_adopt(struct clew_trace *trace, uint32_t pid)
 {
 	CLEW_AUTO(vector) clew_u32_vector tids = { 0 };
 	CLEW_AUTO(vector) clew_buffer name = { 0 };
+	clew_tasks_get(&trace->tasks, pid, pid);
 	clew_list_threads(pid, &tids);
 	CLEW_EACH(tid, &tids) {
 		if (clew_read_proc_file(*tid, "comm", &name))
@@ -73,6 +77,17 @@ void clew_trace_adopt(struct clew_trace *trace, uint32_t pid)
 	char program[PATH_MAX] = "";
 	if (readlink(link, program, sizeof(program) - 1) > 0)
 		name_after_program(trace, leader, clew_cut_deleted_mark(program));
+}
+
+void clew_trace_adopt_strangers(struct clew_trace *trace)
+{
+	clew_trace_rename(trace, 0, 0, "idle");
+	trace->adopts_strangers = true;
+}
+
+void clew_trace_advance(struct clew_trace *trace, uint64_t time_ns)
+{
+	trace->now_ns = CLEW_MAX(trace->now_ns, time_ns);
 }
 
 void clew_trace_await_exec(struct clew_trace *trace, uint32_t pid)
@@ -92,12 +107,14 @@ static void note_start(const struct clew_trace *trace, struct clew_task_group *g
 void clew_trace_fork(struct clew_trace *trace, uint32_t pid, uint32_t tid, uint32_t parent_pid,
 		     uint32_t parent_tid)
 {
-	struct clew_task parent = *clew_tasks_get(&trace->tasks, parent_pid, parent_tid);
+	struct clew_task parent = *get_task(trace, parent_pid, parent_tid);
 	if (tid == parent_tid || tid == parent_pid)
 		return;
 	struct clew_task *child = clew_tasks_add(
 		&trace->tasks, tid, pid == tid ? NULL : clew_tasks_get(&trace->tasks, pid, pid)->group);
 	clew_task_rename(child, parent.name);
+	if (trace->follows_waits)
+		clew_waits_begin_task(trace, child, false);
 	if (pid == tid) {
 		clew_address_space_inherit(&child->group->space, &parent.group->space);
 		clew_task_group_rename(child->group, parent.group->name, parent.group->arguments);
@@ -105,9 +122,26 @@ void clew_trace_fork(struct clew_trace *trace, uint32_t pid, uint32_t tid, uint3
 	}
 }
 
+/** The thread that calls exec need not be the leader, whose id it gets. */
+static void end_image(struct clew_trace *trace, uint32_t pid)
+{
+	struct clew_task *leader = clew_tasks_find(&trace->tasks, pid);
+	if (!leader || pid == trace->awaited_pid)
+		return;
+	clew_waits_end_task(trace, leader, trace->now_ns);
+	for (size_t i = 0; leader->group->members > 1 && i < trace->tasks.all.count; i++) {
+		if (trace->tasks.all.items[i].group == leader->group)
+			clew_waits_end_task(trace, &trace->tasks.all.items[i], trace->now_ns);
+	}
+}
+
 void clew_trace_exec(struct clew_trace *trace, uint32_t pid, const char *name)
 {
+	if (trace->follows_waits)
+		end_image(trace, pid);
 	struct clew_task *task = clew_tasks_add(&trace->tasks, pid, NULL);
+	if (trace->follows_waits)
+		clew_waits_begin_task(trace, task, true);
 	clew_task_rename(task, name);
 	clew_task_group_rename(task->group, name, NULL);
 	task->group->awaits_program = true;
@@ -118,7 +152,7 @@ void clew_trace_exec(struct clew_trace *trace, uint32_t pid, const char *name)
 
 void clew_trace_rename(struct clew_trace *trace, uint32_t pid, uint32_t tid, const char *name)
 {
-	struct clew_task *task = clew_tasks_get(&trace->tasks, pid, tid);
+	struct clew_task *task = get_task(trace, pid, tid);
 	clew_task_rename(task, name);
 	if (tid == pid && !task->group->name[0])
 		clew_task_group_rename(task->group, name, NULL);
@@ -127,7 +161,7 @@ void clew_trace_rename(struct clew_trace *trace, uint32_t pid, uint32_t tid, con
 
 void clew_trace_map(struct clew_trace *trace, const struct clew_mapping *mapping)
 {
-	struct clew_task *leader = clew_tasks_get(&trace->tasks, mapping->pid, mapping->pid);
+	struct clew_task *leader = get_task(trace, mapping->pid, mapping->pid);
 	const struct clew_binary *binary = clew_address_space_map(&leader->group->space, mapping);
 	if (binary && leader->group->awaits_program)
 		name_after_program(trace, leader, binary->path);
@@ -135,71 +169,107 @@ void clew_trace_map(struct clew_trace *trace, const struct clew_mapping *mapping
 
 void clew_trace_exit(struct clew_trace *trace, uint32_t tid, uint64_t time_ns)
 {
+	struct clew_task *task = trace->follows_waits ? clew_tasks_find(&trace->tasks, tid) : NULL;
+	if (task)
+		clew_waits_end_task(trace, task, time_ns);
 	clew_tasks_exit(&trace->tasks, tid, time_ns);
 }
 
-static void add_kernel_frames(struct clew_trace *trace, const struct clew_sample *sample)
+static void add_kernel_frames(struct clew_trace *trace, const struct clew_sample *sample,
+			      clew_u32_vector *notes)
 {
 	for (size_t i = 0; i < sample->kernel_count; i++) {
 		struct clew_location location = { .address = sample->kernel_frames[i] - (i > 0) };
-		CLEW_PUSH(&trace->batch.notes,
-			  clew_location_note(&trace->world.locations, &trace->kernel_notes, location));
+		CLEW_PUSH(notes, clew_location_note(&trace->world.locations, &trace->kernel_notes, location));
 	}
 }
 
-static void add_given_frames(struct clew_trace *trace, struct clew_address_space *space,
-			     const struct clew_sample *sample)
+static void add_given_frames(struct clew_address_space *space, const struct clew_sample *sample,
+			     clew_u32_vector *notes)
 {
 	space->time_ns = sample->time_ns;
 	for (size_t i = 0; i < sample->user_count; i++) {
 		struct clew_place place = { .pc = sample->user_frames[i], .is_return = i > 0 };
-		CLEW_PUSH(&trace->batch.notes, clew_address_space_note(space, sample->arch, place));
+		CLEW_PUSH(notes, clew_address_space_note(space, sample->arch, place));
 	}
 }
 
-static enum clew_verdict add_user_frames(struct clew_trace *trace, struct clew_task_group *group,
-					 const struct clew_sample *sample)
+enum clew_verdict clew_trace_unwind(struct clew_trace *trace, struct clew_task *task,
+				    const struct clew_sample *sample, clew_u32_vector *notes)
 {
+	struct clew_address_space *space = &task->group->space;
+	add_kernel_frames(trace, sample, notes);
 	if (sample->is_unwound) {
-		add_given_frames(trace, &group->space, sample);
+		add_given_frames(space, sample, notes);
 		return CLEW_VERDICT_ROOT;
 	}
 	if (!sample->arch)
 		return CLEW_VERDICT_NO_USER_STACK;
-	group->space.goroutine = sample->goroutine;
+	space->goroutine = sample->goroutine;
 	struct clew_memory memory = clew_stack_copy_memory(&sample->stack);
 	enum clew_verdict verdict =
-		clew_address_space_walk(&group->space, sample->arch, sample->time_ns, &sample->registers,
+		clew_address_space_walk(space, sample->arch, sample->time_ns, &sample->registers,
 					sample->memory ? sample->memory : &memory);
 	if (sample->is_in_exec && !clew_verdict_is_whole(verdict))
 		return CLEW_VERDICT_NO_USER_STACK;
 	const struct clew_walk *walk = &trace->world.walk;
-	uint32_t *notes = CLEW_EXTEND(&trace->batch.notes, walk->count);
+	uint32_t *added = CLEW_EXTEND(notes, walk->count);
 	for (size_t i = 0; i < walk->count; i++)
-		notes[i] = walk->frames[i].note;
+		added[i] = walk->frames[i].note;
 	return verdict;
+}
+
+void clew_trace_add(struct clew_trace *trace, struct clew_task *task, struct clew_batch_sample sample)
+{
+	sample.thread = task ? clew_tasks_announce(&trace->tasks, task, &trace->batch) : 0;
+	CLEW_PUSH(&trace->batch.samples, sample);
+	trace->counts.samples++;
+	trace->counts.whole += clew_verdict_is_whole(sample.verdict);
 }
 
 enum clew_verdict clew_trace_sample(struct clew_trace *trace, const struct clew_sample *sample)
 {
-	if (trace->awaited_pid && sample->pid == trace->awaited_pid)
+	struct clew_task *task = clew_trace_task(trace, sample->pid, sample->tid);
+	if (!task)
 		return CLEW_VERDICT_NO_USER_STACK;
-	struct clew_task *task = clew_tasks_get(&trace->tasks, sample->pid, sample->tid);
-	size_t first_note = trace->batch.notes.count;
-	add_kernel_frames(trace, sample);
-	enum clew_verdict verdict = add_user_frames(trace, task->group, sample);
-	struct clew_batch_sample unwound = {
-		.time_ns = sample->time_ns,
-		.weight = sample->weight,
-		.thread = clew_tasks_announce(&trace->tasks, task, &trace->batch),
-		.note_count = (uint32_t)(trace->batch.notes.count - first_note),
-		.metric = sample->metric,
-		.verdict = (uint8_t)verdict,
-	};
-	CLEW_PUSH(&trace->batch.samples, unwound);
-	trace->counts.samples++;
-	trace->counts.whole += clew_verdict_is_whole(verdict);
+	struct clew_batch *batch = &trace->batch;
+	size_t first_note = batch->notes.count;
+	enum clew_verdict verdict = clew_trace_unwind(trace, task, sample, &batch->notes);
+	if (sample->payload) {
+		clew_put(&batch->payloads, sample->payload->items, sample->payload->count);
+		CLEW_PUSH(&batch->payload_ends, (uint32_t)batch->payloads.count);
+	}
+	bool is_weighed = trace->waits.weighs_cpu && sample->metric == trace->waits.cpu_metric;
+	clew_trace_add(trace, task,
+		       (struct clew_batch_sample){
+			       .time_ns = sample->time_ns,
+			       .weight = is_weighed ? clew_waits_weigh(trace, task, sample) : sample->weight,
+			       .note_count = (uint32_t)(batch->notes.count - first_note),
+			       .metric = sample->metric,
+			       .verdict = (uint8_t)verdict,
+			       .is_traced = sample->is_traced,
+		       });
 	return verdict;
+}
+
+uint32_t clew_trace_label(struct clew_trace *trace, uint32_t parent, const char *text)
+{
+	uint64_t key = clew_hash(text, strlen(text)) + parent;
+	struct clew_slot *slot = clew_table_probe(&trace->labels, key);
+	if (slot->value)
+		return slot->value;
+	CLEW_PUSH(&trace->batch.labels, { parent, clew_batch_text(&trace->batch, text) });
+	return clew_table_fill(&trace->labels, slot, key, (uint32_t)trace->labels.count + 1);
+}
+
+void clew_trace_add_lost(struct clew_trace *trace, uint16_t metric, double weight)
+{
+	clew_trace_add(trace, NULL,
+		       (struct clew_batch_sample){ .time_ns = trace->now_ns,
+						   .weight = weight,
+						   .label = clew_trace_label(trace, 0, "LOST_EVENTS"),
+						   .metric = metric,
+						   .verdict = CLEW_VERDICT_STACK_CUT });
 }
 
 const struct clew_walk *clew_trace_last_walk(const struct clew_trace *trace)

@@ -25,6 +25,8 @@ struct clew_sample {
 	bool is_unwound;	     /**< The kernel walked the user stack, or only the pc is known. */
 	const uint64_t *user_frames; /**< Of such a sample, innermost first. */
 	size_t user_count;
+	const clew_buffer *payload; /**< Set if its metric has fields. */
+	bool is_traced;		    /**< It comes from a tracepoint. */
 	struct clew_goroutine goroutine;
 	bool is_in_exec; /**< The registers may belong to an image that is gone. */
 };
@@ -42,8 +44,13 @@ CLEW_DEFINE_CLEANUP(trace)
 
 /** Learns a running process's threads, names and mappings from /proc. */
 void clew_trace_adopt(struct clew_trace *trace, uint32_t pid);
+/** From now on, adopts any process that an event names and whose start was not seen. */
+void clew_trace_adopt_strangers(struct clew_trace *trace);
 /** Leaves out a process's samples until it calls exec: till then it runs the recorder's own code. */
 void clew_trace_await_exec(struct clew_trace *trace, uint32_t pid);
+
+/** Says that all events before @p time_ns have been given. Forks and execs take it as their time. */
+void clew_trace_advance(struct clew_trace *trace, uint64_t time_ns);
 
 void clew_trace_fork(struct clew_trace *trace, uint32_t pid, uint32_t tid, uint32_t parent_pid,
 		     uint32_t parent_tid);
@@ -52,6 +59,8 @@ void clew_trace_rename(struct clew_trace *trace, uint32_t pid, uint32_t tid, con
 void clew_trace_map(struct clew_trace *trace, const struct clew_mapping *mapping);
 void clew_trace_exit(struct clew_trace *trace, uint32_t tid, uint64_t time_ns);
 enum clew_verdict clew_trace_sample(struct clew_trace *trace, const struct clew_sample *sample);
+/** Keeps a metric's total right when the kernel has dropped samples of that weight. */
+void clew_trace_add_lost(struct clew_trace *trace, uint16_t metric, double weight);
 /** The user frames of the last sample that was walked. */
 const struct clew_walk *clew_trace_last_walk(const struct clew_trace *trace);
 

@@ -134,10 +134,17 @@ def _read_result(console: str) -> Result:
     return Result(int(found[1]), output, {name.removeprefix("out/"): data for name, data in files.items()})
 
 
-def boot(script: str, files: Mapping[str, Path], arch: str = "amd64", timeout_s: float = 600) -> Result:
+def boot(
+    script: str,
+    files: Mapping[str, Path],
+    arch: str = "amd64",
+    timeout_s: float = 600,
+    kernel: Path | None = None,
+) -> Result:
     """Run `script` in busybox's `sh -e`, on two CPUs. `su user -c COMMAND` is an ordinary user.
 
-    `files` maps paths in the guest to files here. The first call downloads the kernel.
+    `files` maps paths in the guest to files here. The first call downloads Debian's kernel, for which
+    `kernel` can stand in.
     """
     machine, downloads = MACHINES[arch], _fetch(arch)
     with tempfile.TemporaryDirectory() as name:
@@ -147,7 +154,7 @@ def boot(script: str, files: Mapping[str, Path], arch: str = "amd64", timeout_s:
         )
         command = [
             *f"{machine.qemu} -smp 2 -m 1024 -nographic -no-reboot -nic none".split(),
-            *("-kernel", str(downloads / "kernel"), "-initrd", str(initrd)),
+            *("-kernel", str(kernel or downloads / "kernel"), "-initrd", str(initrd)),
             *("-append", f"console={machine.console} quiet panic=-1 mitigations=off cryptomgr.notests"),
         ]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout_s)

@@ -1,129 +1,133 @@
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "cli/command.h"
+#include "cli/record_live.h"
 #include "cli/record_messages.h"
-#include "cli/symbol_options.h"
-#include "trace/procfs.h"
+#include "cli/record_options.h"
+#include "cli/record_perfview.h"
 
 enum {
-	DEFAULT_FREQUENCY = 1000,
-	HIGHEST_FREQUENCY = 100000,
-	HIGHEST_PID = 1 << 22
-};
-
-enum {
-	OPTION_DURATION = 256,
-	OPTION_ON_CPU,
-	OPTION_CYCLES,
-	OPTION_SAMPLER,
-	OPTION_ARGUMENTS,
-	OPTION_AS_ROOT,
-	OPTION_NO_CGROUP,
-	OPTION_NO_JIT_FLAGS,
+	OPTION_FORMAT = 256,
+	OPTION_LIVE,
+	OPTION_MAX_MEMORY,
+	OPTION_LOG_MODE,
+	OPTION_LOG_SETTING,
 };
 
 static const struct argp_option options[] = {
-	{ .doc = "What to record:", .group = 1 },
-	{ "pid", 'p', "PID",
-	  .doc = "A running process, with its threads and later children; may be repeated" },
-	{ "duration", OPTION_DURATION, "SECONDS",
-	  .doc = "Stop recording after this time; a command runs on" },
-	{ "on-cpu", OPTION_ON_CPU, .doc = "Sample running threads (the default)" },
-	{ "frequency", 'F', "HZ", .doc = "Samples for each second of CPU time (default 1000)" },
-	{ "cycles", OPTION_CYCLES, .doc = "Sample by the hardware's cycle counter, not the CPU clock" },
-	{ .doc = "The file:", .group = 2 },
+	{ .doc = "The output:", .group = 2 },
 	{ "output", 'o', "FILE",
 	  .doc = "Default trace.nettrace, or trace-2.nettrace if that exists; a name that ends in .zst is compressed" },
-	{ "arguments", OPTION_ARGUMENTS, .doc = "Keep each process's command line, which may hold secrets" },
-	{ .doc = "How:", .group = 3 },
-	{ "sampler", OPTION_SAMPLER, "KIND", .doc = "best (the default), bpf, perf or ptrace" },
-	{ "as-root", OPTION_AS_ROOT, .doc = "Under sudo, run the command as root and not as you" },
-	{ "no-cgroup", OPTION_NO_CGROUP,
-	  .doc = "Do not give the command a cgroup; short threads then get too few samples" },
-	{ "no-jit-flags", OPTION_NO_JIT_FLAGS,
-	  .doc = "Do not ask Node, the JVM, .NET and Python to name their code" },
+	{ "out", .flags = OPTION_ALIAS },
+	{ "format", OPTION_FORMAT, "FORMAT",
+	  .doc = "nettrace, or perfview-xml to add a file for each process name; -o is then a folder" },
+	{ "clockid", 'k', "CLOCK",
+	  .doc = "The clock of the timestamps: monotonic_raw (the default) or monotonic" },
+	{ "clock-id", .flags = OPTION_ALIAS | OPTION_HIDDEN },
+	{ "max-memory", OPTION_MAX_MEMORY, "MB", .doc = "Stop when the recorder's own memory reaches this" },
+	{ "live", OPTION_LIVE, .doc = "Also print a line for each sample on standard output" },
 	{ "quiet", 'q', .doc = "No status line and no summary" },
+	// record-trace's. There is no log to apply them to: warnings go to the user, and into the file.
+	{ "log-mode", OPTION_LOG_MODE, "MODE", .flags = OPTION_HIDDEN },
+	{ "log-path", OPTION_LOG_SETTING, "TEXT", .flags = OPTION_HIDDEN },
+	{ "log-filter", .flags = OPTION_ALIAS | OPTION_HIDDEN },
+	{ "session-name", .flags = OPTION_ALIAS | OPTION_HIDDEN },
 	{ 0 },
 };
 
 struct arguments {
-	struct clew_record_request request;
+	struct clew_record_options chosen;
+	bool is_live, wants_perfview;
 	struct clew_record_messages messages;
+	struct clew_record_live live;
 };
 
-static void add_pid(struct clew_record_request *request, uint32_t id)
+static bool is_folder(const char *path)
 {
-	uint32_t pid = clew_proc_status(id, "Tgid", id); // A thread stands for its process.
-	CLEW_EACH(known, &request->pids) {
-		if (*known == pid)
-			return;
-	}
-	CLEW_PUSH(&request->pids, pid);
+	struct stat status;
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-	static const char *const samplers[] = { "best", "bpf", "perf", "ptrace", NULL };
+	static const char *const formats[] = { "nettrace", "perfview-xml", NULL };
+	static const char *const clocks[] = { "monotonic_raw", "monotonic", NULL };
+	static const char *const log_modes[] = { "disabled", "console", "file", NULL };
+	enum {
+		MEGABYTE = 1 << 20
+	};
 	struct arguments *arguments = state->input;
-	struct clew_record_request *request = &arguments->request;
+	struct clew_record_request *request = &arguments->chosen.request;
 	switch (key) {
-	case 'p':
-		for (const char *id; (id = strsep(&value, ","));)
-			add_pid(request, (uint32_t)clew_option_integer(state, "--pid", id, 1, HIGHEST_PID));
-		break;
-	case 'F':
-		request->frequency = (unsigned)clew_option_integer(state, "-F", value, 1, HIGHEST_FREQUENCY);
-		request->has_chosen_frequency = true;
-		break;
 	case 'o':
 		if (!*value || strcmp(value, "-") == 0)
 			argp_error(state,
 				   "-o takes a file's name; standard output is the recorded program's");
 		request->output = value;
 		break;
+	case OPTION_FORMAT:
+		arguments->wants_perfview = clew_option_choice(state, "--format", value, formats);
+		break;
+	case 'k':
+		request->clock = clew_option_choice(state, "--clockid", value, clocks) ? CLOCK_MONOTONIC
+										       : CLOCK_MONOTONIC_RAW;
+		break;
+	case OPTION_MAX_MEMORY:
+		request->most_memory = MEGABYTE * (size_t)clew_option_integer(state, "--max-memory", value, 1,
+									      SIZE_MAX / MEGABYTE);
+		break;
+	case OPTION_LIVE:
+		arguments->is_live = true;
+		break;
 	case 'q':
 		arguments->messages.is_quiet = true;
 		break;
-	case OPTION_DURATION:
-		request->duration_s = clew_option_number(state, "--duration", value, 0.001, 1e9);
+	case OPTION_LOG_MODE:
+		clew_option_choice(state, "--log-mode", value, log_modes);
 		break;
-	case OPTION_ON_CPU:
-		break;
-	case OPTION_CYCLES:
-		request->counts_cycles = true;
-		break;
-	case OPTION_SAMPLER:
-		request->sampler =
-			(enum clew_sampler_choice)clew_option_choice(state, "--sampler", value, samplers);
-		break;
-	case OPTION_ARGUMENTS:
-		request->keeps_arguments = true;
-		break;
-	case OPTION_AS_ROOT:
-		request->keeps_privileges = true;
-		break;
-	case OPTION_NO_CGROUP:
-		request->avoids_cgroup = true;
-		break;
-	case OPTION_NO_JIT_FLAGS:
-		request->avoids_jit_flags = true;
+	case OPTION_LOG_SETTING:
 		break;
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->search;
-		break;
-	case ARGP_KEY_ARGS:
-		request->command = state->argv + state->next;
+		state->child_inputs[0] = &arguments->chosen;
 		break;
 	case ARGP_KEY_END:
-		if (!request->command == !request->pids.count)
-			argp_error(state, "name either a command, after --, or a process, with --pid");
+		if (arguments->wants_perfview && request->output && !is_folder(request->output))
+			argp_error(
+				state,
+				"--format perfview-xml writes several files, so -o must name a folder that exists");
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 	return 0;
+}
+
+static void show_progress(void *context, const struct clew_record_progress *progress)
+{
+	struct clew_record_messages *messages = &((struct arguments *)context)->messages;
+	clew_record_messages_observer(messages).progress(messages, progress);
+}
+
+static void show_samples(void *context, const struct clew_record_progress *progress,
+			 const struct clew_batch *batch)
+{
+	clew_record_live_print(&((struct arguments *)context)->live, progress, batch);
+}
+
+static void finish(void *context, const struct clew_record_progress *progress, const struct clew_error *error,
+		   bool command_runs_on)
+{
+	struct arguments *arguments = context;
+	struct clew_record_messages *messages = &arguments->messages;
+	CLEW_AUTO(error)
+	struct clew_error *failure = arguments->wants_perfview && !error
+					     ? clew_write_perfview_files(progress->path, messages->is_quiet)
+					     : NULL;
+	clew_record_messages_observer(messages).finished(messages, progress, error ? error : failure,
+							 command_runs_on);
 }
 
 /** Ends as the command did, so that a shell or a supervisor sees no difference. */
@@ -140,27 +144,28 @@ static void die_by_signal(int number)
 
 static struct clew_error *run(int argc, char **argv, int *status)
 {
-	static const struct argp_child children[] = { { &clew_symbol_argp, .group = 2 }, { 0 } };
+	static const struct argp_child children[] = { { .argp = &clew_record_argp }, { 0 } };
 	static const struct argp parser = {
 		options,
 		parse_option,
-		"-- COMMAND...\n--pid PID",
+		"-- COMMAND...\n--pid PID\n[--all]",
 		.doc = "Record where a program spends its time, with whole stacks.\v"
 		       "Examples:\n"
 		       "  stackclew record -- ./program --its-option\n"
 		       "  sudo stackclew record -o build.nettrace -- make -j8\n"
-		       "  stackclew record --pid 4711 --duration 10",
+		       "  stackclew record --pid 4711 --duration 10\n"
+		       "  sudo stackclew record --on-cpu --off-cpu -- ./server\n"
+		       "  sudo stackclew record -e syscalls:sys_enter_write,bytes=count --pid 4711",
 		.children = children,
 	};
-	struct arguments arguments = { .request = { .frequency = DEFAULT_FREQUENCY,
-						    .clock = CLOCK_MONOTONIC_RAW },
-				       .messages.request = &arguments.request };
+	struct arguments arguments = { .messages.request = &arguments.chosen.request };
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
+	struct clew_record_observer observer = { show_progress, finish,
+						 arguments.is_live ? show_samples : NULL, &arguments };
 	int wait_status;
-	struct clew_error *error = clew_record(
-		&arguments.request, clew_record_messages_observer(&arguments.messages), &wait_status);
-	CLEW_RELEASE(&arguments.request.pids);
-	clew_symbol_search_cleanup(&arguments.request.search);
+	struct clew_error *error = clew_record(&arguments.chosen.request, observer, &wait_status);
+	clew_record_live_cleanup(&arguments.live);
+	clew_record_options_cleanup(&arguments.chosen);
 	if (WIFSIGNALED(wait_status))
 		die_by_signal(WTERMSIG(wait_status));
 	enum {

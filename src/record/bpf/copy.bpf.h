@@ -8,9 +8,10 @@
 struct lane {
 	struct clew_bpf_sample sample;
 	__u64 next, end, filled, pages;
+	__u32 claims;
 	bool is_cut;
 	/* After a very large stack, its thread is left in peace for a while. */
-	__u32 resting_tid, skipped;
+	__u32 resting_tid, resting_event, skipped;
 	__u64 rest_until_ns;
 	struct clew_bpf_piece piece;
 	__u8 bytes[CLEW_BPF_PIECE_SIZE + PAGE_SIZE];

@@ -1,103 +1,129 @@
-/* Runs at each sample, and sends the registers and the used part of the stack to the recorder. */
-#include "record/bpf/stacks.bpf.h"
+/* The programs that run at each sample or event. The recorder loads those that it needs. */
+#include "record/bpf/waits.bpf.h"
 
 /* The kernel keeps the helpers for reading memory from other licences. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-struct clew_bpf_shared shared;
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct perf_event_attr___period {
+	__u64 sample_period;
+};
+struct perf_event___period {
+	struct perf_event_attr___period attr;
+};
+#pragma clang attribute pop
 
-/** A task's id as the recorder sees it, also from a pid namespace below the recorder's. */
-static __always_inline __u32 id_of(struct pid *pid)
-{
-	int id = 0;
-	char *number = (char *)&pid->numbers + shared.pid_level * bpf_core_type_size(struct upid);
-	if (BPF_CORE_READ(pid, level) >= shared.pid_level)
-		bpf_probe_read_kernel(&id, sizeof(id),
-				      number + bpf_core_field_offset(((struct upid *)0)->nr));
-	return id;
-}
-
-/** An inherited event goes by the id of the one that was opened. */
-static __always_inline __u64 id_of_event(struct bpf_perf_event_data_kern *context)
+/** An inherited event goes by the one that was opened. */
+static __always_inline struct perf_event *opened_event(struct bpf_perf_event_data_kern *context)
 {
 	struct perf_event *event = BPF_CORE_READ(context, event), *parent = BPF_CORE_READ(event, parent);
-	return BPF_CORE_READ(parent ? parent : event, id);
+	return parent ? parent : event;
 }
 
-static __always_inline void copy_user_state(struct lane *lane, struct task_struct *task)
+/** Returns whether the sample is skipped, and otherwise has it stand for those that were. */
+static __always_inline bool is_resting(struct lane *lane)
+{
+	struct clew_bpf_sample *sample = &lane->sample;
+	bool is_same = sample->tid == lane->resting_tid && sample->event_id == lane->resting_event;
+	if (is_same && sample->time_ns < lane->rest_until_ns) {
+		lane->skipped++;
+		return true;
+	}
+	if (is_same)
+		sample->skipped = lane->skipped;
+	else if (lane->skipped)
+		__sync_fetch_and_add(&shared.lost_samples, lane->skipped);
+	lane->skipped = 0;
+	return false;
+}
+
+static __always_inline void rest_after_large_stack(struct lane *lane)
 {
 	enum {
 		VERY_MANY_PAGES = 128,
 		REST_FACTOR = 5
 	};
-	struct clew_bpf_sample *sample = &lane->sample;
-	struct user_state user;
-	read_registers(task, sample, &user);
-	sample->flags |= CLEW_BPF_HAS_REGISTERS;
-	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
-		sample->flags |= CLEW_BPF_IN_EXEC;
-	lane->piece.head = (struct clew_bpf_head){ sample->head.serial, sample->head.lane, false };
-	lane->pages = 0;
-	lane->is_cut = false;
-	if (copy_stacks(lane, task, &user))
-		sample->flags |= CLEW_BPF_REACHES_TOP;
-	if (lane->pages >= VERY_MANY_PAGES) {
-		lane->resting_tid = sample->tid;
-		lane->rest_until_ns = sample->time_ns + REST_FACTOR * (bpf_ktime_get_ns() - sample->time_ns);
-	}
-}
-
-static __always_inline void send_sample(struct lane *lane, void *context)
-{
-	struct clew_bpf_sample *sample = &lane->sample;
-	__u64 size = bpf_get_stack(context, sample->kernel_frames, sizeof(sample->kernel_frames), 0);
-	KEEP_IN_REGISTER(size);
-	if (size > sizeof(sample->kernel_frames))
-		size = 0;
-	// The recorder looks often enough by itself, unless the stacks are large.
-	__u64 wakeup = ring_fill() >= 2 ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
-	if (bpf_ringbuf_output(&ring, sample, sizeof(*sample) - sizeof(sample->kernel_frames) + size, wakeup))
-		__sync_fetch_and_add(&shared.lost_samples, 1 + sample->skipped);
+	const struct clew_bpf_sample *sample = &lane->sample;
+	if (lane->pages < VERY_MANY_PAGES)
+		return;
+	lane->resting_tid = sample->tid;
+	lane->resting_event = sample->event_id;
+	lane->rest_until_ns = sample->time_ns + REST_FACTOR * (bpf_ktime_get_ns() - sample->time_ns);
 }
 
 /* Returning 0 keeps perf from writing a sample of its own. */
 SEC("perf_event")
 int on_sample(void *context)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct lane *lane = bpf_map_lookup_elem(&lanes, &cpu);
+	struct lane *lane = claim_lane();
 	if (!lane)
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct clew_bpf_sample *sample = &lane->sample;
-	sample->time_ns = bpf_ktime_get_ns();
-	sample->pid = id_of(BPF_CORE_READ(task, group_leader, thread_pid));
-	sample->tid = id_of(BPF_CORE_READ(task, thread_pid));
-	bool is_resting = sample->tid == lane->resting_tid;
-	if (is_resting && sample->time_ns < lane->rest_until_ns) {
-		lane->skipped++;
-		return 0;
+	struct perf_event *event = opened_event(context);
+	bool takes_every_one = BPF_CORE_READ((struct perf_event___period *)event, attr.sample_period) == 1;
+	begin_sample(lane, task, BPF_CORE_READ(event, id));
+	if (takes_every_one || !is_resting(lane)) {
+		send_stacks(lane, task, context);
+		if (!takes_every_one)
+			rest_after_large_stack(lane);
 	}
-	sample->skipped = is_resting ? lane->skipped : 0;
-	if (!is_resting)
-		__sync_fetch_and_add(&shared.lost_samples, lane->skipped);
-	lane->skipped = 0;
-	sample->head = (struct clew_bpf_head){ sample->head.serial + 1, cpu, true };
-	sample->event_id = id_of_event(context);
-	sample->flags = 0;
-	sample->goroutine = (struct clew_bpf_goroutine){ 0 };
-	if (task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER)))
-		copy_user_state(lane, task);
-	send_sample(lane, context);
+	release_lane(lane);
+	return 0;
+}
+
+static __always_inline bool send_fields(struct lane *lane, void *fields, union clew_bpf_cookie cookie)
+{
+	__u16 last[2] = { 0 }; // An offset and a size.
+	if (cookie.last_locator)
+		bpf_probe_read_kernel(last, sizeof(last), fields + cookie.last_locator);
+	__u64 size = last[0] + last[1] > cookie.fixed_size ? last[0] + last[1] : cookie.fixed_size;
+	KEEP_IN_REGISTER(size);
+	if (size > CLEW_BPF_LONGEST_FIELDS)
+		size = CLEW_BPF_LONGEST_FIELDS;
+	bpf_probe_read_kernel(lane->bytes, size, fields);
+	lane->piece.head.kind = CLEW_BPF_FIELDS;
+	bool is_sent = !bpf_ringbuf_output(&ring, &lane->piece, sizeof(lane->piece) + size, BPF_RB_NO_WAKEUP);
+	lane->piece.head.kind = CLEW_BPF_PIECE;
+	if (!is_sent)
+		__sync_fetch_and_add(&shared.lost_samples, 1);
+	return is_sent;
+}
+
+static __always_inline void send_event(void *context, bool has_fields)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct lane *lane = is_watched(task) ? claim_lane() : NULL;
+	if (!lane)
+		return;
+	union clew_bpf_cookie cookie = { .whole = bpf_get_attach_cookie(context) };
+	begin_sample(lane, task, cookie.event_id);
+	if (!has_fields || send_fields(lane, context, cookie))
+		send_stacks(lane, task, context);
+	release_lane(lane);
+}
+
+/* Returning 0 would hide the event from every other user of perf. */
+SEC("tracepoint")
+int on_tracepoint(void *context)
+{
+	send_event(context, true);
+	return 1;
+}
+
+SEC("uprobe")
+int on_probe(void *context)
+{
+	send_event(context, false);
 	return 0;
 }
 
 /* The recorder runs these two itself. */
 
 SEC("syscall")
-int note_namespace(void *context)
+int note_recorder(void *context)
 {
 	shared.pid_level = BPF_CORE_READ(bpf_get_current_task_btf(), thread_pid, level);
+	shared.recorder = bpf_get_current_pid_tgid() >> 32;
 	return 0;
 }
 

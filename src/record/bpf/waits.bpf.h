@@ -1,0 +1,201 @@
+/*
+ * Tells of every switch and wake-up. A stack costs many times what the news of a switch does, so a thread
+ * that switches very often sends each of its few stacks now and then, and otherwise only says which it is.
+ */
+#ifndef CLEW_RECORD_BPF_WAITS_BPF_H
+#define CLEW_RECORD_BPF_WAITS_BPF_H
+
+#include "record/bpf/send.bpf.h"
+
+struct __attribute__((preserve_access_index)) bpf_iter__task {
+	struct task_struct *task;
+};
+
+enum {
+	/* A thread may send this many stacks in a row, and then one in each interval. */
+	STACKS_IN_A_BURST = 100,
+	STACK_INTERVAL_NS = 1000 * 1000,
+	FINGERPRINT_BYTES = 1024,
+	NEARBY_CODE = 1 << 30,
+	ADDRESS_BITS = 48,
+};
+
+/* Among a sample's registers. Only ARM keeps a return address in one. */
+#if defined(CLEW_BPF_aarch64)
+enum {
+	PC_INDEX = 32,
+	RETURN_INDEX = 30
+};
+#else
+enum {
+	PC_INDEX = 8,
+	RETURN_INDEX = PC_INDEX
+};
+#endif
+
+static __always_inline bool may_send_stack(struct clew_bpf_thread *thread, __u64 now_ns)
+{
+	if (thread->budget_ns > now_ns + STACKS_IN_A_BURST * STACK_INTERVAL_NS)
+		return false;
+	thread->budget_ns = (thread->budget_ns > now_ns ? thread->budget_ns : now_ns) + STACK_INTERVAL_NS;
+	return true;
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+	return (hash ^ word ^ hash >> 32) * 0x9e3779b97f4a7c15;
+}
+
+/** A hash of where the task stands, and of what may be return addresses at the tip of its stack. */
+static __always_inline __u64 fingerprint(struct lane *lane, struct task_struct *task, bool is_runnable)
+{
+	struct user_state user;
+	if (!add_registers(lane, task, &user))
+		return 0;
+	__u64 *words = (__u64 *)lane->bytes, in_page = PAGE_SIZE - user.sp % PAGE_SIZE;
+	if (bpf_probe_read_user(words, FINGERPRINT_BYTES, (void *)user.sp) &&
+	    (in_page > FINGERPRINT_BYTES || bpf_probe_read_user(words, in_page, (void *)user.sp)))
+		return 0;
+	struct mm_struct___code *memory = (void *)task->mm;
+	__u64 program = memory->start_code, program_size = memory->end_code - program;
+	__u64 pc = lane->sample.registers[PC_INDEX], libraries = pc - NEARBY_CODE;
+	__u64 hash = mix(mix(mix(is_runnable, user.sp), pc), lane->sample.registers[RETURN_INDEX]);
+	if (lane->sample.flags & CLEW_BPF_IS_32_BIT)
+		program_size = -1; // Any word may hold a return address.
+	for (int i = 0; i < FINGERPRINT_BYTES / sizeof(*words); i++) {
+		__u64 word = words[i] & ((1ULL << ADDRESS_BITS) - 1);
+		if (word - program < program_size || word - libraries < 2ULL * NEARBY_CODE)
+			hash = mix(hash, words[i]);
+	}
+	return hash;
+}
+
+static __always_inline __u32 find_slot(const struct clew_bpf_thread *thread, __u64 print)
+{
+	for (__u32 slot = 0; print && slot < CLEW_BPF_WAIT_SLOTS; slot++) {
+		if (thread->fingerprints[slot] == print)
+			return slot;
+	}
+	return CLEW_BPF_WAIT_SLOTS;
+}
+
+/** Sets the slot that holds the task's stack, having sent that if need be. */
+static __always_inline void choose_stack(struct lane *lane, struct task_struct *task,
+					 struct clew_bpf_thread *thread, struct clew_bpf_switch *news,
+					 void *context)
+{
+	lane->sample.flags = 0;
+	__u64 print = fingerprint(lane, task, news->is_runnable);
+	__u32 slot = find_slot(thread, print);
+	news->is_repeat = !may_send_stack(thread, news->time_ns) && slot < CLEW_BPF_WAIT_SLOTS;
+	if (!news->is_repeat) {
+		slot = slot < CLEW_BPF_WAIT_SLOTS ? slot : thread->next_slot++ % CLEW_BPF_WAIT_SLOTS;
+		begin_sample(lane, task, slot);
+		lane->sample.flags = CLEW_BPF_IS_WAIT;
+		bool is_sent = send_stacks(lane, task, context);
+		KEEP_IN_REGISTER(slot);
+		thread->fingerprints[slot % CLEW_BPF_WAIT_SLOTS] = is_sent ? print : 0;
+		news->time_ns = bpf_ktime_get_ns();
+		if (!is_sent)
+			return;
+	}
+	news->slot = slot;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
+	if (shared.scope == CLEW_BPF_NO_TASKS)
+		return 0;
+	struct clew_bpf_thread *leaving = watched_thread(previous), *entering = watched_thread(next);
+	if (!leaving) {
+		KEEP_IN_REGISTER(entering); // Or the two pointers would be or-ed, which the verifier forbids.
+		if (!entering)
+			return 0;
+	}
+	struct clew_bpf_switch news = { .head.kind = CLEW_BPF_SWITCH,
+					.time_ns = bpf_ktime_get_ns(),
+					.cpu = bpf_get_smp_processor_id(),
+					.slot = CLEW_BPF_WAIT_SLOTS };
+	if (entering) {
+		news.entering_pid = id_of(next->group_leader);
+		news.entering_tid = id_of(next);
+		news.wakeup = entering->wakeup;
+		entering->wakeup.time_ns = 0;
+		entering->has_switched = true;
+	}
+	if (leaving) {
+		news.leaving_pid = id_of(previous->group_leader);
+		news.leaving_tid = id_of(previous);
+		news.is_runnable = (bool)arguments[0] || !SCHEDULED(previous)->__state;
+		news.is_last = SCHEDULED(previous)->exit_state != 0;
+		leaving->has_switched = true;
+		struct lane *lane = news.is_last ? NULL : claim_lane();
+		if (lane) {
+			choose_stack(lane, previous, leaving, &news, arguments);
+			release_lane(lane);
+		}
+	}
+	if (bpf_ringbuf_output(&ring, &news, sizeof(news), BPF_RB_NO_WAKEUP))
+		__sync_fetch_and_add(&shared.lost_switches, 1);
+	return 0;
+}
+
+/** @param local An address on the stack that is in use. */
+static __always_inline bool is_in_interrupt(struct task_struct *task, void *local)
+{
+	__u64 places[] = { (__u64)SCHEDULED(task)->stack, (__u64)local, bpf_task_pt_regs(task) }, numbers[3];
+	bpf_probe_read_kernel(numbers, sizeof(numbers), places); // The verifier does not compare pointers.
+	if (numbers[1] < numbers[0] || numbers[1] > numbers[2] || !SCHEDULED(task)->pid)
+		return true;
+#if defined(CLEW_BPF_x86_64)
+	// An interrupt of user code stays on the task's stack, but leaves no call number in orig_ax.
+	enum {
+		ORIG_AX = 15
+	};
+	long call = 0;
+	bpf_probe_read_kernel(&call, sizeof(call), (__u64 *)numbers[2] + ORIG_AX);
+	return call < 0 && has_user_state(task);
+#else
+	return false;
+#endif
+}
+
+/* Unlike sched_wakeup, this runs in the waker. */
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *arguments)
+{
+	struct clew_bpf_thread *thread = known_thread((struct task_struct *)arguments[0]);
+	if (!thread)
+		return 0;
+	struct task_struct *waker = bpf_get_current_task_btf();
+	thread->wakeup.time_ns = bpf_ktime_get_ns();
+	thread->wakeup.is_by_interrupt = is_in_interrupt(waker, arguments);
+	thread->wakeup.tid = id_of(waker);
+	bpf_get_current_comm(thread->wakeup.name, sizeof(thread->wakeup.name));
+	return 0;
+}
+
+/* Runs once for each task, at the start. The recorder reads the stacks of these itself. */
+SEC("iter/task")
+int find_sleepers(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct clew_bpf_thread *thread = task ? watched_thread(task) : NULL;
+	if (!thread || thread->has_switched || !SCHEDULED(task)->__state || SCHEDULED(task)->exit_state)
+		return 0;
+	struct lane *lane = claim_lane();
+	if (!lane)
+		return 0;
+	struct clew_bpf_sample *sample = &lane->sample;
+	struct user_state user;
+	begin_sample(lane, task, 0);
+	sample->flags = CLEW_BPF_IS_SLEEPER;
+	add_registers(lane, task, &user);
+	end_sample(lane, bpf_get_task_stack(task, sample->kernel_frames, sizeof(sample->kernel_frames), 0));
+	release_lane(lane);
+	return 0;
+}
+
+#endif

@@ -1,0 +1,90 @@
+/* What the files of the kernel sampler share. */
+#ifndef CLEW_RECORD_KERNEL_STATE_H
+#define CLEW_RECORD_KERNEL_STATE_H
+
+#include "record/bpf_sampler.h"
+#include "record/cgroup.h"
+#include "record/perf_events.h"
+#include "record/ptrace/remote_memory.h"
+#include "record/request.h"
+#include "record/sampler.h"
+#include "record/side_queue.h"
+#include "trace/waits.h"
+
+enum {
+	CLEW_SIDE_RING_SIZE = 512 << 10,
+	CLEW_SMALLEST_SAMPLE_RING = 128 << 10,
+};
+
+enum clew_feed_kind {
+	CLEW_FEED_CPU,
+	CLEW_FEED_WAIT_STACKS,
+	CLEW_FEED_COUNTER,
+	CLEW_FEED_TRACEPOINT,
+	CLEW_FEED_PROBE,
+};
+
+/** One kind of perf event, and what its samples mean. */
+struct clew_feed {
+	enum clew_feed_kind kind;
+	const struct clew_trigger *trigger; /**< NULL for the first two kinds. */
+	uint16_t metric;
+	double weight;
+	struct clew_perf_events events;
+	struct clew_table first_events; /**< By thread and CPU. */
+};
+
+struct clew_next_sample {
+	uint64_t time_ns;
+	struct clew_bytes record; /**< No bytes once the ring's round is over. */
+};
+
+struct clew_kernel_sampler {
+	struct clew_sampler sampler;
+	const struct clew_record_request *request;
+	struct clew_bpf *bpf;
+	struct clew_cgroup *own_cgroup;
+	int named_cgroup;
+	struct clew_kallsyms *kernel_list;
+	CLEW_VECTOR(struct clew_feed) feeds;
+	struct clew_table feed_by_event; /**< The index, plus 1. It is empty if there is only one feed. */
+	struct clew_perf_events side;
+	/* A full ring drops any record, so those that later samples depend on have rings of their own. */
+	clew_perf_rings sample_rings, side_rings;
+	struct clew_wait_options waits;
+	bool may_sample_twice;
+	bool probes_miss_children;
+
+	CLEW_VECTOR(struct clew_next_sample) next_samples; /**< By CPU. */
+	struct clew_side_queue queue;
+	clew_buffer payload;
+	struct clew_remote_memory remote;
+	uint32_t own_pid;
+	uint64_t reported_losses, throttles;
+	uint64_t next_settling_ns, stop_ns;
+};
+
+/** With BPF, these are not opened for each CPU and thread. */
+static inline bool clew_feed_is_hook(const struct clew_kernel_sampler *self, const struct clew_feed *feed)
+{
+	return self->bpf && (feed->kind == CLEW_FEED_TRACEPOINT || feed->kind == CLEW_FEED_PROBE);
+}
+
+/** Makes the feeds and the metrics that the request asks for. It opens nothing. */
+CLEW_MUST_USE struct clew_error *clew_kernel_describe_feeds(struct clew_kernel_sampler *self);
+
+/** Opens the events and maps their rings. */
+CLEW_MUST_USE struct clew_error *clew_kernel_open(struct clew_kernel_sampler *self, uint32_t child);
+
+/** Gives the trace what the rings hold. */
+void clew_kernel_read(struct clew_kernel_sampler *self, struct clew_trace *trace);
+
+/** Tells the trace of the threads that are asleep at the start. */
+void clew_kernel_find_sleepers(struct clew_kernel_sampler *self, struct clew_trace *trace);
+/** Asks /proc for the stacks of blocked threads of which the kernel gave none. */
+void clew_kernel_look_at_sleepers(struct clew_kernel_sampler *self, struct clew_trace *trace);
+/** @param sample Has a blocked thread's registers. */
+void clew_kernel_look_at(struct clew_kernel_sampler *self, struct clew_trace *trace,
+			 struct clew_sample *sample);
+
+#endif
