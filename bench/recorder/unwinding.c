@@ -21,7 +21,7 @@ enum {
 	RED_ZONE = 128,
 	MOST_FRAMES = 1 << 16,
 	LARGEST_STACK = 8 << 20,
-	LATER_PASSES = 3
+	LATER_PASSES = 10
 };
 
 static CLEW_VECTOR(struct clew_snapshot) snapshots;

@@ -1,4 +1,4 @@
-/* Steps by address, direct-mapped. Any threads and signal handlers may share one. */
+/* Steps by address. Any threads and signal handlers may share one. */
 #ifndef CLEW_UNWIND_CACHE_H
 #define CLEW_UNWIND_CACHE_H
 
@@ -25,23 +25,35 @@ struct clew_cache {
 	uint32_t owner; /**< Not 0. It stands for the mappings: change it, and what was stored is gone. */
 };
 
-CLEW_INLINE struct clew_cache_entry *clew_cache_entry(const struct clew_cache *cache, uint64_t address)
+/** An address lives in one of the two entries of a cache line. */
+CLEW_INLINE struct clew_cache_entry *clew_cache_entry(const struct clew_cache *cache, uint64_t address,
+						      size_t way)
 {
-	return &cache->entries[(size_t)(address ^ address >> 13) & cache->mask];
+	return &cache->entries[((size_t)(address ^ address >> 13) ^ way) & cache->mask];
 }
 
-CLEW_INLINE bool clew_cache_find(const struct clew_cache *cache, uint64_t address, struct clew_site *ret)
+CLEW_INLINE bool clew_cache_read(const struct clew_cache *cache, uint64_t address, size_t way,
+				 struct clew_site *ret)
 {
-	struct clew_cache_entry *entry = clew_cache_entry(cache, address);
+	const struct clew_cache_entry *entry = clew_cache_entry(cache, address, way);
 	unsigned begun = clew_sequence_begin_read(&entry->sequence);
 	bool matches = entry->address == address && entry->owner == cache->owner;
 	*ret = entry->site;
 	return matches && clew_sequence_end_read(&entry->sequence, begun);
 }
 
+CLEW_INLINE bool clew_cache_find(const struct clew_cache *cache, uint64_t address, struct clew_site *ret)
+{
+	return CLEW_LIKELY(clew_cache_read(cache, address, 0, ret)) ||
+	       clew_cache_read(cache, address, 1, ret);
+}
+
 static inline void clew_cache_store(const struct clew_cache *cache, uint64_t address, struct clew_site site)
 {
-	struct clew_cache_entry *entry = clew_cache_entry(cache, address);
+	// The first way is kept by whoever came first: outer frames, which nearly every stack has.
+	struct clew_cache_entry *entry = clew_cache_entry(cache, address, 0);
+	if (entry->owner == cache->owner && entry->address != address)
+		entry = clew_cache_entry(cache, address, 1);
 	if (!clew_sequence_begin_write(&entry->sequence))
 		return;
 	entry->owner = cache->owner;

@@ -2,6 +2,8 @@
 
 enum {
 	CALL_BYTES = 16,
+	CACHE_LINE = 64,
+	PREFETCH_DISTANCE = 6 * CACHE_LINE,
 	MOST_STACK_SWITCHES = 1024,
 	LARGEST_LIKELY_FRAME = 1 << 20,
 };
@@ -18,7 +20,8 @@ struct walker {
 	bool is_return, needs_check;
 	unsigned stack_switches;
 	size_t full_index;
-	struct clew_registers full;
+	const struct clew_registers *full;
+	struct clew_registers *replayed;
 };
 
 static struct clew_place place_of(const struct clew_arch *arch, uint64_t raw_pc, bool is_return)
@@ -58,25 +61,32 @@ static bool follows_call(const struct clew_space *space, uint64_t raw_pc)
 					 raw_pc);
 }
 
-/** Takes cached steps until a frame needs more than that. */
-CLEW_INLINE void step_quickly(struct walker *w, unsigned word_size)
+/** Takes cached steps until a frame needs more than that. Returns whether it has reached the root. */
+CLEW_INLINE bool step_quickly(struct walker *w, unsigned word_size)
 {
 	const struct clew_cache cache = w->space->cache;
 	const struct clew_window window = w->memory->window;
 	if (window.bytes.size < word_size)
-		return;
+		return false;
 	const uint64_t last_word = window.bytes.size - word_size, code_mask = w->space->arch->code_mask;
 	struct clew_walk_frame *frame = w->walk->frames + w->walk->count,
 			       *end = w->walk->frames + w->walk->capacity;
 	uint64_t raw_pc = w->raw_pc, sp = w->sp, fp = w->fp;
 	bool is_return = w->is_return;
 	unsigned required = w->needs_check ? CLEW_STEP_CHECKED : 0;
+	bool is_at_root = false;
 	for (; frame < end; frame++) {
 		uint64_t pc = raw_pc & code_mask;
 		struct clew_site site;
 		if (CLEW_UNLIKELY(!clew_cache_find(&cache, pc - is_return, &site) ||
-				  site.step.kind > CLEW_STEP_FROM_FP || (required & ~site.step.flags)))
+				  (required & ~site.step.flags)))
 			break;
+		*frame = (struct clew_walk_frame){ pc, site.note, is_return };
+		if (CLEW_UNLIKELY(site.step.kind > CLEW_STEP_FROM_FP)) {
+			is_at_root = site.step.kind == CLEW_STEP_ROOT;
+			frame += is_at_root;
+			break;
+		}
 		uint64_t base = site.step.kind == CLEW_STEP_FROM_FP ? fp : sp;
 		uint64_t return_at = base + (uint64_t)site.step.return_offset;
 		uint64_t frame_at = return_at + (uint64_t)site.step.frame_offset;
@@ -84,7 +94,9 @@ CLEW_INLINE void step_quickly(struct walker *w, unsigned word_size)
 		if (CLEW_UNLIKELY(return_at - window.address > last_word ||
 				  frame_at - window.address > last_word || cfa <= sp))
 			break;
-		*frame = (struct clew_walk_frame){ pc, site.note, is_return };
+		// A copy is seldom in this core's cache, and each frame's place waits for the last one's.
+		__builtin_prefetch(clew_window_at(&window, cfa + PREFETCH_DISTANCE));
+		__builtin_prefetch(clew_window_at(&window, cfa + PREFETCH_DISTANCE + CACHE_LINE));
 		raw_pc = clew_load_word(clew_window_at(&window, return_at), word_size);
 		uint64_t saved_fp = clew_load_word(clew_window_at(&window, frame_at), word_size);
 		fp = site.step.frame_offset ? saved_fp : fp;
@@ -98,6 +110,7 @@ CLEW_INLINE void step_quickly(struct walker *w, unsigned word_size)
 	w->fp = fp;
 	w->is_return = is_return;
 	w->needs_check = required;
+	return is_at_root;
 }
 
 /** Works out all registers of frame @p index. */
@@ -109,13 +122,14 @@ static enum clew_outcome replay_to(struct walker *w, size_t index)
 		struct clew_row row;
 		struct clew_registers caller;
 		const struct clew_arch *arch = w->space->arch;
-		struct clew_place place = place_of(arch, w->full.values[arch->pc], frame->is_return);
+		struct clew_place place = place_of(arch, w->full->values[arch->pc], frame->is_return);
 		enum clew_outcome outcome = find_row(w->space, place, &code, &row);
 		if (outcome == CLEW_OK)
-			outcome = clew_row_apply(&row, arch, &w->full, w->memory, &caller);
+			outcome = clew_row_apply(&row, arch, w->full, w->memory, &caller);
 		if (outcome != CLEW_OK)
 			return outcome;
-		w->full = caller;
+		*w->replayed = caller;
+		w->full = w->replayed;
 	}
 	return CLEW_OK;
 }
@@ -136,7 +150,7 @@ static enum clew_outcome apply_row(struct walker *w, const struct clew_row *row,
 			return outcome;
 	}
 	enum clew_outcome outcome = replay_to(w, index);
-	return outcome == CLEW_OK ? clew_row_apply(row, arch, &w->full, w->memory, ret) : outcome;
+	return outcome == CLEW_OK ? clew_row_apply(row, arch, w->full, w->memory, ret) : outcome;
 }
 
 static bool makes_progress(struct walker *w, const struct clew_row *row, const struct clew_window *stack,
@@ -175,7 +189,7 @@ static bool step_by_row(struct walker *w, const struct clew_row *row, enum clew_
 	if (clew_row_is_root(row))
 		return end_with(CLEW_VERDICT_ROOT, ret);
 	if (row->is_root_in_child && replay_to(w, w->walk->count - 1) == CLEW_OK &&
-	    clew_register_is_known(&w->full, CLEW_RESULT_SLOT) && !w->full.values[CLEW_RESULT_SLOT])
+	    clew_register_is_known(w->full, CLEW_RESULT_SLOT) && !w->full->values[CLEW_RESULT_SLOT])
 		return end_with(CLEW_VERDICT_ROOT, ret);
 	struct clew_window stack = w->memory->window;
 	struct clew_registers caller;
@@ -203,11 +217,6 @@ static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
 	struct clew_site site;
 	bool was_cached = clew_cache_find(&space->cache, clew_place_address(place), &site) &&
 			  (!w->needs_check || (site.step.flags & CLEW_STEP_CHECKED));
-	if (was_cached && site.step.kind == CLEW_STEP_ROOT) {
-		add_frame(w, place, site.note);
-		return end_with(CLEW_VERDICT_ROOT, ret);
-	}
-
 	struct clew_code code;
 	struct clew_row row;
 	enum clew_outcome outcome = find_row(space, place, &code, &row);
@@ -243,6 +252,7 @@ enum clew_verdict clew_walk(const struct clew_space *space, const struct clew_re
 			    bool starts_at_return, struct clew_memory *memory, struct clew_walk *walk)
 {
 	const struct clew_arch *arch = space->arch;
+	struct clew_registers replayed;
 	struct walker w = {
 		.space = space,
 		.memory = memory,
@@ -251,16 +261,15 @@ enum clew_verdict clew_walk(const struct clew_space *space, const struct clew_re
 		.sp = registers->values[arch->sp],
 		.fp = clew_register_is_known(registers, arch->fp) ? registers->values[arch->fp] : 0,
 		.is_return = starts_at_return,
-		.full = *registers,
+		.full = registers,
+		.replayed = &replayed,
 	};
 	walk->count = 0;
 	enum clew_verdict verdict = CLEW_VERDICT_STACK_CUT;
 	do {
-		if (arch->word_size == 8)
-			step_quickly(&w, 8);
-		else
-			step_quickly(&w, 4);
-	} while (walk->count < walk->capacity && step_slowly(&w, &verdict));
+		if (arch->word_size == 8 ? step_quickly(&w, 8) : step_quickly(&w, 4))
+			verdict = CLEW_VERDICT_ROOT;
+	} while (verdict != CLEW_VERDICT_ROOT && walk->count < walk->capacity && step_slowly(&w, &verdict));
 	walk->outermost_sp = w.sp;
 	return verdict;
 }
