@@ -38,6 +38,8 @@ mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
+# New cgroups have no perf controller until this file has been written, as any init does.
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 dmesg -n 1
 cd /out
 sh -e /script </dev/null >/output 2>&1
@@ -139,12 +141,11 @@ def boot(
     files: Mapping[str, Path],
     arch: str = "amd64",
     timeout_s: float = 600,
-    kernel: Path | None = None,
+    qemu_options: Iterable[str] = (),
 ) -> Result:
     """Run `script` in busybox's `sh -e`, on two CPUs. `su user -c COMMAND` is an ordinary user.
 
-    `files` maps paths in the guest to files here. The first call downloads Debian's kernel, for which
-    `kernel` can stand in.
+    `files` maps paths in the guest to files here. The first call downloads the kernel.
     """
     machine, downloads = MACHINES[arch], _fetch(arch)
     with tempfile.TemporaryDirectory() as name:
@@ -154,8 +155,9 @@ def boot(
         )
         command = [
             *f"{machine.qemu} -smp 2 -m 1024 -nographic -no-reboot -nic none".split(),
-            *("-kernel", str(kernel or downloads / "kernel"), "-initrd", str(initrd)),
+            *("-kernel", str(downloads / "kernel"), "-initrd", str(initrd)),
             *("-append", f"console={machine.console} quiet panic=-1 mitigations=off cryptomgr.notests"),
+            *qemu_options,
         ]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout_s)
     return _read_result((done.stdout + done.stderr).decode(errors="replace"))
