@@ -3,35 +3,15 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include "io/descriptor.h"
 #include "io/inside.h"
+#include "record/peer_socket.h"
 #include "trace/procfs.h"
 
 enum {
-	PATIENCE_SECONDS = 2,
 	TRIES = 100
 };
-
-/** Returns -1 unless the JVM itself listens there. */
-static int connect_to(uint32_t pid, int folder, const char *name)
-{
-	CLEW_AUTO(fd) int located = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	CLEW_AUTO(fd) int channel = located < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", located);
-	struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
-	struct ucred peer;
-	bool is_jvm =
-		channel >= 0 &&
-		setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0 &&
-		setsockopt(channel, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0 &&
-		connect(channel, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-		getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) == 0 &&
-		peer.pid == (pid_t)pid;
-	return is_jvm ? clew_take_fd(&channel) : -1;
-}
 
 /** Without a handler, SIGQUIT would end the JVM. Without attaching, it would print all its threads. */
 static bool can_be_asked_to_listen(uint32_t pid)
@@ -59,10 +39,11 @@ static int start_listener(uint32_t pid, uint32_t inner_pid, int folder, const ch
 		return -1;
 	int channel = -1;
 	if (fchown(created, owner, (gid_t)-1) == 0 && kill((pid_t)pid, SIGQUIT) == 0) {
-		for (int i = 0; i < TRIES && (channel = connect_to(pid, folder, socket_name)) < 0 &&
-				clew_process_is_running(pid);
+		for (int i = 0;
+		     i < TRIES && (channel = clew_connect_to_process(pid, folder, socket_name)) < 0 &&
+		     clew_process_is_running(pid);
 		     i++)
-			usleep(PATIENCE_SECONDS * 1000000 / TRIES);
+			usleep(CLEW_PEER_PATIENCE_SECONDS * 1000000 / TRIES);
 	}
 	unlinkat(folder, marker, 0);
 	return channel;
@@ -74,7 +55,7 @@ bool clew_jvm_write_perf_map(uint32_t pid, uint32_t inner_pid, int root_fd, uid_
 	static const char request[] = "1\0jcmd\0Compiler.perfmap\0\0";
 	CLEW_AUTO(fd) int folder = clew_locate_inside(root_fd, P_tmpdir);
 	CLEW_AUTO(free) char *socket_name = clew_format(".java_pid%u", inner_pid);
-	CLEW_AUTO(fd) int channel = connect_to(pid, folder, socket_name);
+	CLEW_AUTO(fd) int channel = clew_connect_to_process(pid, folder, socket_name);
 	if (channel < 0)
 		channel = start_listener(pid, inner_pid, folder, socket_name, owner);
 	char status;

@@ -221,6 +221,7 @@ static void sample_until_the_end(struct recorder *r, struct clew_scribe *scribe)
 		if (now_ns >= delivery_ns) {
 			if (!deliver(r, scribe, now_ns))
 				return;
+			clew_runtimes_attach(&r->runtimes, r->request);
 			r->observer.progress(r->observer.context, &r->progress);
 			delivery_ns = now_ns + DELIVERY_INTERVAL_NS;
 		}

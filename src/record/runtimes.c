@@ -8,7 +8,9 @@
 
 #include "io/descriptor.h"
 #include "io/inside.h"
+#include "record/dotnet_attach.h"
 #include "record/jvm_attach.h"
+#include "record/sampler.h"
 #include "support/text.h"
 #include "trace/procfs.h"
 
@@ -24,6 +26,12 @@ enum {
 	JVM,
 	DOTNET,
 	PYTHON
+};
+
+/* A runtime that has only just started is not ready to be asked. */
+enum {
+	DOTNET_START_NS = 1000 * 1000 * 1000,
+	DOTNET_TRIES = 3
 };
 
 static const struct clew_runtime all_runtimes[] = {
@@ -64,21 +72,32 @@ void clew_runtimes_ask(struct clew_runtimes *runtimes)
 	}
 }
 
-static const struct clew_runtime *runtime_of(const struct clew_address_space *space)
+/** Sets @p found, unless it is set or the file is no runtime's. */
+static void match_binary(const struct clew_runtime **found, const char *path)
 {
 	for (const struct clew_runtime *runtime = all_runtimes;
-	     runtime < all_runtimes + CLEW_COUNT(all_runtimes); runtime++) {
-		CLEW_EACH(region, &space->regions) {
-			for (size_t i = 0;
-			     region->binary && i < CLEW_COUNT(runtime->binaries) && runtime->binaries[i];
-			     i++) {
-				if (fnmatch(runtime->binaries[i], clew_base_name(region->binary->path), 0) ==
-				    0)
-					return runtime;
-			}
+	     !*found && runtime < all_runtimes + CLEW_COUNT(all_runtimes); runtime++) {
+		for (size_t i = 0; i < CLEW_COUNT(runtime->binaries) && runtime->binaries[i]; i++) {
+			if (fnmatch(runtime->binaries[i], clew_base_name(path), 0) == 0)
+				*found = runtime;
 		}
 	}
-	return NULL;
+}
+
+static void match_mapping(void *found, const struct clew_mapping *mapping)
+{
+	match_binary(found, mapping->path);
+}
+
+static const struct clew_runtime *runtime_of(const struct clew_address_space *space)
+{
+	const struct clew_runtime *found = NULL;
+	CLEW_EACH(region, &space->regions)
+		match_binary(&found, region->binary ? region->binary->path : "");
+	// A running process's mappings come in the order of their addresses, so the runtime's may be later.
+	if (!found && !space->start_unix_seconds)
+		clew_each_mapping(space->pid, match_mapping, &found);
+	return found;
 }
 
 static bool has_own_flags(uint32_t pid, const struct clew_runtime *runtime)
@@ -103,7 +122,9 @@ void clew_runtimes_meet(void *context, const struct clew_address_space *space)
 	bool has_folder = readlink(link, folder, sizeof(folder) - 1) > 0;
 	CLEW_PUSH(&runtimes->processes,
 		  { runtime, space->pid, code->inner_pid, code->owner, code->root_fd,
-		    clew_copy_text(has_folder ? folder : "."), has_own_flags(space->pid, runtime), false });
+		    clew_copy_text(has_folder ? folder : "."), has_own_flags(space->pid, runtime),
+		    .next_try_ns = space->start_unix_seconds ? clew_now_ns() + DOTNET_START_NS : 0,
+		    .tries_left = runtime == &all_runtimes[DOTNET] ? DOTNET_TRIES : 0, .channel = -1 });
 }
 
 /** Removes the process's own files whose names match a pattern that has its pid in it. */
@@ -135,9 +156,43 @@ static bool has_perf_map(const struct clew_runtime_process *process)
 	return located >= 0;
 }
 
+static int switch_dotnet_names(const struct clew_runtime_process *process, bool on)
+{
+	return clew_dotnet_switch_names(process->pid, process->inner_pid, process->root_fd, on);
+}
+
+static void ask_dotnet(struct clew_runtime_process *process)
+{
+	process->tries_left--;
+	process->next_try_ns = clew_now_ns() + DOTNET_START_NS;
+	if (clew_dotnet_names_itself(process->pid)) {
+		process->tries_left = 0;
+		return;
+	}
+	bool had_map = has_perf_map(process); // Then another tool has asked, and will want it to stay.
+	process->channel = switch_dotnet_names(process, true);
+	if (process->channel >= 0) {
+		process->tries_left = 0;
+		process->was_asked_for_map = !had_map;
+	}
+}
+
+void clew_runtimes_attach(struct clew_runtimes *runtimes, const struct clew_record_request *request)
+{
+	if (request->avoids_jit_flags || !clew_request_attaches(request))
+		return;
+	runtimes->patience_ns = request->dotnet_timeout_s * UINT64_C(1000000000);
+	CLEW_EACH(process, &runtimes->processes) {
+		if (process->tries_left && clew_now_ns() >= process->next_try_ns)
+			ask_dotnet(process);
+	}
+}
+
 void clew_runtimes_collect(struct clew_runtimes *runtimes)
 {
+	uint64_t deadline_ns = clew_now_ns() + runtimes->patience_ns;
 	CLEW_EACH(process, &runtimes->processes) {
+		clew_dotnet_await(&process->channel, deadline_ns);
 		if (process->runtime != &all_runtimes[JVM] || !clew_process_is_running(process->pid))
 			continue;
 		bool had_map = has_perf_map(process);
@@ -149,7 +204,12 @@ void clew_runtimes_collect(struct clew_runtimes *runtimes)
 
 void clew_runtimes_cleanup(struct clew_runtimes *runtimes)
 {
+	uint64_t deadline_ns = clew_now_ns() + runtimes->patience_ns;
 	CLEW_EACH(process, &runtimes->processes) {
+		clew_fd_cleanup(&process->channel);
+		if (process->was_asked_for_map && process->runtime == &all_runtimes[DOTNET])
+			process->channel = switch_dotnet_names(process, false);
+		clew_dotnet_await(&process->channel, deadline_ns);
 		bool was_asked = (runtimes->asked & bit_of(process->runtime)) || process->was_asked_for_map;
 		if (was_asked && !process->has_own_flags) {
 			remove_files(process, P_tmpdir, "perf-", ".map");

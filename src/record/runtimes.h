@@ -2,6 +2,7 @@
 #ifndef CLEW_RECORD_RUNTIMES_H
 #define CLEW_RECORD_RUNTIMES_H
 
+#include "record/request.h"
 #include "trace/address_space.h"
 
 struct clew_runtime_process {
@@ -12,11 +13,16 @@ struct clew_runtime_process {
 	char *folder;	    /**< Its working folder. */
 	bool has_own_flags; /**< The user asked for its files, so they stay. */
 	bool was_asked_for_map;
+	/* Of .NET: */
+	uint64_t next_try_ns; /**< When to ask it for its names. */
+	unsigned tries_left;
+	int channel; /**< On which it will say that it has written them, or -1. */
 };
 
 /** All zeros at first. */
 struct clew_runtimes {
-	unsigned asked; /**< One bit for each runtime whose flags were added. */
+	unsigned asked;	      /**< One bit for each runtime whose flags were added. */
+	uint64_t patience_ns; /**< For all .NET runtimes together to answer. */
 	CLEW_VECTOR(struct clew_runtime_process) processes;
 };
 
@@ -26,7 +32,10 @@ void clew_runtimes_ask(struct clew_runtimes *runtimes);
 /** The store's meet_generator, with the runtimes as context. */
 void clew_runtimes_meet(void *runtimes, const struct clew_address_space *space);
 
-/** Has each JVM that still runs write its names now, which it would do only at its exit. */
+/** Asks the .NET processes met so far to name their code, and does not wait. Call it every so often. */
+void clew_runtimes_attach(struct clew_runtimes *runtimes, const struct clew_record_request *request);
+
+/** Waits for .NET's names, and has each JVM that still runs write its own, which it does only at its exit. */
 void clew_runtimes_collect(struct clew_runtimes *runtimes);
 
 /** Removes the files. Call it when the command has ended, and before the trace is destroyed. */
