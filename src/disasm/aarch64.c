@@ -3,6 +3,7 @@
 
 enum {
 	SP = CLEW_AARCH64_SP,
+	X12 = 12,
 };
 
 /** Register 31 is the stack pointer as a base, and zero as data. */
@@ -116,6 +117,9 @@ static void describe_control(const struct clew_window *code, uint64_t address, u
 	if (clew_matches(word, 0x7c000000, 0x14000000)) { // b, bl
 		jump(address, clew_signed_field(word, 0, 26), CLEW_ALWAYS, ret);
 		ret->flow = word >> 31 ? CLEW_FLOW_CALL : CLEW_FLOW_JUMP;
+	} else if (clew_matches(word, 0xff80001f, 0x54800001) && clew_code_at(code, address - 4, 4) == 0xeb2c63ff) {
+		// cmp sp, x12; b.ne ends a loop that probes a large frame.
+		clew_add_effect(ret, CLEW_EFFECT_COPY, SP, X12, 0);
 	} else if (clew_matches(word, 0xff000000, 0x54000000)) { // b.cond
 		jump(address, clew_signed_field(word, 5, 19), clew_arm_condition(clew_field(word, 0, 4)),
 		     ret);
@@ -181,6 +185,7 @@ const struct clew_isa clew_isa_aarch64 = {
 	.arch = &clew_arch_aarch64,
 	.preserved = 0x3ff80000, // x19 to x29
 	.link = CLEW_AARCH64_LR,
+	.probe_end = X12,
 	.alignment = 4,
 	.call_size = 4,
 	.call_alignment = 16,

@@ -188,6 +188,7 @@ const struct clew_isa clew_isa_arm = {
 	.arch = &clew_arch_arm,
 	.preserved = CLEW_ARM_PRESERVED,
 	.link = LR,
+	.probe_end = CLEW_NO_SLOT,
 	.alignment = 4,
 	.call_size = 4,
 	.call_alignment = 4,

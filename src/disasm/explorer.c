@@ -112,8 +112,7 @@ static bool execute(struct clew_explorer *explorer, struct clew_path *path)
 	if (!clew_state_execute(&path->state, &analysis->terms, analysis->isa, &explorer->instruction))
 		return false;
 	if (!clew_values_equal(*sp, before))
-		path->has_released = sp->term == before.term ? sp->offset > before.offset
-							     : !explorer->instruction.clobbered;
+		path->has_released = sp->term == before.term && sp->offset > before.offset;
 	return true;
 }
 
@@ -186,6 +185,14 @@ void clew_explorer_exit(struct clew_explorer *explorer, struct clew_state *ret)
 		clew_state_return(ret, &analysis->terms, analysis->isa);
 }
 
+static bool is_balanced(struct clew_explorer *explorer)
+{
+	const struct clew_isa *isa = explorer->analysis->isa;
+	struct clew_state exit;
+	clew_explorer_exit(explorer, &exit);
+	return clew_values_equal(exit.registers[isa->arch->sp], clew_entry_cfa(isa));
+}
+
 static enum clew_fate find_fate(struct clew_analysis *analysis, uint64_t callee)
 {
 	CLEW_AUTO(explorer) struct clew_explorer explorer;
@@ -194,7 +201,7 @@ static enum clew_fate find_fate(struct clew_analysis *analysis, uint64_t callee)
 	clew_explorer_add(&explorer, &explorer.path);
 	bool may_return = false;
 	while (clew_explorer_next(&explorer)) {
-		if (explorer.instruction.flow == CLEW_FLOW_RETURN)
+		if (explorer.instruction.flow == CLEW_FLOW_RETURN && is_balanced(&explorer))
 			return explorer.path.is_doubtful ? CLEW_FATE_UNKNOWN : CLEW_FATE_RETURNS;
 		may_return |=
 			clew_explorer_is_at_exit(&explorer) || explorer.instruction.flow == CLEW_FLOW_SWITCH;

@@ -20,12 +20,6 @@ static void clew_attempt_cleanup(struct attempt *attempt)
 	CLEW_RELEASE(&attempt->cases);
 }
 
-static struct clew_value entry_cfa(const struct clew_isa *isa)
-{
-	return clew_value_plus(clew_initial_value(isa->arch->sp),
-			       clew_isa_pushes_return(isa) ? isa->arch->word_size : 0);
-}
-
 /** Where @p value is stored, unless that part of the stack has been given back. */
 static const struct clew_store *find_saved(const struct clew_state *state, const struct clew_isa *isa,
 					   struct clew_value value)
@@ -34,7 +28,7 @@ static const struct clew_store *find_saved(const struct clew_state *state, const
 	for (const struct clew_store *store = state->stores; store < state->stores + state->store_count;
 	     store++) {
 		bool is_live = store->address.term == sp.term ? store->address.offset >= sp.offset
-							      : store->address.term == entry_cfa(isa).term ||
+							      : store->address.term == clew_entry_cfa(isa).term ||
 									store->address.term >= CLEW_TERM_LOAD;
 		if (is_live && clew_values_equal(store->value, value))
 			return store;
@@ -122,7 +116,7 @@ static bool find_caller(struct clew_analysis *analysis, const struct clew_state 
 		if (isa->preserved & clew_slot_bit(slot))
 			ret->registers[slot] = recover(analysis, state, slot);
 	}
-	struct clew_value cfa = restate(analysis, state, entry_cfa(isa)),
+	struct clew_value cfa = restate(analysis, state, clew_entry_cfa(isa)),
 			  pc = recover(analysis, state, isa->link);
 	ret->registers[isa->arch->sp] = cfa;
 	ret->registers[isa->arch->pc] = pc;
@@ -146,7 +140,7 @@ static void judge_call(struct attempt *attempt)
 	struct clew_explorer *explorer = &attempt->explorer;
 	const struct clew_isa *isa = explorer->analysis->isa;
 	const struct clew_state *state = &explorer->path.state;
-	struct clew_value sp = state->registers[isa->arch->sp], cfa = entry_cfa(isa);
+	struct clew_value sp = state->registers[isa->arch->sp], cfa = clew_entry_cfa(isa);
 	int64_t frame = (int64_t)cfa.offset - sp.offset;
 	bool is_fit = clew_isa_pushes_return(isa)
 			      ? sp.term != cfa.term || frame % isa->call_alignment == 0
@@ -164,7 +158,7 @@ static void judge_exit(struct attempt *attempt)
 	struct clew_state exit;
 	clew_explorer_exit(explorer, &exit);
 	struct clew_value sp = exit.registers[isa->arch->sp];
-	if (clew_values_equal(sp, entry_cfa(isa))) {
+	if (clew_values_equal(sp, clew_entry_cfa(isa))) {
 		if (explorer->path.has_released || explorer->instruction.flow != CLEW_FLOW_COMPUTED)
 			confirm(attempt);
 	} else if (explorer->instruction.flow != CLEW_FLOW_COMPUTED && sp.term < CLEW_TERM_LOAD) {
@@ -192,7 +186,7 @@ static void observe(struct attempt *attempt)
 	const struct clew_analysis *analysis = explorer->analysis;
 	const struct clew_instruction *instruction = &explorer->instruction;
 	struct clew_value sp = explorer->path.state.registers[analysis->isa->arch->sp],
-			  cfa = entry_cfa(analysis->isa);
+			  cfa = clew_entry_cfa(analysis->isa);
 	if (sp.term == cfa.term && sp.offset > cfa.offset)
 		refute(attempt);
 	else if (instruction->flow == CLEW_FLOW_CALL)

@@ -58,6 +58,13 @@ static inline struct clew_value clew_value_plus(struct clew_value value, int64_t
 					  : value;
 }
 
+/** The CFA, on a path that began at the function's start. */
+static inline struct clew_value clew_entry_cfa(const struct clew_isa *isa)
+{
+	return clew_value_plus(clew_initial_value(isa->arch->sp),
+			       clew_isa_pushes_return(isa) ? isa->arch->word_size : 0);
+}
+
 /** The word that was at @p address at the beginning. */
 struct clew_value clew_terms_load(struct clew_terms *terms, struct clew_value address);
 /** The address of a load, or else an unknown value. */

@@ -223,6 +223,7 @@ const struct clew_isa clew_isa_thumb = {
 	.arch = &clew_arch_arm,
 	.preserved = CLEW_ARM_PRESERVED,
 	.link = LR,
+	.probe_end = CLEW_NO_SLOT,
 	.alignment = 2,
 	.call_size = 4,
 	.call_alignment = 4,

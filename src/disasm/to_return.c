@@ -38,11 +38,11 @@ static enum clew_confidence judge_exit(struct clew_explorer *explorer, struct cl
 	clew_explorer_exit(explorer, ret);
 	if (!settle_exit(analysis, &explorer->path, ret))
 		return CLEW_NOT_FOUND;
-	if (explorer->instruction.flow == CLEW_FLOW_COMPUTED && !explorer->path.has_released)
-		return CLEW_POSSIBLE;
+	if (explorer->instruction.flow == CLEW_FLOW_COMPUTED)
+		return explorer->path.has_released ? CLEW_LIKELY_RIGHT : CLEW_POSSIBLE;
 	// A stack pointer from any other register may be a jump to another context.
 	unsigned origin = clew_terms_origin(&analysis->terms, ret->registers[arch->sp]);
-	bool is_usual = origin == arch->sp || (analysis->isa->preserved & clew_slot_bit(origin));
+	bool is_usual = origin == arch->sp || origin == analysis->isa->probe_end || (analysis->isa->preserved & clew_slot_bit(origin));
 	return is_usual ? CLEW_CONFIRMED : CLEW_LIKELY_RIGHT;
 }
 

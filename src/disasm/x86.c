@@ -2,6 +2,10 @@
 
 #include "disasm/instruction.h"
 
+enum {
+	R11 = 11
+};
+
 struct decoded {
 	const struct clew_arch *arch;
 	const struct clew_window *code;
@@ -142,8 +146,7 @@ static void describe_computed_jump(const struct decoded *d, struct clew_instruct
 static void describe_branch(const struct decoded *d, struct clew_instruction *ret)
 {
 	enum {
-		COMPARE_RSP_WITH_R11 = 0xdc394c,
-		R11 = 11
+		COMPARE_RSP_WITH_R11 = 0xdc394c
 	};
 	ret->flow = CLEW_FLOW_JUMP;
 	ret->target = direct_target(d);
@@ -333,6 +336,7 @@ const struct clew_isa clew_isa_x86_64 = {
 	.arch = &clew_arch_x86_64,
 	.preserved = 0xf048, // rbx, rbp, r12 to r15
 	.link = CLEW_X86_64_RIP,
+	.probe_end = R11,
 	.alignment = 1,
 	.call_size = 5,
 	.call_alignment = 16,
@@ -345,6 +349,7 @@ const struct clew_isa clew_isa_x86 = {
 	.arch = &clew_arch_x86,
 	.preserved = 0xe8, // ebx, ebp, esi, edi
 	.link = CLEW_X86_EIP,
+	.probe_end = CLEW_NO_SLOT,
 	.alignment = 1,
 	.call_size = 5,
 	.call_alignment = 16,

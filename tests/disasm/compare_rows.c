@@ -37,7 +37,15 @@ static void compare(struct comparison *c, const struct clew_fde *fde, struct cle
 	if (clew_derive_row(c->deriver, &c->function, place, &derived) != CLEW_OK) {
 		printf("missing %" PRIx64 " in %" PRIx64 "\n", place.pc, fde->start);
 		c->missing++;
-	} else if (table.cfa_expression || derived.cfa_expression || table.cfa_slot != derived.cfa_slot) {
+	return;
+	}
+	// A frame record is where the table says that the frame pointer is saved.
+	struct clew_rule record = clew_row_rule(&table, arch->fp);
+	if (table.cfa_slot == arch->sp && derived.cfa_slot == arch->fp && record.kind == CLEW_RULE_SAVED) {
+		table.cfa_slot = arch->fp;
+		table.cfa_offset = -record.value;
+	}
+	if (table.cfa_expression || derived.cfa_expression || table.cfa_slot != derived.cfa_slot) {
 		c->incomparable++;
 	} else if (table.cfa_offset == derived.cfa_offset && !clew_row_is_root(&derived) &&
 		   same_rule(&table, &derived, table.return_slot) && same_rule(&table, &derived, arch->fp)) {

@@ -87,7 +87,9 @@ int step_under_qemu(char *qemu, char *program, struct clew_address_space *space)
 	struct sockaddr_un address = { AF_UNIX, "stub.socket" };
 	unlink(address.sun_path);
 	if (!fork()) {
-		execvpe(qemu, (char *[]){ qemu, "-cpu", "max", "-g", address.sun_path, program, NULL },
+		// Pointer authentication is there, with the quicker of its algorithms.
+		char *cpu = space->arch == &clew_arch_arm ? "cortex-a15" : "max,sve=off,sme=off,pauth-impdef=on";
+		execvpe(qemu, (char *[]){ qemu, "-cpu", cpu, "-g", address.sun_path, program, NULL },
 			(char *[]){ NULL });
 		_exit(127);
 	}
