@@ -117,7 +117,8 @@ static void describe_control(const struct clew_window *code, uint64_t address, u
 	if (clew_matches(word, 0x7c000000, 0x14000000)) { // b, bl
 		jump(address, clew_signed_field(word, 0, 26), CLEW_ALWAYS, ret);
 		ret->flow = word >> 31 ? CLEW_FLOW_CALL : CLEW_FLOW_JUMP;
-	} else if (clew_matches(word, 0xff80001f, 0x54800001) && clew_code_at(code, address - 4, 4) == 0xeb2c63ff) {
+	} else if (clew_matches(word, 0xff80001f, 0x54800001) &&
+		   clew_code_at(code, address - 4, 4) == 0xeb2c63ff) {
 		// cmp sp, x12; b.ne ends a loop that probes a large frame.
 		clew_add_effect(ret, CLEW_EFFECT_COPY, SP, X12, 0);
 	} else if (clew_matches(word, 0xff000000, 0x54000000)) { // b.cond

@@ -27,9 +27,10 @@ static const struct clew_store *find_saved(const struct clew_state *state, const
 	struct clew_value sp = state->registers[isa->arch->sp];
 	for (const struct clew_store *store = state->stores; store < state->stores + state->store_count;
 	     store++) {
-		bool is_live = store->address.term == sp.term ? store->address.offset >= sp.offset
-							      : store->address.term == clew_entry_cfa(isa).term ||
-									store->address.term >= CLEW_TERM_LOAD;
+		bool is_live = store->address.term == sp.term
+				       ? store->address.offset >= sp.offset
+				       : store->address.term == clew_entry_cfa(isa).term ||
+						 store->address.term >= CLEW_TERM_LOAD;
 		if (is_live && clew_values_equal(store->value, value))
 			return store;
 	}

@@ -57,7 +57,7 @@ struct clew_isa {
 	const struct clew_arch *arch;
 	uint64_t preserved; /**< The slots that a callee saves, without the stack pointer. */
 	uint8_t link;	    /**< Where a call leaves the return address; the pc's slot if it pushes that. */
-	uint8_t probe_end; /**< Holds the stack pointer to come, while a large frame is probed. */
+	uint8_t probe_end;  /**< Holds the stack pointer to come, while a large frame is probed. */
 	uint8_t alignment;  /**< Of instructions. */
 	uint8_t call_size;  /**< Of a direct call. */
 	uint8_t call_alignment; /**< Of the stack pointer, at a call to another module. */

@@ -42,7 +42,8 @@ static enum clew_confidence judge_exit(struct clew_explorer *explorer, struct cl
 		return explorer->path.has_released ? CLEW_LIKELY_RIGHT : CLEW_POSSIBLE;
 	// A stack pointer from any other register may be a jump to another context.
 	unsigned origin = clew_terms_origin(&analysis->terms, ret->registers[arch->sp]);
-	bool is_usual = origin == arch->sp || origin == analysis->isa->probe_end || (analysis->isa->preserved & clew_slot_bit(origin));
+	bool is_usual = origin == arch->sp || origin == analysis->isa->probe_end ||
+			(analysis->isa->preserved & clew_slot_bit(origin));
 	return is_usual ? CLEW_CONFIRMED : CLEW_LIKELY_RIGHT;
 }
 

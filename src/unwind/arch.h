@@ -45,7 +45,8 @@ struct clew_arch {
 	bool signs_returns;	/**< CFI opcode 0x2d toggles pointer authentication. */
 	bool has_frame_records; /**< The frame pointer leads to the caller's, with the return address above.
 				 */
-	uint64_t code_mask;	/**< The bits of a return address that are its address. */
+	bool places_records_freely; /**< So the caller's stack pointer does not follow from one. */
+	uint64_t code_mask;	    /**< The bits of a return address that are its address. */
 	struct {
 		uint16_t dwarf_number;
 		uint8_t slot, count;

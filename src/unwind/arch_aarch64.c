@@ -39,6 +39,7 @@ const struct clew_arch clew_arch_aarch64 = {
 	.integer_count = CLEW_AARCH64_PC + 1,
 	.signs_returns = true,
 	.has_frame_records = true,
+	.places_records_freely = true,
 	// Linux maps nothing above 48 bits unless a program asks it to; a signature stands there.
 	.code_mask = (UINT64_C(1) << 48) - 1,
 	.others = { { 72, CLEW_AARCH64_D8, 8 }, { 46, CLEW_AARCH64_VG, 1 } },

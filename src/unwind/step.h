@@ -15,7 +15,15 @@ enum {
 	CLEW_STEP_NEEDS_CHECK = 1, /**< No table stands behind it, so the caller must be a checked one. */
 	CLEW_STEP_CHECKED = 2,	   /**< Its own address is one that a callee may return to. */
 	CLEW_STEP_SIGNED = 4,	   /**< The return address carries a signature. */
+	CLEW_STEP_LOSES_SP = 8,	   /**< It gives only a lower bound of the caller's stack pointer. */
+	CLEW_STEP_NEEDS_NO_SP = 16,
 };
+
+/** The flags that the next step must have. Each is the bit above the one that asks for it. */
+CLEW_INLINE unsigned clew_step_requires(unsigned flags)
+{
+	return (flags & (CLEW_STEP_NEEDS_CHECK | CLEW_STEP_LOSES_SP)) << 1;
+}
 
 /** With base the register that the kind names: sp = base + cfa_offset, pc = *(base + return_offset). */
 struct clew_step {
@@ -25,6 +33,7 @@ struct clew_step {
 	uint8_t kind, flags;
 };
 
+unsigned clew_step_flags(const struct clew_row *row, const struct clew_arch *arch);
 struct clew_step clew_step_from_row(const struct clew_row *row, const struct clew_arch *arch);
 
 #endif

@@ -17,7 +17,9 @@ struct walker {
 	struct clew_memory *memory;
 	struct clew_walk *walk;
 	uint64_t raw_pc, sp, fp; /**< The frame pointer is 0 if it is unknown. */
-	bool is_return, needs_check;
+	bool is_return;
+	bool has_replay_lost_sp;
+	unsigned required; /**< Flags of the next step. */
 	unsigned stack_switches;
 	size_t full_index;
 	const struct clew_registers *full;
@@ -73,7 +75,7 @@ CLEW_INLINE bool step_quickly(struct walker *w, unsigned word_size)
 			       *end = w->walk->frames + w->walk->capacity;
 	uint64_t raw_pc = w->raw_pc, sp = w->sp, fp = w->fp;
 	bool is_return = w->is_return;
-	unsigned required = w->needs_check ? CLEW_STEP_CHECKED : 0;
+	unsigned required = w->required;
 	bool is_at_root = false;
 	for (; frame < end; frame++) {
 		uint64_t pc = raw_pc & code_mask;
@@ -102,15 +104,32 @@ CLEW_INLINE bool step_quickly(struct walker *w, unsigned word_size)
 		fp = site.step.frame_offset ? saved_fp : fp;
 		sp = cfa;
 		is_return = true;
-		required = (site.step.flags & CLEW_STEP_NEEDS_CHECK) * CLEW_STEP_CHECKED;
+		required = clew_step_requires(site.step.flags);
 	}
 	w->walk->count = (size_t)(frame - w->walk->frames);
 	w->raw_pc = raw_pc;
 	w->sp = sp;
 	w->fp = fp;
 	w->is_return = is_return;
-	w->needs_check = required;
+	w->required = required;
 	return is_at_root;
+}
+
+/**
+ * Makes a row do without the stack pointer, if its function keeps a frame record. If not, the lower bound
+ * is all there is, and the caller has to be checked.
+ */
+static void avoid_sp(struct clew_row *row, const struct clew_arch *arch)
+{
+	struct clew_rule record = clew_row_rule(row, arch->fp), link = clew_row_rule(row, row->return_slot);
+	if (row->cfa_slot != arch->sp || row->cfa_expression || row->is_signal_frame)
+		return;
+	row->source = CLEW_ROW_INSTRUCTIONS;
+	if (record.kind == CLEW_RULE_SAVED && link.kind == CLEW_RULE_SAVED && link.value < 0 &&
+	    (int64_t)link.value - record.value == arch->word_size && record.value != INT32_MIN) {
+		row->cfa_slot = arch->fp;
+		row->cfa_offset = -record.value;
+	}
 }
 
 /** Works out all registers of frame @p index. */
@@ -124,10 +143,14 @@ static enum clew_outcome replay_to(struct walker *w, size_t index)
 		const struct clew_arch *arch = w->space->arch;
 		struct clew_place place = place_of(arch, w->full->values[arch->pc], frame->is_return);
 		enum clew_outcome outcome = find_row(w->space, place, &code, &row);
-		if (outcome == CLEW_OK)
-			outcome = clew_row_apply(&row, arch, w->full, w->memory, &caller);
 		if (outcome != CLEW_OK)
 			return outcome;
+		if (w->has_replay_lost_sp)
+			avoid_sp(&row, arch);
+		outcome = clew_row_apply(&row, arch, w->full, w->memory, &caller);
+		if (outcome != CLEW_OK)
+			return outcome;
+		w->has_replay_lost_sp = clew_step_flags(&row, arch) & CLEW_STEP_LOSES_SP;
 		*w->replayed = caller;
 		w->full = w->replayed;
 	}
@@ -191,6 +214,9 @@ static bool step_by_row(struct walker *w, const struct clew_row *row, enum clew_
 	if (row->is_root_in_child && replay_to(w, w->walk->count - 1) == CLEW_OK &&
 	    clew_register_is_known(w->full, CLEW_RESULT_SLOT) && !w->full->values[CLEW_RESULT_SLOT])
 		return end_with(CLEW_VERDICT_ROOT, ret);
+	// A call has overwritten the link register, so a caller cannot have its own return address there.
+	if (w->is_return && clew_row_rule(row, row->return_slot).kind == CLEW_RULE_SAME)
+		return end_with(verdict_of_failure(w, row, CLEW_UNKNOWN_REGISTER), ret);
 	struct clew_window stack = w->memory->window;
 	struct clew_registers caller;
 	enum clew_outcome outcome = apply_row(w, row, &caller);
@@ -200,7 +226,7 @@ static bool step_by_row(struct walker *w, const struct clew_row *row, enum clew_
 	w->sp = caller.values[arch->sp];
 	w->fp = clew_register_is_known(&caller, arch->fp) ? caller.values[arch->fp] : 0;
 	w->is_return = !row->is_signal_frame;
-	w->needs_check = row->source != CLEW_ROW_TABLE;
+	w->required = clew_step_requires(clew_step_flags(row, arch));
 	return true;
 }
 
@@ -214,9 +240,10 @@ static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
 {
 	const struct clew_space *space = w->space;
 	struct clew_place place = place_of(space->arch, w->raw_pc, w->is_return);
+	bool needs_check = w->required & CLEW_STEP_CHECKED, has_lost_sp = w->required & CLEW_STEP_NEEDS_NO_SP;
 	struct clew_site site;
 	bool was_cached = clew_cache_find(&space->cache, clew_place_address(place), &site) &&
-			  (!w->needs_check || (site.step.flags & CLEW_STEP_CHECKED));
+			  (!needs_check || (site.step.flags & CLEW_STEP_CHECKED));
 	struct clew_code code;
 	struct clew_row row;
 	enum clew_outcome outcome = find_row(space, place, &code, &row);
@@ -224,12 +251,11 @@ static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
 		// A caller's address that is no code is stack contents, which stay out of recordings.
 		if (!w->walk->count)
 			add_frame(w, place, 0);
-		return end_with(w->needs_check ? CLEW_VERDICT_NO_UNWIND_INFO : CLEW_VERDICT_UNKNOWN_CODE,
-				ret);
+		return end_with(needs_check ? CLEW_VERDICT_NO_UNWIND_INFO : CLEW_VERDICT_UNKNOWN_CODE, ret);
 	}
 	bool is_checked = code.needs_no_call || (outcome == CLEW_OK && row.is_signal_frame) ||
-			  (w->needs_check && follows_call(space, w->raw_pc));
-	if (w->needs_check && !is_checked)
+			  (needs_check && follows_call(space, w->raw_pc));
+	if (needs_check && !is_checked)
 		return end_with(CLEW_VERDICT_NO_UNWIND_INFO, ret);
 	if (outcome == CLEW_OK && !was_cached && !code.is_fleeting) {
 		site = (struct clew_site){ clew_step_from_row(&row, space->arch), code.note };
@@ -245,6 +271,8 @@ static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
 		return end_with(outcome == CLEW_MALFORMED ? CLEW_VERDICT_BAD_FRAME
 							  : CLEW_VERDICT_NO_UNWIND_INFO,
 				ret);
+	if (has_lost_sp)
+		avoid_sp(&row, space->arch);
 	return step_by_row(w, &row, ret);
 }
 

@@ -37,7 +37,7 @@ static void compare(struct comparison *c, const struct clew_fde *fde, struct cle
 	if (clew_derive_row(c->deriver, &c->function, place, &derived) != CLEW_OK) {
 		printf("missing %" PRIx64 " in %" PRIx64 "\n", place.pc, fde->start);
 		c->missing++;
-	return;
+		return;
 	}
 	// A frame record is where the table says that the frame pointer is saved.
 	struct clew_rule record = clew_row_rule(&table, arch->fp);

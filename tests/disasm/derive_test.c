@@ -38,8 +38,8 @@ struct example {
 	int offset;
 };
 
-static enum clew_outcome derive(struct clew_deriver *deriver, struct clew_bytes code, size_t at, unsigned flags,
-				struct clew_row *ret)
+static enum clew_outcome derive(struct clew_deriver *deriver, struct clew_bytes code, size_t at,
+				unsigned flags, struct clew_row *ret)
 {
 	struct clew_function_code function = {
 		.code = { CODE, code },
@@ -94,16 +94,21 @@ TEST(x86_64_functions)
 		{ "a prologue", AROUND(PUSH_RBX, SUB_32 CALL_RAX ADD_32 POP_RBX RET), 0, RSP, 16 },
 		{ "a cold part with a symbol", AROUND("", ADD_32 POP_RBX RET), NAMED, RSP, 48 },
 		{ "no return", AROUND(PUSH_RBX SUB_32 CALL_RAX, SPIN), RETURN, RSP, 48 },
-		{ "a call before the next function", AROUND(PUSH_RBX CALL_RAX, PUSH_RBX POP_RBX RET), RETURN, RSP, 16 },
+		{ "a call before the next function", AROUND(PUSH_RBX CALL_RAX, PUSH_RBX POP_RBX RET), RETURN,
+		  RSP, 16 },
 		{ "alloca", AROUND(PUSH_RBP SET_RBP "\x48\x29\xc4", LEAVE RET), 0, RBP, 16 },
 		// mov %rsp, %rax; and $-64, %rsp; push %rax; then mov (%rsp), %rsp
-		{ "a saved stack pointer", AROUND("\x48\x89\xe0\x48\x83\xe4\xc0" PUSH_RAX, "\x48\x8b\x24\x24" RET), 0, EXPRESSION, 0 },
+		{ "a saved stack pointer",
+		  AROUND("\x48\x89\xe0\x48\x83\xe4\xc0" PUSH_RAX, "\x48\x8b\x24\x24" RET), 0, EXPRESSION, 0 },
 		{ "a tail call", AROUND(PUSH_RBX, POP_RBX JUMP_RAX), 0, RSP, 16 },
 		{ "a jump table", AROUND(PUSH_RBX, "\x48\x01\xd0" JUMP_RAX POP_RBX RET), 0, RSP, 16 },
-		{ "a case that never returns", AROUND(PUSH_RBX "\x48\x01\xd0" JUMP_RAX POP_RBX RET, SPIN), NAMED, RSP, 16 },
+		{ "a case that never returns", AROUND(PUSH_RBX "\x48\x01\xd0" JUMP_RAX POP_RBX RET, SPIN),
+		  NAMED, RSP, 16 },
 		{ "the head of a PLT", AROUND("\xff\x35\0\0\0\0", "\xff\x25\0\0\0\0"), 0, RSP, 24 },
-		{ "a callee pops the arguments, as in V8", AROUND(PUSH_RBP SET_RBP, PUSH_RAX PUSH_RAX CALL_RAX POP_RBP RET), NAMED, RBP, 16 },
-		{ "the same, stripped", AROUND(PUSH_RBP SET_RBP PUSH_RAX PUSH_RAX CALL_RAX, POP_RBP RET), RETURN, RBP, 16 },
+		{ "a callee pops the arguments, as in V8",
+		  AROUND(PUSH_RBP SET_RBP, PUSH_RAX PUSH_RAX CALL_RAX POP_RBP RET), NAMED, RBP, 16 },
+		{ "the same, stripped", AROUND(PUSH_RBP SET_RBP PUSH_RAX PUSH_RAX CALL_RAX, POP_RBP RET),
+		  RETURN, RBP, 16 },
 		{ "nothing to go by", AROUND("\x06", SPIN), 0, NOTHING, 0 },
 	};
 	check(&clew_arch_x86_64, examples, CLEW_COUNT(examples));
@@ -128,7 +133,8 @@ TEST(generated_code)
 		{ "the entry", AROUND("", PUSH_RBP SET_RBP CALL_RAX), GENERATED, RSP, 8 },
 		{ "a prologue", AROUND("", SET_RBP CALL_RAX), GENERATED, RSP, 16 },
 		{ "a body", AROUND("", CALL_RAX POP_RBP RET), GENERATED, TRY_RECORD, 0 },
-		{ "a return to an epilogue", AROUND("", ADD_32 POP_RBP RET), GENERATED | RETURN, TRY_RECORD, 0 },
+		{ "a return to an epilogue", AROUND("", ADD_32 POP_RBP RET), GENERATED | RETURN, TRY_RECORD,
+		  0 },
 		{ "the last instruction", AROUND("", RET), GENERATED, RSP, 8 },
 		{ "a trampoline with no record", AROUND("", ADD_32 RET), GENERATED | RETURN, RSP, 40 },
 	};
@@ -138,16 +144,21 @@ TEST(generated_code)
 TEST(other_architectures)
 {
 	// call to the next instruction; pop %eax
-	static const struct example x86 = { "i386", AROUND(PUSH_RBX, "\xe8\0\0\0\0\x58" POP_RBX RET), 0, CLEW_X86_ESP, 8 };
+	static const struct example x86 = { "i386", AROUND(PUSH_RBX, "\xe8\0\0\0\0\x58" POP_RBX RET), 0,
+					    CLEW_X86_ESP, 8 };
 	check(&clew_arch_x86, &x86, 1);
 	// mov x12, #0x2000; add sp, sp, x12; retaa
-	static const struct example aarch64 = { "AArch64", AROUND("", "\x0c\x00\x84\xd2\xff\x63\x2c\x8b\xff\x0b\x5f\xd6"), 0, CLEW_AARCH64_SP, 0x2000 };
+	static const struct example aarch64 = {
+		"AArch64", AROUND("", "\x0c\x00\x84\xd2\xff\x63\x2c\x8b\xff\x0b\x5f\xd6"), 0, CLEW_AARCH64_SP,
+		0x2000
+	};
 	check(&clew_arch_aarch64, &aarch64, 1);
 	static const struct example arm[] = {
 		// vpop {d8}; pop {r4, pc}
 		{ "ARM", AROUND("", "\x02\x8b\xbd\xec\x10\x80\xbd\xe8"), 0, CLEW_ARM_SP, 16 },
 		// itt eq; addeq sp, #8; popeq {r4, pc}; add sp, #8; pop {r4, pc}
-		{ "a conditional epilogue", AROUND("", "\x04\xbf\x02\xb0\x10\xbd\x02\xb0\x10\xbd"), THUMB, CLEW_ARM_SP, 16 },
+		{ "a conditional epilogue", AROUND("", "\x04\xbf\x02\xb0\x10\xbd\x02\xb0\x10\xbd"), THUMB,
+		  CLEW_ARM_SP, 16 },
 	};
 	check(&clew_arch_arm, arm, CLEW_COUNT(arm));
 }
@@ -157,7 +168,8 @@ TEST(random_bytes_neither_crash_nor_hang)
 	enum {
 		SIZE = 512
 	};
-	const struct clew_arch *all[] = { &clew_arch_x86_64, &clew_arch_x86, &clew_arch_aarch64, &clew_arch_arm };
+	const struct clew_arch *all[] = { &clew_arch_x86_64, &clew_arch_x86, &clew_arch_aarch64,
+					  &clew_arch_arm };
 	unsigned rows = 0;
 	for (uint64_t round = 0, seed = 1; round < 20000; round++) {
 		CLEW_AUTO(free) uint64_t *words = malloc(SIZE);
@@ -165,8 +177,9 @@ TEST(random_bytes_neither_crash_nor_hang)
 			words[i] = next_random(&seed);
 		struct clew_deriver *deriver = clew_deriver_create(all[round % CLEW_COUNT(all)]);
 		struct clew_row row;
-		rows += derive(deriver, (struct clew_bytes){ (const uint8_t *)words, SIZE }, next_random(&seed) % SIZE & ~3U,
-			       next_random(&seed) % IN_CHILD, &row) == CLEW_OK;
+		rows += derive(deriver, (struct clew_bytes){ (const uint8_t *)words, SIZE },
+			       next_random(&seed) % SIZE & ~3U, next_random(&seed) % IN_CHILD,
+			       &row) == CLEW_OK;
 		clew_deriver_destroy(deriver);
 	}
 	assert_true(rows > 100);

@@ -47,7 +47,8 @@ static enum clew_outcome run_program(const struct clew_arch *arch, struct clew_b
 	CLEW_AUTO(vector) clew_buffer out = { 0 };
 	put_cie(&out);
 	put_fde(&out, START, SIZE, program);
-	struct clew_cfi_table table = { .section = { .arch = arch, .bytes = bytes_of(&out), .address = SECTION } };
+	struct clew_cfi_table table = { .section = {
+						.arch = arch, .bytes = bytes_of(&out), .address = SECTION } };
 	struct clew_fde fde;
 	return clew_cfi_table_row(&table, START + offset, &fde, ret);
 }
@@ -127,8 +128,8 @@ TEST(the_other_opcodes_mark_the_row)
 TEST(senseless_programs_are_malformed)
 {
 	static const struct clew_bytes programs[] = {
-		BYTES("\x0b"), BYTES("\x2d"), BYTES("\x3f\x01"), BYTES("\x0e\x80"), BYTES("\x0f\x05\x30"),
-		BYTES("\x0e\x80\x80\x80\x80\x10"),
+		BYTES("\x0b"),	   BYTES("\x2d"),	  BYTES("\x3f\x01"),
+		BYTES("\x0e\x80"), BYTES("\x0f\x05\x30"), BYTES("\x0e\x80\x80\x80\x80\x10"),
 	};
 	for (size_t i = 0; i < CLEW_COUNT(programs); i++) {
 		struct clew_row row;
@@ -163,7 +164,9 @@ TEST(each_pointer_encoding_is_read)
 		{ 0xff, BYTES("."), 0 },
 	};
 	for (size_t i = 0; i < 2 * CLEW_COUNT(cases); i++) {
-		struct clew_cfi_section section = { both_sizes[i % 2], cases[i / 2].bytes, SECTION, 0x100, 0x200, false };
+		struct clew_cfi_section section = {
+			both_sizes[i % 2], cases[i / 2].bytes, SECTION, 0x100, 0x200, false
+		};
 		struct clew_reader r = clew_reader_at(section.bytes, 1);
 		uint64_t got = clew_cfi_read_pointer(&r, &section, cases[i / 2].encoding, START);
 		if (r.failed || got != clew_wrap((uint64_t)cases[i / 2].want, section.arch->word_size))
@@ -180,7 +183,8 @@ static void put_functions(clew_buffer *frames, clew_buffer *header, uint8_t enco
 	for (size_t i = 0; i < CLEW_COUNT(order); i++) {
 		offsets[order[i]] = frames->count;
 		put_fde(frames, START + 16 * order[i], 8,
-			(struct clew_bytes)BYTES("\x41\x0a\x0f\x04\x74\x08\x06\x96\x42\x0b\x16\x08\x02\x23\x01"));
+			(struct clew_bytes)BYTES(
+				"\x41\x0a\x0f\x04\x74\x08\x06\x96\x42\x0b\x16\x08\x02\x23\x01"));
 	}
 	clew_put(header, (uint8_t[]){ 1, 0x03, 0x03, encoding }, 4);
 	put_number(header, SECTION, 4);
@@ -197,7 +201,8 @@ static void assert_finds_functions(const struct clew_cfi_table *table)
 	for (uint64_t address = START - 8; address < START + 80; address++) {
 		struct clew_fde fde;
 		bool is_covered = address - START < 64 && address % 16 < 8;
-		assert_int_equal(clew_cfi_table_find(table, address, &fde), is_covered ? CLEW_OK : CLEW_NOT_COVERED);
+		assert_int_equal(clew_cfi_table_find(table, address, &fde),
+				 is_covered ? CLEW_OK : CLEW_NOT_COVERED);
 		assert_true(!is_covered || fde.start == address - address % 16);
 	}
 }
@@ -209,7 +214,9 @@ TEST(a_scan_an_index_and_a_header_find_the_same)
 		CLEW_AUTO(vector) clew_buffer header = { 0 };
 		put_functions(&frames, &header, i / 2 ? 0x04 : CLEW_PE_DATA_RELATIVE_32, i / 2 ? 8 : 4);
 		const struct clew_arch *arch = both_sizes[i % 2];
-		struct clew_cfi_table table = { .section = { .arch = arch, .bytes = bytes_of(&frames), .address = SECTION } },
+		struct clew_cfi_table table = { .section = { .arch = arch,
+							     .bytes = bytes_of(&frames),
+							     .address = SECTION } },
 				      indexed = table;
 		assert_finds_functions(&table);
 
@@ -244,18 +251,23 @@ TEST(damaged_tables_neither_crash_nor_hang)
 		CLEW_AUTO(free) uint8_t *bad_frames = damage(&frames, &seed);
 		CLEW_AUTO(free) uint8_t *bad_header = damage(&header, &seed);
 		const struct clew_arch *arch = both_sizes[round % 2];
-		struct clew_cfi_table table = { .section = { .arch = arch, .bytes = { bad_frames, frames.count }, .address = SECTION } };
+		struct clew_cfi_table table = {
+			.section = { .arch = arch, .bytes = { bad_frames, frames.count }, .address = SECTION }
+		};
 		struct clew_cfi_entry entries[4];
 		if (round % 3 == 1)
-			clew_cfi_header_read(arch, (struct clew_bytes){ bad_header, header.count }, HEADER, &table.header);
+			clew_cfi_header_read(arch, (struct clew_bytes){ bad_header, header.count }, HEADER,
+					     &table.header);
 		else if (round % 3 == 2)
 			clew_cfi_table_index(&table, entries, CLEW_COUNT(entries));
 		struct clew_fde fde;
 		struct clew_row row;
 		struct clew_registers registers = { .known = 0x1ff }, caller;
 		struct clew_memory memory = { .window = { 0, { stack, sizeof(stack) } } };
-		enum clew_outcome outcome = clew_cfi_table_row(&table, START + next_random(&seed) % 64, &fde, &row);
-		outcomes[outcome == CLEW_OK ? clew_row_apply(&row, arch, &registers, &memory, &caller) : outcome]++;
+		enum clew_outcome outcome =
+			clew_cfi_table_row(&table, START + next_random(&seed) % 64, &fde, &row);
+		outcomes[outcome == CLEW_OK ? clew_row_apply(&row, arch, &registers, &memory, &caller)
+					    : outcome]++;
 	}
 	assert_true(outcomes[CLEW_OK] && outcomes[CLEW_MALFORMED] && outcomes[CLEW_NOT_COVERED]);
 }

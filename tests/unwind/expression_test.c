@@ -86,7 +86,8 @@ TEST(an_address_is_a_word_and_moves_with_its_module)
 	uint64_t got;
 	assert_int_equal(evaluate(&clew_arch_arm, (struct clew_bytes)BYTES("\x03\x07\0\0\0"), &got), CLEW_OK);
 	assert_int_equal(got, BIAS + 7);
-	assert_int_equal(evaluate(&clew_arch_x86_64, (struct clew_bytes)BYTES("\x03\x07\0\0\0"), &got), CLEW_MALFORMED);
+	assert_int_equal(evaluate(&clew_arch_x86_64, (struct clew_bytes)BYTES("\x03\x07\0\0\0"), &got),
+			 CLEW_MALFORMED);
 }
 
 TEST(each_failure_has_its_outcome)
@@ -122,7 +123,8 @@ TEST(random_operations_neither_crash_nor_hang)
 		for (size_t i = 3; i < sizeof(operations); i++)
 			operations[i] = (uint8_t)(next_random(&seed) % (round % 2 ? 0x38 : 0x100));
 		uint64_t value;
-		values += evaluate(&clew_arch_x86_64, (struct clew_bytes){ operations, sizeof(operations) }, &value) == CLEW_OK;
+		values += evaluate(&clew_arch_x86_64, (struct clew_bytes){ operations, sizeof(operations) },
+				   &value) == CLEW_OK;
 	}
 	assert_true(values > 1000);
 }

@@ -16,7 +16,8 @@ static bool same_cfa(Dwarf_Frame *frame, const struct clew_row *row)
 	if (dwarf_frame_cfa(frame, &operations, &count) || !count)
 		return false;
 	if (count > 1 || operations->atom != DW_OP_bregx)
-		return row->cfa_expression && row->expressions.data[row->cfa_expression + 1] == operations->atom;
+		return row->cfa_expression &&
+		       row->expressions.data[row->cfa_expression + 1] == operations->atom;
 	return !row->cfa_expression && operations->number == row->cfa_slot &&
 	       (int64_t)operations->number2 == row->cfa_offset;
 }
@@ -50,12 +51,13 @@ static void check(const struct clew_cfi_table *table, Dwarf_Frame *frame, uint64
 	    is_signal_frame != row.is_signal_frame)
 		errx(1, "the row at %#" PRIx64 " differs", address);
 	for (uint8_t slot = 0; slot < arch->integer_count; slot++) {
-		if (!same_rule(frame, slot, clew_row_rule(&row, slot), slot == arch->sp))
+		if (!same_rule(frame, slot, clew_row_rule(&row, slot), slot == arch->sp || slot == arch->pc))
 			errx(1, "register %d differs at %#" PRIx64, slot, address);
 	}
 }
 
-static unsigned long check_fde(const struct clew_cfi_table *table, Dwarf_CFI *theirs, const struct clew_fde *fde)
+static unsigned long check_fde(const struct clew_cfi_table *table, Dwarf_CFI *theirs,
+			       const struct clew_fde *fde)
 {
 	unsigned long rows = 0;
 	for (Dwarf_Addr address = fde->start, end; address < fde->start + fde->size; address = end, rows++) {

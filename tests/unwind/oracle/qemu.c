@@ -66,6 +66,26 @@ static struct clew_registers read_registers(const struct clew_arch *arch)
 	return now;
 }
 
+static bool is_exclusive(const struct clew_address_space *space, uint64_t pc, bool is_load)
+{
+	struct clew_reader r = clew_reader_at(clew_elf_bytes_at(&space->regions.items->binary->elf, pc), 0);
+	return (clew_read_u32(&r) & 0x3fe00000) == (is_load ? 0x08400000 : 0x08000000);
+}
+
+/** Returns false at the program's end. A stop makes an exclusive store fail, so such a loop is run whole. */
+static bool step(const struct clew_address_space *space, uint64_t pc)
+{
+	if (space->arch != &clew_arch_aarch64 || !is_exclusive(space, pc, true))
+		return ask("s")[0] == 'T';
+	while (!is_exclusive(space, pc, false))
+		pc += 4;
+	CLEW_AUTO(free) char *breakpoint = clew_format("Z0,%" PRIx64 ",4", pc + 8);
+	ask(breakpoint);
+	ask("c");
+	breakpoint[0] = 'z';
+	return ask(breakpoint)[0] == 'O';
+}
+
 static void map_program(const char *path, struct clew_address_space *space)
 {
 	CLEW_AUTO(mapping) struct clew_bytes file = { 0 };
@@ -88,7 +108,8 @@ int step_under_qemu(char *qemu, char *program, struct clew_address_space *space)
 	unlink(address.sun_path);
 	if (!fork()) {
 		// Pointer authentication is there, with the quicker of its algorithms.
-		char *cpu = space->arch == &clew_arch_arm ? "cortex-a15" : "max,sve=off,sme=off,pauth-impdef=on";
+		char *cpu =
+			space->arch == &clew_arch_arm ? "cortex-a15" : "max,sve=off,sme=off,pauth-impdef=on";
 		execvpe(qemu, (char *[]){ qemu, "-cpu", cpu, "-g", address.sun_path, program, NULL },
 			(char *[]){ NULL });
 		_exit(127);
@@ -104,7 +125,7 @@ int step_under_qemu(char *qemu, char *program, struct clew_address_space *space)
 	do {
 		struct clew_registers now = read_registers(space->arch);
 		judge(&thread, &now, &(struct clew_memory){ .find = read_chunk });
-	} while (ask("s")[0] == 'T');
+	} while (step(space, thread.registers.values[space->arch->pc]));
 	fclose(stub);
 	int status;
 	wait(&status);
