@@ -1,11 +1,13 @@
 #include "record/bpf_sampler.h"
 
+
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "io/descriptor.h"
+#include "record/bpf_object.h"
 #include "support/text.h"
 #include "trace/perf_records.h"
 
@@ -40,7 +42,7 @@ static const char *const program_names[CLEW_BPF_PROGRAM_COUNT] = {
 };
 
 struct clew_bpf {
-	struct bpf_object *object;
+	struct clew_bpf_object loaded;
 	volatile struct clew_bpf_shared *shared;
 	struct clew_bpf_needs needs;
 	struct bpf_link *links[CLEW_BPF_PROGRAM_COUNT];
@@ -73,7 +75,7 @@ void clew_bpf_destroy(struct clew_bpf *bpf)
 		munmap((void *)bpf->shared, sizeof(*bpf->shared));
 	for (size_t i = 0; i < CLEW_COUNT(bpf->links); i++)
 		bpf_link__destroy(bpf->links[i]);
-	bpf_object__close(bpf->object);
+	clew_bpf_object_cleanup(&bpf->loaded);
 	CLEW_EACH(lane, &bpf->lanes)
 		CLEW_RELEASE(&lane->pieces);
 	CLEW_RELEASE(&bpf->lanes);
@@ -87,11 +89,6 @@ static void *map_shared(int fd, size_t offset, size_t size, int access)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-static int program_fd(const struct clew_bpf *bpf, const char *name)
-{
-	return bpf_program__fd(bpf_object__find_program_by_name(bpf->object, name));
-}
-
 static bool run_program(int program)
 {
 	struct bpf_test_run_opts options = { .sz = sizeof(options) };
@@ -100,12 +97,12 @@ static bool run_program(int program)
 
 static struct bpf_program *find_program(const struct clew_bpf *bpf, size_t program)
 {
-	return bpf_object__find_program_by_name(bpf->object, program_names[program]);
+	return bpf_object__find_program_by_name(bpf->loaded.object, program_names[program]);
 }
 
 static struct bpf_map *find_map(const struct clew_bpf *bpf, const char *name)
 {
-	return bpf_object__find_map_by_name(bpf->object, name);
+	return bpf_object__find_map_by_name(bpf->loaded.object, name);
 }
 
 static size_t choose_ring_size(size_t asked_for_each_cpu)
@@ -132,12 +129,13 @@ static bool attach_programs(struct clew_bpf *bpf)
 static bool load_object(struct clew_bpf *bpf)
 {
 	// A refusal is expected of many machines. STACKCLEW_BPF_LOG shows the verifier's reasons.
-	if (!getenv("STACKCLEW_BPF_LOG"))
+	bool is_logged = getenv("STACKCLEW_BPF_LOG");
+	if (!is_logged)
 		libbpf_set_print(NULL);
-	bpf->object =
+	bpf->loaded.object =
 		bpf_object__open_mem(clew_bpf_object, (size_t)(clew_bpf_object_end - clew_bpf_object), NULL);
 	int cpus = libbpf_num_possible_cpus();
-	if (!bpf->object || cpus < 0)
+	if (!bpf->loaded.object || cpus < 0)
 		return false;
 	for (size_t i = 0; i < CLEW_BPF_PROGRAM_COUNT; i++)
 		bpf_program__set_autoload(find_program(bpf, i), bpf->needs.programs[i]);
@@ -146,8 +144,7 @@ static bool load_object(struct clew_bpf *bpf)
 	bpf->lanes_per_cpu = bpf->needs.filters_tasks ? CLEW_BPF_MOST_LANES : 1;
 	return bpf_map__set_max_entries(find_map(bpf, "lanes"), (uint32_t)cpus * bpf->lanes_per_cpu) == 0 &&
 	       bpf_map__set_max_entries(find_map(bpf, "ring"), (uint32_t)bpf->ring_size) == 0 &&
-	       bpf_map__set_autocreate(find_map(bpf, "threads"), bpf->needs.filters_tasks) == 0 &&
-	       bpf_object__load(bpf->object) == 0;
+	       clew_bpf_object_load(&bpf->loaded, bpf->needs.filters_tasks || is_logged);
 }
 
 struct clew_error *clew_bpf_load(struct clew_bpf_needs needs, struct clew_bpf **ret)
@@ -157,11 +154,11 @@ struct clew_error *clew_bpf_load(struct clew_bpf_needs needs, struct clew_bpf **
 	CLEW_AUTO(bpf) struct clew_bpf *bpf = CLEW_NEW(struct clew_bpf);
 	bpf->needs = needs;
 	bpf->page_size = (size_t)sysconf(_SC_PAGESIZE);
-	if (!load_object(bpf) || !run_program(program_fd(bpf, "note_recorder")) || !attach_programs(bpf))
+	if (!load_object(bpf) || !run_program(clew_bpf_object_program(&bpf->loaded, "note_recorder")) || !attach_programs(bpf))
 		return clew_error_os(errno, "loading the BPF program");
-	bpf->namer = program_fd(bpf, "name_address");
-	bpf->ring = bpf_object__find_map_fd_by_name(bpf->object, "ring");
-	bpf->shared = map_shared(bpf_object__find_map_fd_by_name(bpf->object, ".bss"), 0,
+	bpf->namer = clew_bpf_object_program(&bpf->loaded, "name_address");
+	bpf->ring = clew_bpf_object_map(&bpf->loaded, "ring");
+	bpf->shared = map_shared(clew_bpf_object_map(&bpf->loaded, ".bss"), 0,
 				 sizeof(*bpf->shared), PROT_READ | PROT_WRITE);
 	bpf->released = map_shared(bpf->ring, 0, bpf->page_size, PROT_READ | PROT_WRITE);
 	bpf->written = map_shared(bpf->ring, bpf->page_size, written_size(bpf), PROT_READ);
@@ -215,7 +212,7 @@ bool clew_bpf_find_sleepers(struct clew_bpf *bpf)
 
 int clew_bpf_program(const struct clew_bpf *bpf, enum clew_bpf_program program)
 {
-	return bpf_program__fd(find_program(bpf, program));
+	return clew_bpf_object_program(&bpf->loaded, program_names[program]);
 }
 
 int clew_bpf_ring(const struct clew_bpf *bpf)
