@@ -26,7 +26,8 @@ static bool load_in_kernel(struct clew_bpf_object *self)
 	size_t size = sizeof(struct bpf_loader_ctx) + self->handles.count * sizeof(struct bpf_map_desc);
 	CLEW_AUTO(free) struct bpf_loader_ctx *context = clew_allocate(size, 1);
 	context->sz = (uint32_t)size;
-	struct bpf_load_and_run_opts run = { context, loader.data, loader.insns, loader.data_sz, loader.insns_sz, NULL };
+	struct bpf_load_and_run_opts run = { context,	     loader.data,     loader.insns,
+					     loader.data_sz, loader.insns_sz, NULL };
 	if (bpf_load_and_run(&run))
 		return false;
 	const struct bpf_map_desc *maps = (const void *)(context + 1);

@@ -1,6 +1,5 @@
 #include "record/bpf_sampler.h"
 
-
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
@@ -154,12 +153,13 @@ struct clew_error *clew_bpf_load(struct clew_bpf_needs needs, struct clew_bpf **
 	CLEW_AUTO(bpf) struct clew_bpf *bpf = CLEW_NEW(struct clew_bpf);
 	bpf->needs = needs;
 	bpf->page_size = (size_t)sysconf(_SC_PAGESIZE);
-	if (!load_object(bpf) || !run_program(clew_bpf_object_program(&bpf->loaded, "note_recorder")) || !attach_programs(bpf))
+	if (!load_object(bpf) || !run_program(clew_bpf_object_program(&bpf->loaded, "note_recorder")) ||
+	    !attach_programs(bpf))
 		return clew_error_os(errno, "loading the BPF program");
 	bpf->namer = clew_bpf_object_program(&bpf->loaded, "name_address");
 	bpf->ring = clew_bpf_object_map(&bpf->loaded, "ring");
-	bpf->shared = map_shared(clew_bpf_object_map(&bpf->loaded, ".bss"), 0,
-				 sizeof(*bpf->shared), PROT_READ | PROT_WRITE);
+	bpf->shared = map_shared(clew_bpf_object_map(&bpf->loaded, ".bss"), 0, sizeof(*bpf->shared),
+				 PROT_READ | PROT_WRITE);
 	bpf->released = map_shared(bpf->ring, 0, bpf->page_size, PROT_READ | PROT_WRITE);
 	bpf->written = map_shared(bpf->ring, bpf->page_size, written_size(bpf), PROT_READ);
 	if (!bpf->shared || !bpf->released || !bpf->written)

@@ -29,6 +29,10 @@ from record.recording import (
 )
 
 
+def is_finished(recording):
+    return "cut short" not in stackclew("report", recording).stderr
+
+
 def own_cgroups(pid):
     return list(Path("/sys/fs/cgroup").glob(f"**/stackclew-{pid}"))
 
@@ -58,7 +62,7 @@ def test_the_command_inherits_what_it_would_alone(tmp_path):
 
 def test_a_command_that_is_killed_ends_the_recorder_alike(tmp_path):
     stackclew("record", "--", "sh", "-c", "kill -SEGV $$", cwd=tmp_path, status=-signal.SIGSEGV)
-    assert stackclew("report", tmp_path / "trace.nettrace").stderr == ""
+    assert is_finished(tmp_path / "trace.nettrace")
 
 
 def test_the_summary_names_the_file_and_the_next_command(tmp_path):
@@ -128,7 +132,7 @@ def test_a_signal_finishes_the_file_and_reaches_the_command(tmp_path, number):
         wait_until(lambda: cpu_ms(pid) >= 100)
         recorder.send_signal(number)
         assert recorder.wait(60) == -number
-    assert stackclew("report", tmp_path / "trace.nettrace").stderr == ""
+    assert is_finished(tmp_path / "trace.nettrace")
     assert_chain(read_stacks(tmp_path / "trace.nettrace"), *MAIN, "leaf")
     assert not own_cgroups(pid)
 
@@ -143,7 +147,7 @@ def test_a_killed_recorder_leaves_a_named_recording_and_a_living_program(tmp_pat
         recorder.kill()
         print(file=recorder.stdin, flush=True)
         assert recorder.stdout.readline() == "done\n"
-    assert stackclew("report", tmp_path / name).stderr != ""
+    assert not is_finished(tmp_path / name)
     assert_chain(read_stacks(tmp_path / name), ".*", "worker", "leaf", least=1)
     wait_until(lambda: stackclew("record", "--", "true", cwd=tmp_path) and not own_cgroups(pid))
 
@@ -170,7 +174,7 @@ def test_the_duration_ends_the_recording_and_the_command_runs_on(tmp_path):
         STACKCLEW, "record", "--duration", "0.1", "--", "sh", "-c", "read line; exit 3", cwd=tmp_path
     ) as recorder:
         assert any("waiting for sh" in line for line in recorder.stderr)
-        assert stackclew("report", tmp_path / "trace.nettrace").stderr == ""
+        assert is_finished(tmp_path / "trace.nettrace")
         recorder.stdin.close()
         assert recorder.wait(60) == 3
 

@@ -71,12 +71,14 @@ static long copy_page(__u32 index, struct lane **context)
 	return 0;
 }
 
-/** Returns whether all of the range was dealt with. */
-static __noinline bool copy_range(struct lane *lane, __u64 start, __u64 end)
+/** Returns whether all of the range was dealt with. As it is not static, it is verified only once. */
+__noinline int copy_range(struct lane *lane, __u64 start, __u64 end)
 {
 	enum {
 		MOST_PAGES = (64 << 20) / PAGE_SIZE
 	};
+	if (!lane)
+		return false;
 	lane->next = start;
 	lane->end = end;
 	bpf_loop(MOST_PAGES, copy_page, &lane, 0);

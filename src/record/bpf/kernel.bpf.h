@@ -143,8 +143,9 @@ static __always_inline void read_registers(struct task_struct *task, struct clew
 
 #endif
 
-/** Returns 0 if the word cannot be read. A failed read costs a fault, so junk is not even tried. */
-static __always_inline __u64 user_word(__u64 address)
+/** Returns 0 if the word cannot be read. A failed read costs a fault, so junk is not even tried.
+ * It is not static, so that the verifier goes through it once and not at every call. */
+__noinline __u64 user_word(__u64 address)
 {
 	__u64 word = 0;
 	if (address >= 1 << 16 && !(address >> 48) && !(address % sizeof(word)))

@@ -79,7 +79,7 @@ enum {
 };
 
 /** The `m` of @p g, if that really is a goroutine, or 0. */
-static __noinline __u64 go_thread_of(__u64 g)
+__noinline __u64 go_thread_of(__u64 g)
 {
 	__u64 m = user_word(g + G_M), g0 = user_word(m + M_G0);
 	return m && g0 != m && user_word(g0 + G_M) == m &&
@@ -110,7 +110,7 @@ static long try_goroutine(__u32 index, struct goroutine_search *search)
 	return 0;
 }
 
-static __always_inline bool is_on_stack_of(__u64 g, __u64 sp)
+__noinline int is_on_stack_of(__u64 g, __u64 sp)
 {
 	return sp >= user_word(g + G_STACK_LOW) && sp < user_word(g + G_STACK_HIGH);
 }

@@ -28,7 +28,7 @@ static void describe_side_events(struct clew_kernel_sampler *self)
 		.context_switch = tells_switches,
 		.sample_id_all = 1,
 		.watermark = 1,
-		.wakeup_watermark = CLEW_SIDE_RING_SIZE / 16,
+		.wakeup_watermark = tells_switches ? CLEW_SIDE_RING_SIZE / 16 : 1,
 	};
 }
 
@@ -53,8 +53,7 @@ static void add_feed(struct clew_kernel_sampler *self, struct clew_feed feed, st
 				   (feed.kind == CLEW_FEED_TRACEPOINT ? PERF_SAMPLE_RAW : 0);
 		attr.sample_regs_user = clew_perf_register_mask(CLEW_OWN_MACHINE);
 		attr.sample_stack_user = LARGEST_STACK_COPY;
-		attr.watermark = 1;
-		attr.wakeup_watermark = CLEW_SMALLEST_SAMPLE_RING * 2;
+		attr.watermark = 1; // At half of the ring.
 		attr.exclude_callchain_user = 1;
 	}
 	feed.events.attr = attr;

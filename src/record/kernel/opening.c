@@ -304,6 +304,7 @@ struct clew_error *clew_kernel_open(struct clew_kernel_sampler *self, uint32_t c
 	CLEW_TRY(map_rings(self));
 	index_feeds(self);
 	wake_on_rings(self, &self->side_rings);
+	self->is_quiet = true;
 	if (self->bpf)
 		wake_on(self, clew_bpf_ring(self->bpf));
 	else

@@ -195,6 +195,23 @@ static void read_bpf_ring(struct clew_kernel_sampler *self, struct clew_trace *t
 	}
 }
 
+/*
+ * Waking is most of a quiet recording's cost. So the first mapping or fork wakes the recorder, which then
+ * comes back by the clock for as long as they go on.
+ */
+static void set_pace(struct clew_kernel_sampler *self, bool is_quiet)
+{
+	if (self->request->wants_off_cpu || is_quiet == self->is_quiet)
+		return;
+	self->is_quiet = is_quiet;
+	CLEW_EACH(ring, &self->side_rings) {
+		if (ring->control)
+			epoll_ctl(self->sampler.ready_fd, EPOLL_CTL_MOD, ring->fd,
+				  &(struct epoll_event){ .events = (is_quiet ? EPOLLIN : 0) | EPOLLET });
+	}
+	self->sampler.may_doze = is_quiet && self->bpf;
+}
+
 void clew_kernel_read(struct clew_kernel_sampler *self, struct clew_trace *trace)
 {
 	struct epoll_event wakeups[16];
@@ -206,7 +223,9 @@ void clew_kernel_read(struct clew_kernel_sampler *self, struct clew_trace *trace
 		clew_bpf_mark(self->bpf);
 	CLEW_EACH(ring, &self->sample_rings)
 		clew_perf_ring_mark(ring);
+	uint64_t added_before = self->queue.added;
 	queue_side_records(self);
+	set_pace(self, self->queue.added == added_before);
 
 	merge_perf_rings(self, trace);
 	if (self->bpf)

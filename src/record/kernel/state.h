@@ -57,6 +57,7 @@ struct clew_kernel_sampler {
 
 	CLEW_VECTOR(struct clew_next_sample) next_samples; /**< By CPU. */
 	struct clew_side_queue queue;
+	bool is_quiet; /**< The last drain found no side records. */
 	clew_buffer payload;
 	struct clew_remote_memory remote;
 	uint32_t own_pid;
