@@ -51,6 +51,9 @@ static void show_progress(void *context, const struct clew_record_progress *prog
 		clew_say("recording to %s; Ctrl-C stops", progress->path);
 	else if (!messages->has_begun && !messages->request->avoids_jit_flags)
 		clew_say("asking any Node, JVM, .NET or Python to name its code (--no-jit-flags does not)");
+	if (!messages->has_begun && messages->request->continuous.most_bytes)
+		clew_say("keeping the newest %g MB of pieces in %s (--keep)",
+			 (double)messages->request->continuous.most_bytes / 1e6, progress->path);
 	messages->has_begun = true;
 	CLEW_AUTO(vector) clew_buffer text = { 0 };
 	clew_put_format(&text, "[%.0f s, %" PRIu64 " samples, %.1f%% whole", progress->seconds,
@@ -72,13 +75,24 @@ static void put_shell_word(clew_buffer *text, const char *word)
 	clew_put_text(text, quote);
 }
 
+static void put_files(clew_buffer *text, const struct clew_record_progress *progress)
+{
+	struct clew_piece_counts pieces = progress->pieces;
+	clew_put_text(text, "wrote ");
+	if (pieces.written)
+		clew_put_format(text, "%zu piece%s to ", pieces.written, pieces.written == 1 ? "" : "s");
+	clew_put_format(text, "%s (%.0f KB)", progress->path,
+			ceil((double)(pieces.written ? pieces.size : progress->file_size) / 1e3));
+	if (pieces.pushed)
+		clew_put_format(text, ", and pushed %zu", pieces.pushed);
+}
+
 static void put_summary(clew_buffer *text, const struct clew_record_progress *progress)
 {
-	clew_put_format(
-		text,
-		"%" PRIu64 " samples in %.1f s, %.1f%% whole stacks, %" PRIu64 " lost; wrote %s (%.0f KB)",
-		progress->counts.samples, progress->seconds, whole_percent(progress->counts),
-		progress->totals.lost_samples, progress->path, ceil((double)progress->file_size / 1e3));
+	clew_put_format(text, "%" PRIu64 " samples in %.1f s, %.1f%% whole stacks, %" PRIu64 " lost; ",
+			progress->counts.samples, progress->seconds, whole_percent(progress->counts),
+			progress->totals.lost_samples);
+	put_files(text, progress);
 	if (strcmp(progress->sampler->name, "perf") == 0)
 		clew_put_format(text, "\nthe kernel copied 64 KB of each stack%s; sudo adds deeper stacks%s",
 				progress->sampler->excludes_kernel ? ", in user mode only" : "",

@@ -16,3 +16,10 @@ add_custom_command(
   VERBATIM)
 set_source_files_properties(bpf_sampler.c PROPERTIES OBJECT_DEPENDS ${object}
                                                      COMPILE_DEFINITIONS CLEW_BPF_OBJECT="${object}")
+
+add_custom_command(
+  OUTPUT otlp_reply.pb-c.c otlp_reply.pb-c.h
+  COMMAND ${PROTOC_C} -I${CMAKE_CURRENT_SOURCE_DIR} --c_out=. otlp_reply.proto
+  DEPENDS otlp_reply.proto)
+target_sources(clew_record PRIVATE otlp_reply.pb-c.c otlp_reply.pb-c.h)
+target_include_directories(clew_record SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -32,38 +32,63 @@ static int create_beside(const char *path, struct clew_destination *destination)
 	return fd;
 }
 
-struct clew_error *clew_destination_open(const char *wanted, struct clew_destination *ret)
+static int create_file(const char *wanted, struct clew_destination *destination)
 {
 	struct stat status = { .st_mode = S_IFREG };
 	if (wanted)
 		stat(wanted, &status);
-	int fd;
-	if (!wanted || S_ISDIR(status.st_mode)) {
-		fd = create_unused(wanted ? wanted : "", ret);
-	} else if (S_ISREG(status.st_mode)) {
-		fd = create_beside(wanted, ret);
-	} else {
-		ret->path = clew_copy_text(wanted);
-		fd = open(wanted, O_WRONLY | O_CLOEXEC);
-	}
+	if (!wanted || S_ISDIR(status.st_mode))
+		return create_unused(wanted ? wanted : "", destination);
+	if (S_ISREG(status.st_mode))
+		return create_beside(wanted, destination);
+	destination->path = clew_copy_text(wanted);
+	return open(wanted, O_WRONLY | O_CLOEXEC);
+}
+
+/** @param fd The result of creating the file, with errno as that left it. */
+static struct clew_error *write_to(struct clew_destination *destination, int fd)
+{
 	if (fd < 0)
-		return clew_error_new("cannot create %s: %s; choose another place with -o", ret->path,
+		return clew_error_new("cannot create %s: %s; choose another place with -o", destination->path,
 				      strerror(errno));
-	ret->output = clew_output_from_fd(fd, ret->path);
-	struct clew_user user;
-	// Some file systems have no owners.
-	if (ret->provisional_path && clew_find_sudo_user(&user) && fchown(fd, user.uid, user.gid) &&
-	    errno != EPERM)
-		return clew_error_os(errno, "giving %s to the user who called sudo", ret->path);
+	clew_output_destroy(destination->output);
+	destination->output = clew_output_from_fd(fd, destination->path);
+	bool is_new = destination->provisional_path || destination->pieces;
+	return is_new ? clew_give_to_sudo_user(fd, destination->path) : NULL;
+}
+
+struct clew_error *clew_destination_open(const char *wanted, const struct clew_continuous *continuous,
+					 struct clew_destination *ret)
+{
+	if (!continuous->every_ns)
+		return write_to(ret, create_file(wanted, ret));
+	CLEW_TRY(clew_pieces_open(wanted, continuous, &ret->pieces));
+	CLEW_TRY(clew_destination_advance(ret));
+	ret->provisional_path = clew_copy_text(ret->path);
 	return NULL;
 }
 
 struct clew_error *clew_destination_commit(struct clew_destination *destination)
 {
-	if (destination->provisional_path && rename(destination->provisional_path, destination->path))
+	if (destination->pieces)
+		clew_pieces_start(destination->pieces);
+	else if (destination->provisional_path && rename(destination->provisional_path, destination->path))
 		return clew_error_os(errno, "cannot replace %s", destination->path);
 	free(CLEW_TAKE(destination->provisional_path));
 	return NULL;
+}
+
+struct clew_error *clew_destination_finish(struct clew_destination *destination)
+{
+	CLEW_TRY(clew_output_finish(destination->output));
+	if (destination->pieces)
+		clew_pieces_end(destination->pieces, clew_output_size(destination->output));
+	return NULL;
+}
+
+struct clew_error *clew_destination_advance(struct clew_destination *destination)
+{
+	return write_to(destination, clew_pieces_create(destination->pieces, &destination->path));
 }
 
 void clew_destination_cleanup(struct clew_destination *destination)
@@ -71,6 +96,7 @@ void clew_destination_cleanup(struct clew_destination *destination)
 	clew_output_destroy(destination->output);
 	if (destination->provisional_path)
 		unlink(destination->provisional_path);
+	clew_pieces_destroy(destination->pieces);
 	free(destination->provisional_path);
 	free(destination->path);
 }

@@ -15,12 +15,25 @@
 #include "record/scribe.h"
 #include "record/sudo.h"
 #include "trace/procfs.h"
+#include "trace/renewal.h"
+#include "trace/waits.h"
 
 enum {
 	/* Soon enough to find most programs' files while they still run. */
 	DRAIN_INTERVAL_MS = 20,
 	/* A recorder that is killed loses at most this, and the time that it takes to write. */
 	DELIVERY_INTERVAL_NS = 400 * 1000 * 1000,
+};
+
+/** How long a binary that no process maps is kept, so that a program that runs often is read once. */
+#define BINARY_LIFE_NS UINT64_C(60000000000)
+/** A JVM pauses to list its code. */
+#define JVM_LISTING_INTERVAL_NS UINT64_C(9000000000)
+
+/** The file that samples now go to. */
+struct piece {
+	uint64_t number, start_ns, end_ns;
+	struct clew_sampler_totals earlier;
 };
 
 struct recorder {
@@ -33,8 +46,11 @@ struct recorder {
 	uint64_t start_ns;
 	struct clew_sampler *sampler;
 	struct clew_trace *trace;
-	struct clew_profile *profile;
-	struct clew_namer *namer;
+	struct clew_draft draft;
+	struct clew_scribe *scribe;
+	struct clew_scribe_status written;
+	struct piece piece;
+	uint64_t listed_jvms_ns;
 	struct clew_record_progress progress;
 };
 
@@ -43,8 +59,7 @@ static void release_sampling(struct recorder *r)
 	if (r->sampler)
 		r->sampler->destroy(r->sampler);
 	r->sampler = NULL;
-	clew_namer_destroy(CLEW_TAKE(r->namer));
-	clew_profile_destroy(CLEW_TAKE(r->profile));
+	clew_draft_cleanup(&r->draft);
 }
 
 static void clew_recorder_cleanup(struct recorder *r)
@@ -97,20 +112,18 @@ static void allow_many_descriptors(void)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
-static void create_profile(struct recorder *r)
+static struct clew_draft create_draft(struct recorder *r, uint64_t start_ns)
 {
-	struct timespec wall;
-	clock_gettime(CLOCK_REALTIME, &wall);
-	struct clew_profile *profile = r->profile = clew_profile_create();
+	struct clew_profile *profile = clew_profile_create();
 	profile->provenance = (struct clew_provenance){
 		.sampler = clew_profile_string(profile, r->sampler->name),
 		.has_verdicts = true,
 		.excludes_kernel = r->sampler->excludes_kernel,
-		.start_unix_ns = (int64_t)wall.tv_sec * 1000000000 + wall.tv_nsec,
+		.start_unix_ns = (int64_t)start_ns + clew_clock_offset_ns(CLOCK_REALTIME),
 		.cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF),
 	};
-	clew_sampler_describe(r->sampler, profile, r->request->clock, r->start_ns);
-	r->namer = clew_namer_create(profile, r->start_ns, r->sampler->kernel_names);
+	clew_sampler_describe(r->sampler, profile, r->request->clock, start_ns);
+	return (struct clew_draft){ profile, clew_namer_create(profile, start_ns, r->sampler->kernel_names) };
 }
 
 static void create_trace(struct recorder *r)
@@ -123,6 +136,7 @@ static void create_trace(struct recorder *r)
 		.search = r->request->search,
 		.usual_owner = runs_as_user ? user.uid : getuid(),
 		.meet_generator = clew_runtimes_meet,
+		.forget_generator = clew_runtimes_forget,
 		.context = &r->runtimes,
 	};
 	r->trace = clew_trace_create((struct clew_trace_options){ files, r->request->keeps_arguments });
@@ -149,6 +163,12 @@ static struct clew_error *start_sampler(struct recorder *r)
 			       "%s\nptrace cannot stand in", refusal->message);
 }
 
+static uint64_t next_cut_ns(const struct recorder *r, uint64_t now_ns)
+{
+	uint64_t every_ns = r->request->continuous.every_ns;
+	return every_ns ? now_ns + every_ns - (now_ns - r->start_ns) % every_ns : UINT64_MAX;
+}
+
 static struct clew_error *begin(struct recorder *r)
 {
 	const struct clew_record_request *request = r->request;
@@ -158,11 +178,12 @@ static struct clew_error *begin(struct recorder *r)
 		CLEW_TRY(clew_launch_fork(request, &r->launch));
 	CLEW_TRY(take_over_signals(r));
 	allow_many_descriptors();
-	CLEW_TRY(clew_destination_open(request->output, &r->destination));
+	CLEW_TRY(clew_destination_open(request->output, &request->continuous, &r->destination));
 	create_trace(r);
 	CLEW_TRY(start_sampler(r));
 	r->start_ns = clew_now_ns();
-	create_profile(r);
+	r->draft = create_draft(r, r->start_ns);
+	r->piece = (struct piece){ .start_ns = r->start_ns, .end_ns = next_cut_ns(r, r->start_ns) };
 	CLEW_EACH(pid, &request->pids)
 		clew_trace_adopt(r->trace, *pid);
 	if (r->sampler->begin)
@@ -171,13 +192,15 @@ static struct clew_error *begin(struct recorder *r)
 		clew_trace_await_exec(r->trace, (uint32_t)r->launch.pid);
 		CLEW_TRY(clew_launch_release(&r->launch, request));
 	}
-	r->progress = (struct clew_record_progress){ .path = r->destination.path,
+	const struct clew_pieces *pieces = r->destination.pieces;
+	r->progress = (struct clew_record_progress){ .path = pieces ? clew_pieces_folder(pieces)
+								    : r->destination.path,
 						     .sampler = r->sampler,
 						     .start_ns = r->start_ns };
 	return NULL;
 }
 
-static bool deliver(struct recorder *r, struct clew_scribe *scribe, uint64_t now_ns)
+static struct clew_delivery take_delivery(struct recorder *r, uint64_t now_ns)
 {
 	r->progress.seconds = (double)(now_ns - r->start_ns) / 1e9;
 	r->progress.counts = clew_trace_counts(r->trace);
@@ -186,8 +209,39 @@ static bool deliver(struct recorder *r, struct clew_scribe *scribe, uint64_t now
 	batch.clock_drift_ns = clew_clock_offset_ns(r->request->clock) - r->sampler->clock_offset_ns;
 	if (r->observer.sampled)
 		r->observer.sampled(r->observer.context, &r->progress, &batch);
-	return clew_scribe_deliver(
-		scribe, (struct clew_delivery){ batch, r->progress.totals, r->progress.seconds * 1e3 });
+	struct clew_sampler_totals totals = r->progress.totals;
+	totals.lost_samples -= r->piece.earlier.lost_samples;
+	totals.throttles -= r->piece.earlier.throttles;
+	totals.charged_cpu_ms -= r->piece.earlier.charged_cpu_ms;
+	return (struct clew_delivery){ batch, totals,
+				       .duration_ms = (double)(now_ns - r->piece.start_ns) / 1e6 };
+}
+
+/** Every sample is in exactly one batch, and a piece ends between two. The next shares nothing with it. */
+static void cut(struct recorder *r, uint64_t now_ns)
+{
+	if (now_ns - r->listed_jvms_ns > JVM_LISTING_INTERVAL_NS) {
+		clew_runtimes_collect(&r->runtimes);
+		r->listed_jvms_ns = now_ns;
+	}
+	clew_trace_settle(r->trace, 1);
+	struct clew_delivery last = take_delivery(r, now_ns);
+	last.next = create_draft(r, now_ns);
+	r->written = clew_scribe_deliver(r->scribe, last);
+	r->piece = (struct piece){ r->piece.number + 1, now_ns, next_cut_ns(r, now_ns), r->progress.totals };
+	uint64_t spared = CLEW_MIN(BINARY_LIFE_NS / r->request->continuous.every_ns, r->piece.number);
+	clew_trace_renew(r->trace, CLEW_MIN(r->written.finished_pieces, r->piece.number - spared));
+}
+
+static void deliver(struct recorder *r, uint64_t now_ns)
+{
+	bool is_full = r->written.is_piece_full && r->written.finished_pieces == r->piece.number;
+	if (now_ns >= r->piece.end_ns || is_full)
+		cut(r, now_ns);
+	else
+		r->written = clew_scribe_deliver(r->scribe, take_delivery(r, now_ns));
+	clew_runtimes_attach(&r->runtimes, r->request);
+	r->observer.progress(r->observer.context, &r->progress);
 }
 
 static bool targets_have_ended(struct recorder *r)
@@ -212,25 +266,25 @@ static bool has_used_up_memory(struct recorder *r)
 	return true;
 }
 
-static void sample_until_the_end(struct recorder *r, struct clew_scribe *scribe)
+static void sample_until_the_end(struct recorder *r)
 {
 	uint64_t end_ns = r->request->duration_s > 0 ? r->start_ns + (uint64_t)(r->request->duration_s * 1e9)
 						     : UINT64_MAX;
 	struct pollfd waits[] = { { r->signals, POLLIN, 0 }, { r->sampler->ready_fd, POLLIN, 0 } };
-	for (uint64_t now_ns = clew_now_ns(), delivery_ns = now_ns; now_ns < end_ns; now_ns = clew_now_ns()) {
-		if (now_ns >= delivery_ns) {
-			if (!deliver(r, scribe, now_ns))
-				return;
-			clew_runtimes_attach(&r->runtimes, r->request);
-			r->observer.progress(r->observer.context, &r->progress);
-			delivery_ns = now_ns + DELIVERY_INTERVAL_NS;
-		}
-		poll(waits, CLEW_COUNT(waits),
-		     (int)CLEW_MIN((end_ns - now_ns) / 1000000 + 1, (uint64_t)DRAIN_INTERVAL_MS));
-		if (waits[0].revents && take_signal(r))
+	for (uint64_t delivery_ns = 0;;) {
+		uint64_t now_ns = clew_now_ns();
+		if (now_ns >= end_ns)
 			return;
 		r->sampler->drain(r->sampler, r->trace);
-		if (targets_have_ended(r) || has_used_up_memory(r))
+		if (r->written.has_failed || targets_have_ended(r) || has_used_up_memory(r))
+			return;
+		if (now_ns >= delivery_ns) {
+			deliver(r, now_ns);
+			delivery_ns = CLEW_MIN(now_ns + DELIVERY_INTERVAL_NS, r->piece.end_ns);
+		}
+		uint64_t left_ms = (CLEW_MIN(end_ns, delivery_ns) - now_ns) / 1000000 + 1;
+		poll(waits, CLEW_COUNT(waits), (int)CLEW_MIN(left_ms, (uint64_t)DRAIN_INTERVAL_MS));
+		if (waits[0].revents && take_signal(r))
 			return;
 	}
 }
@@ -238,14 +292,17 @@ static void sample_until_the_end(struct recorder *r, struct clew_scribe *scribe)
 static struct clew_error *write_recording(struct recorder *r)
 {
 	CLEW_TRY(clew_destination_commit(&r->destination));
-	struct clew_scribe *scribe = clew_scribe_start(r->profile, r->namer, r->destination.output);
-	sample_until_the_end(r, scribe);
+	r->scribe = clew_scribe_start(&r->draft, &r->destination);
+	sample_until_the_end(r);
 	r->sampler->stop(r->sampler);
 	r->sampler->drain(r->sampler, r->trace);
 	uint64_t end_ns = clew_now_ns();
 	clew_runtimes_collect(&r->runtimes);
-	deliver(r, scribe, end_ns);
-	return clew_scribe_finish(scribe);
+	clew_scribe_deliver(r->scribe, take_delivery(r, end_ns));
+	struct clew_error *error = clew_scribe_finish(CLEW_TAKE(r->scribe));
+	if (r->destination.pieces)
+		r->progress.pieces = clew_pieces_finish(r->destination.pieces);
+	return error;
 }
 
 struct clew_error *clew_record(const struct clew_record_request *request,
@@ -256,7 +313,7 @@ struct clew_error *clew_record(const struct clew_record_request *request,
 	if (!error) {
 		CLEW_AUTO(error) struct clew_error *failure = write_recording(&r);
 		r.progress.file_size = clew_output_size(r.destination.output);
-		r.progress.profile = r.profile;
+		r.progress.profile = r.draft.profile;
 		observer.finished(observer.context, &r.progress, failure, !clew_launch_has_ended(&r.launch));
 		release_sampling(&r);
 		while (!clew_launch_has_ended(&r.launch))

@@ -2,12 +2,13 @@
 #ifndef CLEW_RECORD_RECORDER_H
 #define CLEW_RECORD_RECORDER_H
 
+#include "record/pieces.h"
 #include "record/request.h"
 #include "record/sampler.h"
 #include "support/error.h"
 
 struct clew_record_progress {
-	const char *path;
+	const char *path; /**< Of the file, or of the pieces' folder. */
 	const struct clew_sampler *sampler;
 	double seconds;
 	struct clew_trace_counts counts;
@@ -15,6 +16,7 @@ struct clew_record_progress {
 	uint64_t start_ns;
 	/* Once the file is finished: */
 	uint64_t file_size;
+	struct clew_piece_counts pieces;
 	const struct clew_profile *profile; /**< Without its samples. */
 };
 

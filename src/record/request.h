@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "record/continuous.h"
 #include "record/events/trigger.h"
 #include "symbols/symbols.h"
 
@@ -24,6 +25,7 @@ struct clew_record_request {
 	clew_triggers triggers;
 	size_t ring_size;   /**< The least for each CPU, in bytes. */
 	const char *output; /**< NULL for a new file in the present folder. */
+	struct clew_continuous continuous;
 	unsigned frequency;
 	bool has_chosen_frequency;
 	double duration_s;  /**< 0 for no limit. */

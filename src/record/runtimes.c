@@ -121,7 +121,7 @@ void clew_runtimes_meet(void *context, const struct clew_address_space *space)
 	char folder[PATH_MAX] = "";
 	bool has_folder = readlink(link, folder, sizeof(folder) - 1) > 0;
 	CLEW_PUSH(&runtimes->processes,
-		  { runtime, space->pid, code->inner_pid, code->owner, code->root_fd,
+		  { runtime, code, space->pid, code->inner_pid, code->owner, code->root_fd,
 		    clew_copy_text(has_folder ? folder : "."), has_own_flags(space->pid, runtime),
 		    .next_try_ns = space->start_unix_seconds ? clew_now_ns() + DOTNET_START_NS : 0,
 		    .tries_left = runtime == &all_runtimes[DOTNET] ? DOTNET_TRIES : 0, .channel = -1 });
@@ -196,9 +196,38 @@ void clew_runtimes_collect(struct clew_runtimes *runtimes)
 		if (process->runtime != &all_runtimes[JVM] || !clew_process_is_running(process->pid))
 			continue;
 		bool had_map = has_perf_map(process);
-		process->was_asked_for_map = clew_jvm_write_perf_map(process->pid, process->inner_pid,
-								     process->root_fd, process->owner) &&
-					     !had_map;
+		process->was_asked_for_map |= clew_jvm_write_perf_map(process->pid, process->inner_pid,
+								      process->root_fd, process->owner) &&
+					      !had_map;
+	}
+}
+
+static void remove_asked_files(const struct clew_runtimes *runtimes,
+			       const struct clew_runtime_process *process)
+{
+	bool was_asked = (runtimes->asked & bit_of(process->runtime)) || process->was_asked_for_map;
+	if (!was_asked || process->has_own_flags)
+		return;
+	remove_files(process, P_tmpdir, "perf-", ".map");
+	remove_files(process, P_tmpdir, "perfinfo-", ".map");
+	remove_files(process, P_tmpdir, "jit-", ".dump");
+	if (process->runtime == &all_runtimes[NODE])
+		remove_files(process, process->folder, "isolate-0x*-", "-v8.log");
+}
+
+void clew_runtimes_forget(void *context, const struct clew_generated *code)
+{
+	struct clew_runtimes *runtimes = context;
+	CLEW_EACH(process, &runtimes->processes) {
+		if (process->code != code)
+			continue;
+		// After exec, or once the pid is used again, the files are another's.
+		if (!clew_process_is_running(process->pid))
+			remove_asked_files(runtimes, process);
+		clew_fd_cleanup(&process->channel);
+		free(process->folder);
+		*process = runtimes->processes.items[--runtimes->processes.count];
+		return;
 	}
 }
 
@@ -210,14 +239,7 @@ void clew_runtimes_cleanup(struct clew_runtimes *runtimes)
 		if (process->was_asked_for_map && process->runtime == &all_runtimes[DOTNET])
 			process->channel = switch_dotnet_names(process, false);
 		clew_dotnet_await(&process->channel, deadline_ns);
-		bool was_asked = (runtimes->asked & bit_of(process->runtime)) || process->was_asked_for_map;
-		if (was_asked && !process->has_own_flags) {
-			remove_files(process, P_tmpdir, "perf-", ".map");
-			remove_files(process, P_tmpdir, "perfinfo-", ".map");
-			remove_files(process, P_tmpdir, "jit-", ".dump");
-			if (process->runtime == &all_runtimes[NODE])
-				remove_files(process, process->folder, "isolate-0x*-", "-v8.log");
-		}
+		remove_asked_files(runtimes, process);
 		free(process->folder);
 	}
 	CLEW_RELEASE(&runtimes->processes);

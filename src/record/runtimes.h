@@ -7,6 +7,7 @@
 
 struct clew_runtime_process {
 	const struct clew_runtime *runtime;
+	const struct clew_generated *code;
 	uint32_t pid, inner_pid;
 	uid_t owner;
 	int root_fd;	    /**< Stays the trace's. */
@@ -31,6 +32,9 @@ void clew_runtimes_ask(struct clew_runtimes *runtimes);
 
 /** The store's meet_generator, with the runtimes as context. */
 void clew_runtimes_meet(void *runtimes, const struct clew_address_space *space);
+
+/** The store's forget_generator. */
+void clew_runtimes_forget(void *runtimes, const struct clew_generated *code);
 
 /** Asks the .NET processes met so far to name their code, and does not wait. Call it every so often. */
 void clew_runtimes_attach(struct clew_runtimes *runtimes, const struct clew_record_request *request);

@@ -1,5 +1,6 @@
 #include "record/sudo.h"
 
+#include <errno.h>
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -24,4 +25,13 @@ bool clew_become_user(struct clew_user user)
 	}
 	return (account ? initgroups(account->pw_name, user.gid) : setgroups(1, &user.gid)) == 0 &&
 	       setgid(user.gid) == 0 && setuid(user.uid) == 0;
+}
+
+struct clew_error *clew_give_to_sudo_user(int fd, const char *path)
+{
+	struct clew_user user;
+	// Some file systems have no owners.
+	if (clew_find_sudo_user(&user) && fchown(fd, user.uid, user.gid) && errno != EPERM)
+		return clew_error_os(errno, "giving %s to the user who called sudo", path);
+	return NULL;
 }

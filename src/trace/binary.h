@@ -23,8 +23,6 @@ struct clew_binary {
 		*arch; /**< NULL if the file could not be read. Addresses are then file offsets. */
 	struct clew_symbols *symbols;
 
-	uint32_t module; /**< The naming thread's own: its id in the profile. */
-
 	struct clew_table notes;
 	struct clew_cfi_table eh_frame, debug_frame;
 	struct clew_ehabi_table ehabi;

@@ -23,15 +23,24 @@ struct root {
 	int fd;
 };
 
+/** A binary or generated code, with what it needs. */
+struct holding {
+	struct clew_binary *binary;
+	struct clew_generated *generated;
+	uint32_t identity;
+	struct clew_bytes mapped_file;
+	int root_fd;
+	uint64_t era; /**< The last in which it was in use. */
+};
+
 struct clew_binary_store {
 	struct clew_store_options options;
 	struct clew_strings identities;
-	CLEW_VECTOR(struct clew_binary *) by_identity;
-	CLEW_VECTOR(struct clew_binary *) binaries;
-	CLEW_VECTOR(struct clew_generated *) generated;
-	CLEW_VECTOR(struct clew_bytes) mapped_files;
+	clew_u32_vector by_identity; /**< The index of the latest holding, plus 1. */
+	CLEW_VECTOR(struct holding) holdings;
 	CLEW_VECTOR(struct root) roots;
 	struct clew_arena vdso_copies;
+	uint64_t era;
 };
 
 /** A process's root folder, or the usual one if it cannot be asked. */
@@ -65,25 +74,28 @@ struct clew_binary_store *clew_binary_store_create(struct clew_store_options opt
 	return store;
 }
 
+static void release(struct holding *holding)
+{
+	if (holding->binary)
+		clew_binary_destroy(holding->binary);
+	if (holding->generated) {
+		clew_jit_destroy(holding->generated->jit);
+		clew_table_cleanup(&holding->generated->notes);
+		free(holding->generated);
+	}
+	clew_unmap_file(holding->mapped_file);
+}
+
 void clew_binary_store_destroy(struct clew_binary_store *store)
 {
-	CLEW_EACH(binary, &store->binaries)
-		clew_binary_destroy(*binary);
-	CLEW_EACH(generated, &store->generated) {
-		clew_jit_destroy((*generated)->jit);
-		clew_table_cleanup(&(*generated)->notes);
-		free(*generated);
-	}
-	CLEW_EACH(file, &store->mapped_files)
-		clew_unmap_file(*file);
+	CLEW_EACH(holding, &store->holdings)
+		release(holding);
 	CLEW_EACH(root, &store->roots)
 		clew_fd_cleanup(&root->fd);
 	clew_strings_cleanup(&store->identities);
 	clew_arena_cleanup(&store->vdso_copies);
 	CLEW_RELEASE(&store->by_identity);
-	CLEW_RELEASE(&store->binaries);
-	CLEW_RELEASE(&store->generated);
-	CLEW_RELEASE(&store->mapped_files);
+	CLEW_RELEASE(&store->holdings);
 	CLEW_RELEASE(&store->roots);
 	free(store);
 }
@@ -130,13 +142,6 @@ static struct clew_bytes map_if_same(int opened, const struct clew_mapping *mapp
 	return image;
 }
 
-static struct clew_bytes keep(struct clew_binary_store *store, struct clew_bytes image)
-{
-	if (image.size)
-		CLEW_PUSH(&store->mapped_files, image);
-	return image;
-}
-
 static struct clew_bytes find_file(struct clew_binary_store *store, const struct clew_mapping *mapping,
 				   const char *path, int root_fd)
 {
@@ -155,7 +160,7 @@ static struct clew_bytes find_file(struct clew_binary_store *store, const struct
 			image = map_if_same(clew_open_inside(CLEW_OWN_ROOT, links[i]), mapping, is_live);
 		free(links[i]);
 	}
-	return keep(store, image);
+	return image;
 }
 
 static bool has_own_word_size(const struct clew_mapping *mapping)
@@ -197,27 +202,48 @@ static uint32_t identify(struct clew_binary_store *store, const struct clew_mapp
 	return clew_strings_add(&store->identities, identity.items, identity.count);
 }
 
+/** @param holding Gets the file, if one had to be mapped. */
+static struct clew_bytes find_image(struct clew_binary_store *store, const struct clew_mapping *mapping,
+				    const char *path, struct holding *holding)
+{
+	struct clew_bytes image = mapping->image;
+	if (!image.size && strcmp(path, vdso_path) == 0)
+		image = find_vdso(store, mapping);
+	else if (!image.size)
+		image = holding->mapped_file = find_file(store, mapping, path, holding->root_fd);
+	if (!image.size && mapping->spare_path)
+		image = holding->mapped_file =
+			map_if_same(clew_open_inside(CLEW_OWN_ROOT, mapping->spare_path), mapping, false);
+	return image;
+}
+
+static void hold(struct clew_binary_store *store, struct holding holding)
+{
+	CLEW_PUSH(&store->holdings, holding);
+	if (holding.binary)
+		*CLEW_AT(&store->by_identity, holding.identity) = (uint32_t)store->holdings.count;
+}
+
 struct clew_binary *clew_binary_store_get(struct clew_binary_store *store, const struct clew_mapping *mapping)
 {
 	CLEW_AUTO(free) char *path = clew_cut_deleted_mark(clew_copy_text(mapping->path));
-	struct clew_binary **known = CLEW_AT(&store->by_identity, identify(store, mapping, path));
+	struct holding added = { .identity = identify(store, mapping, path), .era = store->era };
+	uint32_t position = *CLEW_AT(&store->by_identity, added.identity);
+	struct holding *known = position ? &store->holdings.items[position - 1] : NULL;
+	if (known)
+		known->era = store->era;
 	// A file that one process took with it may still be reached through the next.
-	if (*known && ((*known)->elf.file.size || !store->options.is_live))
-		return *known;
+	if (known && (known->binary->elf.file.size || !store->options.is_live))
+		return known->binary;
 
-	int root_fd = root_of(store, mapping->pid);
-	struct clew_bytes image = mapping->image;
-	if (!image.size)
-		image = strcmp(path, vdso_path) == 0 ? find_vdso(store, mapping)
-						     : find_file(store, mapping, path, root_fd);
-	if (!image.size && mapping->spare_path)
-		image = keep(store, map_if_same(clew_open_inside(CLEW_OWN_ROOT, mapping->spare_path), mapping,
-						false));
-	if (*known && !image.size)
-		return *known;
-	*known = clew_binary_create(path, image, mapping->build_id, root_fd, &store->options.search);
-	CLEW_PUSH(&store->binaries, *known);
-	return *known;
+	added.root_fd = root_of(store, mapping->pid);
+	struct clew_bytes image = find_image(store, mapping, path, &added);
+	if (known && !image.size)
+		return known->binary;
+	added.binary =
+		clew_binary_create(path, image, mapping->build_id, added.root_fd, &store->options.search);
+	hold(store, added);
+	return added.binary;
 }
 
 struct clew_generated *clew_binary_store_add_generated(struct clew_binary_store *store, uint32_t pid)
@@ -229,6 +255,51 @@ struct clew_generated *clew_binary_store_add_generated(struct clew_binary_store 
 	generated->owner = is_live ? clew_proc_status(pid, "Uid", store->options.usual_owner) : getuid();
 	generated->root_fd = root_of(store, pid);
 	generated->jit = clew_jit_create(generated->root_fd, generated->inner_pid, generated->owner);
-	CLEW_PUSH(&store->generated, generated);
+	hold(store,
+	     (struct holding){ .generated = generated, .root_fd = generated->root_fd, .era = store->era });
 	return generated;
+}
+
+/** An open root would keep the file systems of a container that has ended. */
+static void close_unused_roots(struct clew_binary_store *store)
+{
+	CLEW_AUTO(table) struct clew_table used = { 0 };
+	CLEW_EACH(holding, &store->holdings)
+		clew_table_set(&used, (uint32_t)holding->root_fd, true);
+	size_t kept = 0;
+	CLEW_EACH(root, &store->roots) {
+		if (root->fd == CLEW_OWN_ROOT || clew_table_get(&used, (uint32_t)root->fd))
+			store->roots.items[kept++] = *root;
+		else
+			clew_fd_cleanup(&root->fd);
+	}
+	store->roots.count = kept;
+}
+
+void clew_binary_store_renew(struct clew_binary_store *store, const struct clew_table *in_use,
+			     uint64_t oldest_era)
+{
+	struct clew_strings identities = store->identities;
+	size_t count = store->holdings.count;
+	store->identities = (struct clew_strings){ 0 };
+	store->holdings.count = store->by_identity.count = 0;
+	store->era++;
+	for (size_t i = 0; i < count; i++) {
+		struct holding holding = store->holdings.items[i];
+		if (clew_table_get(in_use,
+				   holding.binary ? (uintptr_t)holding.binary : (uintptr_t)holding.generated))
+			holding.era = store->era;
+		if (holding.era < oldest_era) {
+			if (holding.generated && store->options.forget_generator)
+				store->options.forget_generator(store->options.context, holding.generated);
+			release(&holding);
+			continue;
+		}
+		struct clew_string identity = clew_strings_get(&identities, holding.identity);
+		holding.identity = clew_strings_add(&store->identities, identity.text, identity.length);
+		clew_table_cleanup(holding.binary ? &holding.binary->notes : &holding.generated->notes);
+		hold(store, holding);
+	}
+	clew_strings_cleanup(&identities);
+	close_unused_roots(store);
 }

@@ -16,6 +16,8 @@ struct clew_store_options {
 	uid_t usual_owner; /**< Of a live process that has ended before it could be asked. */
 	/** Told of each process when it first maps generated code. May be NULL. */
 	void (*meet_generator)(void *context, const struct clew_address_space *space);
+	/** Told before the generated code of a process that has ended is destroyed. May be NULL. */
+	void (*forget_generator)(void *context, const struct clew_generated *generated);
 	void *context;
 };
 
@@ -32,5 +34,13 @@ bool clew_mapping_is_anonymous(const struct clew_mapping *mapping);
 struct clew_binary *clew_binary_store_get(struct clew_binary_store *store,
 					  const struct clew_mapping *mapping);
 struct clew_generated *clew_binary_store_add_generated(struct clew_binary_store *store, uint32_t pid);
+
+/**
+ * Begins the next era, of which the first is 0. It empties all tables of notes, and destroys what has not
+ * been in use since before @p oldest_era.
+ * @param in_use Has the address of each binary and generated code that is still needed as a key.
+ */
+void clew_binary_store_renew(struct clew_binary_store *store, const struct clew_table *in_use,
+			     uint64_t oldest_era);
 
 #endif

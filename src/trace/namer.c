@@ -43,6 +43,7 @@ struct clew_namer {
 	CLEW_VECTOR(struct nameless) nameless;
 	CLEW_VECTOR(struct label) labels;
 	clew_u32_vector frames, processes, threads, sample_frames;
+	struct clew_table modules; /**< By their binaries' addresses. */
 	struct lane lanes[LANES];
 };
 
@@ -90,6 +91,7 @@ void clew_namer_destroy(struct clew_namer *namer)
 	CLEW_RELEASE(&namer->processes);
 	CLEW_RELEASE(&namer->threads);
 	CLEW_RELEASE(&namer->sample_frames);
+	clew_table_cleanup(&namer->modules);
 	free(namer);
 }
 
@@ -101,10 +103,8 @@ void clew_namer_forget_stacks(struct clew_namer *namer)
 	}
 }
 
-static uint32_t module_of(struct clew_profile *profile, struct clew_binary *binary)
+static uint32_t add_module(struct clew_profile *profile, const struct clew_binary *binary)
 {
-	if (binary->module)
-		return binary->module;
 	struct clew_module module = {
 		.path = clew_profile_string(profile, binary->path),
 		.build_id = clew_profile_string(profile, binary->build_id),
@@ -126,7 +126,16 @@ static uint32_t module_of(struct clew_profile *profile, struct clew_binary *bina
 		clew_profile_warn(profile,
 				  "%s could not be read, or had been replaced: its frames have no names",
 				  binary->path);
-	return binary->module = clew_profile_module(profile, module);
+	return clew_profile_module(profile, module);
+}
+
+static uint32_t module_of(struct clew_namer *namer, const struct clew_binary *binary)
+{
+	uint32_t module = clew_table_get(&namer->modules, (uintptr_t)binary);
+	if (!module)
+		clew_table_set(&namer->modules, (uintptr_t)binary,
+			       module = add_module(namer->profile, binary));
+	return module;
 }
 
 static bool find_in_list(void *list, uint64_t address, const char **name, const char **module)
@@ -175,7 +184,7 @@ static void name_location(struct clew_namer *namer, const struct clew_location *
 			       .generated = location->generated,
 			       .address = location->address };
 	if (location->binary)
-		clew_name_address(namer->profile, module_of(namer->profile, location->binary),
+		clew_name_address(namer->profile, module_of(namer, location->binary),
 				  location->binary->symbols, location->binary->arch ? location->address : 0,
 				  location->function_start, location->function_size, &namer->frames);
 	else

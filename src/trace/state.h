@@ -9,6 +9,8 @@ struct clew_trace {
 	struct clew_world world;
 	struct clew_tasks tasks;
 	struct clew_table kernel_notes;
+	CLEW_VECTOR(struct clew_location)
+		noted; /**< Those passed on, by note minus 1, if it follows waits. */
 	struct clew_batch batch;
 	struct clew_trace_counts counts;
 	uint64_t now_ns;

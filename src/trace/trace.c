@@ -25,6 +25,7 @@ void clew_trace_destroy(struct clew_trace *trace)
 	clew_tasks_cleanup(&trace->tasks);
 	clew_world_cleanup(&trace->world);
 	clew_table_cleanup(&trace->kernel_notes);
+	CLEW_RELEASE(&trace->noted);
 	clew_table_cleanup(&trace->labels);
 	clew_batch_cleanup(&trace->batch);
 	free(trace);
@@ -290,8 +291,11 @@ struct clew_batch clew_trace_take(struct clew_trace *trace)
 {
 	struct clew_batch batch = trace->batch;
 	trace->batch = (struct clew_batch){ 0 };
-	CLEW_EACH(location, &trace->world.locations.fresh)
+	CLEW_EACH(location, &trace->world.locations.fresh) {
 		CLEW_PUSH(&batch.locations, *location);
+		if (trace->follows_waits)
+			CLEW_PUSH(&trace->noted, *location);
+	}
 	trace->world.locations.fresh.count = 0;
 	return batch;
 }

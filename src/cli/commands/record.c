@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "cli/command.h"
+#include "cli/continuous_options.h"
 #include "cli/record_live.h"
 #include "cli/record_messages.h"
 #include "cli/record_options.h"
@@ -92,8 +93,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &arguments->chosen;
+		state->child_inputs[1] = request;
 		break;
 	case ARGP_KEY_END:
+		if (arguments->wants_perfview &&
+		    (request->continuous.every_ns || request->continuous.push.url))
+			argp_error(state, "pieces are .nettrace files; convert them with 'stackclew export'");
 		if (arguments->wants_perfview && request->output && !is_folder(request->output))
 			argp_error(
 				state,
@@ -144,7 +149,9 @@ static void die_by_signal(int number)
 
 static struct clew_error *run(int argc, char **argv, int *status)
 {
-	static const struct argp_child children[] = { { .argp = &clew_record_argp }, { 0 } };
+	static const struct argp_child children[] = { { .argp = &clew_record_argp },
+						      { .argp = &clew_continuous_argp },
+						      { 0 } };
 	static const struct argp parser = {
 		options,
 		parse_option,
@@ -165,6 +172,7 @@ static struct clew_error *run(int argc, char **argv, int *status)
 	int wait_status;
 	struct clew_error *error = clew_record(&arguments.chosen.request, observer, &wait_status);
 	clew_record_live_cleanup(&arguments.live);
+	clew_continuous_cleanup(&arguments.chosen.request.continuous);
 	clew_record_options_cleanup(&arguments.chosen);
 	if (WIFSIGNALED(wait_status))
 		die_by_signal(WTERMSIG(wait_status));
