@@ -1,14 +1,11 @@
 #include "analysis/find.h"
 
-#include <ctype.h>
-
 #include "analysis/patterns.h"
 #include "support/text.h"
+#include "support/typos.h"
 
 enum {
 	MOST_SUGGESTIONS = 5,
-	LONGEST_TYPED_NAME = 64, /**< Longer ones are pasted, not mistyped. */
-	MOST_TYPOS = 3,
 };
 
 enum verdict {
@@ -80,34 +77,11 @@ static bool is_meant(const char *name, const char *text)
 	return !*rest || *rest == '(' || strcmp(rest, ">>") == 0;
 }
 
-/** The edit distance to the name without its parameters, in any case. Anything far is MOST_TYPOS + 1. */
-static size_t count_typos(const char *name, const char *text)
-{
-	size_t length = strlen(text), name_length = strcspn(name, "(");
-	if (length > LONGEST_TYPED_NAME || name_length > length + MOST_TYPOS)
-		return MOST_TYPOS + 1;
-	size_t costs[LONGEST_TYPED_NAME + 1];
-	for (size_t j = 0; j <= length; j++)
-		costs[j] = j;
-	for (size_t i = 0; i < name_length; i++) {
-		size_t diagonal = costs[0]++;
-		for (size_t j = 0; j < length; j++) {
-			size_t replaced = diagonal + (tolower((unsigned char)name[i]) !=
-						      tolower((unsigned char)text[j]));
-			diagonal = costs[j + 1];
-			size_t skipped = CLEW_MIN(costs[j], diagonal) + 1;
-			costs[j + 1] = CLEW_MIN(replaced, skipped);
-		}
-	}
-	return costs[length];
-}
-
 static bool is_near(const char *name, const char *text)
 {
 	name = function_of(name);
 	text = function_of(text);
-	return strcasestr(name, text) ||
-	       count_typos(name, text) <= CLEW_MIN(strlen(text) / 4 + 1, MOST_TYPOS);
+	return strcasestr(name, text) || clew_count_typos(text, name, strcspn(name, "(")) != CLEW_UNLIKE;
 }
 
 /** Lists the first names that pass @p test, a line each. Returns how many it listed, and the last. */

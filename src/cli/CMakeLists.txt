@@ -1,20 +1,13 @@
-set(rooms)
-foreach(room IN ITEMS support io profile analysis symbols disasm annotate trace formats record tui web)
-  if(TARGET clew_${room})
-    list(APPEND rooms ${room})
-  endif()
-endforeach()
-clew_room(cli USES ${rooms})
+clew_room(cli USES formats record tui web)
 
 # Each commands/NAME.c defines clew_command_NAME.
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
 list(TRANSFORM commands REPLACE "^.*/(.*)\\.c$" "COMMAND(\\1)")
 list(JOIN commands "\n" commands)
 file(CONFIGURE OUTPUT commands.inc CONTENT "${commands}\n")
+set_source_files_properties(command_list.c PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(stackclew main.c)
-target_include_directories(stackclew PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(stackclew PRIVATE ${CLEW_WARNINGS})
 target_link_libraries(stackclew PRIVATE clew_cli)
 set_target_properties(stackclew PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS stackclew)

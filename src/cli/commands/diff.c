@@ -178,7 +178,7 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 	CLEW_AUTO(inputs) struct clew_inputs after = { 0 };
 	CLEW_AUTO(query_options) struct clew_query_options filters = { 0 };
 	struct options options = { .inputs = &after, .filters = &filters, .view = VIEW_UNSET };
-	argp_parse(&parser, argc, argv, 0, NULL, &options);
+	clew_parse_options(&parser, argc, argv, 0, &options);
 	CLEW_TRY(clew_inputs_protect(&after, options.output));
 
 	const char *before_path = after.paths.items[0];

@@ -125,7 +125,7 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 	CLEW_AUTO(inputs) struct clew_inputs inputs = { 0 };
 	CLEW_AUTO(query_options) struct clew_query_options filters = { 0 };
 	struct options options = { .inputs = &inputs, .filters = &filters, .view = VIEW_UNSET };
-	argp_parse(&parser, argc, argv, 0, NULL, &options);
+	clew_parse_options(&parser, argc, argv, 0, &options);
 	if (options.view == VIEW_EVENTS)
 		return list_events(&options);
 	inputs.query = &filters.query;

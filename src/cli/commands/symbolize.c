@@ -133,7 +133,7 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 {
 	CLEW_AUTO(symbol_search) struct clew_symbol_search search = { 0 };
 	struct options options = { .search = &search };
-	argp_parse(&parser, argc, argv, 0, NULL, &options);
+	clew_parse_options(&parser, argc, argv, 0, &options);
 	CLEW_TRY(clew_inputs_protect(&(struct clew_inputs){ .paths = { &options.path, .count = 1 } },
 				     options.output_path));
 	CLEW_AUTO(input) struct clew_input *input = NULL;

@@ -117,7 +117,7 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 	CLEW_AUTO(inputs) struct clew_inputs before = { 0 };
 	CLEW_AUTO(query_options) struct clew_query_options filters = { 0 };
 	struct options options = { .inputs = &inputs, .filters = &filters };
-	argp_parse(&parser, argc, argv, 0, NULL, &options);
+	clew_parse_options(&parser, argc, argv, 0, &options);
 	if (!options.is_web)
 		CLEW_TRY(clew_viewer_check_terminal());
 	CLEW_TRY(options.baseline ? clew_baseline_load(&inputs, options.baseline, &before)

@@ -1,0 +1,31 @@
+# The libraries go by the same names whether they are installed or taken through FetchContent.
+set(libraries)
+macro(clew_publish target name)
+  add_library(stackclew::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(${target} INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  list(APPEND libraries ${target})
+endmacro()
+
+clew_publish(stackclew_shared stackclew)
+clew_publish(stackclew_static stackclew-static)
+if(TARGET stackclew-unwind)
+  clew_publish(stackclew-unwind unwind)
+  clew_publish(stackclew-unwind-static unwind-static)
+  # A program that only throws names nothing of the runtime, so a linker would leave it out.
+  target_link_options(stackclew-unwind INTERFACE LINKER:--no-as-needed)
+  target_link_options(stackclew-unwind-static INTERFACE LINKER:--undefined=_Unwind_RaiseException)
+  # Other packages own <libunwind.h>, so ours has a folder that only the runtime's users search.
+  set(own_headers ${CMAKE_INSTALL_INCLUDEDIR}/stackclew-unwind)
+  foreach(target IN ITEMS stackclew-unwind stackclew-unwind-static)
+    target_include_directories(${target} INTERFACE $<INSTALL_INTERFACE:${own_headers}>)
+  endforeach()
+endif()
+
+if(CLEW_INSTALL)
+  include(libraries.cmake)
+  if(CLEW_TOOLS)
+    include(tools.cmake)
+    include(deb.cmake)
+  endif()
+endif()

@@ -1,0 +1,12 @@
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The stackclew project" CACHE STRING "The package's maintainer")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Records whole call stacks without frame pointers, and shows them in a pipe,\na terminal or one HTML file.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libc6-dbg)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS libdebuginfod1)
+include(CPack)
