@@ -180,6 +180,8 @@ static void end_sample(void *context, struct clew_tracee *tracee)
 	struct clew_member *member = (struct clew_member *)tracee;
 	if (!tracee->has_stopped)
 		take_stackless_sample(member, self->trace);
+	if (tracee->is_privileged)
+		member->household->kind = CLEW_PROGRAM_PRIVILEGED; // Or its next start might be caught too.
 	if (tracee->lost_privileges)
 		clew_trace_warn(
 			self->trace,

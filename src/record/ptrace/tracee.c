@@ -140,6 +140,7 @@ static void restore_privileges(struct clew_tracee *tracee)
 	if (stat(link, &file) == 0 && !(file.st_mode & (S_ISUID | S_ISGID)) &&
 	    getxattr(link, "security.capability", NULL, 0) <= 0)
 		return;
+	tracee->is_privileged = true;
 	char path[PATH_MAX] = "";
 	tracee->lost_privileges = readlink(link, path, sizeof(path) - 1) <= 0 || access(path, F_OK) ||
 				  ptrace(PTRACE_SYSCALL, tracee->pid, NULL, NULL) ||
