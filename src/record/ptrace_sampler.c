@@ -29,6 +29,7 @@ struct ptrace_sampler {
 	struct clew_hold hold;
 	struct clew_remote_memory remote;
 	uint64_t period_ns, last_look_ns, last_cost_ns, next_look_ns;
+	unsigned pause_for_each_cost;
 	double earlier_children_ms;
 };
 
@@ -209,7 +210,7 @@ static void schedule_look(struct ptrace_sampler *self, uint64_t cost_ns)
 {
 	// One slow look says little: it may have met a page fault, or a busy hypervisor.
 	uint64_t pause_ns =
-		CLEW_MAX(self->period_ns, CLEW_MIN(cost_ns, self->last_cost_ns) * PAUSE_FOR_EACH_COST);
+		CLEW_MAX(self->period_ns, CLEW_MIN(cost_ns, self->last_cost_ns) * self->pause_for_each_cost);
 	self->last_cost_ns = cost_ns;
 	self->next_look_ns = self->last_look_ns + pause_ns * 3 / 4 + (uint64_t)random() % (pause_ns / 2);
 	struct timespec at = { (time_t)(self->next_look_ns / NS_PER_SECOND),
@@ -329,6 +330,7 @@ struct clew_error *clew_ptrace_sampler_start(const struct clew_record_request *r
 		.hold = { take_sample, end_sample, self },
 		.family.command = child,
 		.period_ns = NS_PER_SECOND / frequency,
+		.pause_for_each_cost = request->has_chosen_frequency ? 0 : PAUSE_FOR_EACH_COST,
 		.earlier_children_ms = ended_children_ms(),
 	};
 	CLEW_PUSH(&self->sampler.metrics, clew_cpu_metric(frequency));

@@ -13,7 +13,7 @@ from harness import STACKCLEW, run, stackclew
 from ptrace.sampling import FLAGS, PROGRAMS, build_programs, stacks, time_in
 
 NOBODY = 65534
-OFTEN = ("-F", 5000)
+OFTEN = ("-F", 2000)
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 
 
