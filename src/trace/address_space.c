@@ -141,16 +141,8 @@ static void map_if_missing(void *context, const struct clew_mapping *mapping)
 		clew_address_space_map(context, mapping);
 }
 
-static void map_file_if_missing(void *context, const struct clew_mapping *mapping)
-{
-	if (!clew_mapping_is_anonymous(mapping))
-		map_if_missing(context, mapping);
-}
-
 void clew_address_space_refresh(struct clew_address_space *space)
 {
-	// As in the process's own past, a runtime is there before the code that it generates.
-	clew_each_mapping(space->pid, map_file_if_missing, space);
 	clew_each_mapping(space->pid, map_if_missing, space);
 }
 

@@ -1,4 +1,4 @@
-"""Real JIT runtimes, launched with no flags of their own. `make test-jit` brings the ones that Debian lacks."""
+"""Real JIT runtimes, launched with no flags of their own. `make test-jit` brings those that Debian lacks."""
 
 import json
 import os

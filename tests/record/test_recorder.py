@@ -30,7 +30,7 @@ from record.recording import (
 
 
 def is_finished(recording):
-    return "cut short" not in stackclew("report", recording).stderr
+    return "is truncated" not in stackclew("report", recording).stderr
 
 
 def own_cgroups(pid):
