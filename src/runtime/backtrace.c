@@ -1,8 +1,8 @@
 #include "runtime/backtrace.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <sys/auxv.h>
+#include <ucontext.h>
 
 #include "runtime/finder.h"
 #include "runtime/kernel.h"
@@ -10,7 +10,7 @@
 #include "stackclew/backtrace.h"
 
 enum {
-	LONGEST_ENTRY_CODE = 128,
+	LONGEST_ENTRY_CODE = 80,
 	LONGEST_CALL = 7,
 };
 
@@ -42,11 +42,32 @@ void clew_tracer_start(struct clew_tracer *tracer, struct clew_cursor *cursor)
 		clew_stack_switch(&tracer->stack, cursor->r[CLEW_SP]);
 }
 
-/* ARM's tables cannot say that a function has no caller, and musl has no tables at all. */
-static bool is_entry_code(uintptr_t address)
+#ifdef CLEW_LIBC_GLIBC
+/** The return address that makecontext plants has no name, so this has it planted once more. */
+static CLEW_NOINLINE uintptr_t coroutine_return(void)
 {
-	return address - clew_code_address(getauxval(AT_ENTRY)) < LONGEST_ENTRY_CODE ||
-	       address - clew_code_address((uintptr_t)clone) < LONGEST_ENTRY_CODE;
+	static atomic_uintptr_t planted;
+	if (planted)
+		return planted;
+	uintptr_t stack[2 * CLEW_WORD];
+	ucontext_t context = { .uc_stack = { .ss_sp = stack, .ss_size = sizeof(stack) } };
+	makecontext(&context, NULL, 0);
+	struct clew_cursor cursor;
+	clew_cursor_from_signal(&context, &cursor);
+	return planted = CLEW_LINK == CLEW_PC ? clew_peek(cursor.r[CLEW_SP]) : cursor.r[CLEW_LINK];
+}
+#else
+static uintptr_t coroutine_return(void)
+{
+	return 0; // There is no makecontext.
+}
+#endif
+
+/** Where threads and coroutines start, which ARM's tables cannot say and a static program's leave out. */
+static bool is_entry_code(uintptr_t pc)
+{
+	return pc - clew_code_address(getauxval(AT_ENTRY)) < LONGEST_ENTRY_CODE ||
+	       pc - clew_code_address((uintptr_t)clone) < LONGEST_ENTRY_CODE || pc == coroutine_return();
 }
 
 static bool follows_call(uintptr_t pc)
@@ -93,8 +114,8 @@ bool clew_tracer_step(struct clew_tracer *tracer)
 	if (outcome == CLEW_UNMAPPED)
 		return step_out_of_wild_call(tracer) || end_with(tracer, CLEW_VERDICT_UNKNOWN_CODE);
 	if (outcome == CLEW_NOT_COVERED)
-		return end_with(tracer,
-				is_entry_code(address) ? CLEW_VERDICT_ROOT : CLEW_VERDICT_NO_UNWIND_INFO);
+		return end_with(tracer, is_entry_code(cursor->r[CLEW_PC]) ? CLEW_VERDICT_ROOT
+									  : CLEW_VERDICT_NO_UNWIND_INFO);
 	if (outcome == CLEW_OK && clew_plan_is_root(&plan))
 		return end_with(tracer, CLEW_VERDICT_ROOT);
 	if (outcome == CLEW_OK)

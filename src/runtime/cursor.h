@@ -8,6 +8,9 @@
 #define CLEW_EXPORT __attribute__((visibility("default")))
 #define CLEW_INTERNAL __attribute__((visibility("hidden")))
 
+/** Puts a variable that a first throw uses in the page that the loader has written already. */
+#define CLEW_EARLY __attribute__((section(".data")))
+
 /* CLEW_KEPT_SLOTS are what a function keeps for its caller, but for the stack and frame pointers. */
 #if defined(__x86_64__)
 #define CLEW_NATIVE clew_arch_x86_64

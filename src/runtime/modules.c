@@ -29,7 +29,14 @@ enum {
 	CAPACITY = 768
 };
 
+/** The last listing that is whole in the table. */
+struct listed {
+	_Alignas(8) uint32_t changes;
+	uint32_t count;
+};
+
 static struct {
+	_Atomic struct listed listed;
 	atomic_size_t count;
 	atomic_size_t permanent_end; /**< No permanent module stands at or after this place. */
 	struct place {
@@ -40,7 +47,8 @@ static struct {
 
 static uint32_t stamp_of(const struct clew_loaded *module)
 {
-	return (uint32_t)clew_stamp_bytes(0, module->segments, module->segment_count * sizeof(clew_segment));
+	size_t size = module->segment_count * sizeof(clew_segment);
+	return size ? (uint32_t)clew_stamp_bytes(0, module->segments, size) : 0;
 }
 
 static struct clew_loaded measure(uintptr_t bias, const char *path, const clew_segment *segments,
@@ -56,7 +64,6 @@ static struct clew_loaded measure(uintptr_t bias, const char *path, const clew_s
 			module.start = bias + segment->p_vaddr;
 		module.end = bias + segment->p_vaddr + segment->p_memsz;
 	}
-	module.stamp = count ? stamp_of(&module) : 0;
 	return module;
 }
 
@@ -69,6 +76,7 @@ bool clew_loaded_from_header(uintptr_t header, const char *path, struct clew_loa
 	const clew_segment *segments = (const clew_segment *)(header + elf->e_phoff);
 	uintptr_t linked_at = clew_page_of(measure(0, path, segments, elf->e_phnum).start);
 	*ret = measure(header - linked_at, path, segments, elf->e_phnum);
+	ret->stamp = stamp_of(ret);
 	return true;
 }
 
@@ -111,22 +119,25 @@ static void raise_to(atomic_size_t *bound, size_t value)
 		;
 }
 
-/* An entry that has not changed is left alone, so that a handler never finds it half written. */
-static void put(size_t index, const struct clew_loaded *module)
+/** Returns false if it meets another writer. What has not changed is left alone, for handlers to read. */
+static bool put(size_t index, const struct clew_loaded *module)
 {
 	if (index >= CAPACITY)
-		return;
+		return true;
 	struct place *place = &table.places[index];
 	bool is_same = place->module.start == module->start && place->module.stamp == module->stamp &&
 		       place->module.path == module->path &&
 		       place->module.is_permanent >= module->is_permanent;
-	if (!is_same && clew_sequence_begin_write(&place->sequence)) {
+	if (!is_same) {
+		if (!clew_sequence_begin_write(&place->sequence))
+			return false;
 		place->module = *module;
 		clew_sequence_end_write(&place->sequence);
 	}
 	raise_to(&table.count, index + 1);
 	if (module->is_permanent)
 		raise_to(&table.permanent_end, index + 1);
+	return true;
 }
 
 void clew_modules_add(const struct clew_loaded *module)
@@ -165,33 +176,64 @@ bool clew_modules_find(uintptr_t address, struct clew_loaded *ret)
 }
 
 struct listing {
-	uintptr_t wanted; /**< The listing stops at the module that holds this, unless it is 0. */
+	uintptr_t wanted; /**< Or 0, to bring the whole table up to date. */
+	uint32_t changes; /**< The loader's count of loads and unloads, or 0 if it keeps none. */
 	size_t index;
-	struct clew_loaded module;
+	bool is_found;
+	bool has_gaps; /**< Another writer held a place. */
+	struct clew_loaded *found;
 };
 
-static int note_module(struct dl_phdr_info *info, size_t size CLEW_UNUSED, void *argument)
+/** If nothing has changed since the last whole listing, the table has the answer. */
+static bool look_up_unchanged(struct listing *listing)
+{
+	struct listed last = table.listed;
+	for (size_t i = 0; last.changes == listing->changes && i < last.count; i++) {
+		if (read_if_holds(&table.places[i], listing->wanted, listing->found))
+			return true;
+	}
+	return false;
+}
+
+static int note_module(struct dl_phdr_info *info, size_t size, void *argument)
 {
 	struct listing *listing = argument;
-	struct clew_loaded *module = &listing->module;
-	*module = measure(info->dlpi_addr, info->dlpi_name, info->dlpi_phdr, info->dlpi_phnum);
-	module->is_permanent = !clew_libc_unloads || clew_loaded_holds(module, (uintptr_t)&table);
-	put(listing->index++, module);
-	return listing->wanted && clew_loaded_holds(module, listing->wanted);
+	if (!listing->index && size >= offsetof(struct dl_phdr_info, dlpi_subs) + sizeof(info->dlpi_subs)) {
+		listing->changes = (uint32_t)(info->dlpi_adds + info->dlpi_subs);
+		if (listing->wanted && look_up_unchanged(listing))
+			return true;
+	}
+	struct clew_loaded module =
+		measure(info->dlpi_addr, info->dlpi_name, info->dlpi_phdr, info->dlpi_phnum);
+	bool is_wanted = listing->wanted && clew_loaded_holds(&module, listing->wanted);
+	bool notes_all = !listing->wanted || listing->changes;
+	if (is_wanted || notes_all) {
+		module.stamp = stamp_of(&module);
+		module.is_permanent = !clew_libc_unloads || clew_loaded_holds(&module, (uintptr_t)&table);
+		listing->has_gaps |= !put(listing->index, &module);
+	}
+	listing->index++;
+	if (is_wanted) {
+		*listing->found = module;
+		listing->is_found = true;
+	}
+	return is_wanted && !notes_all;
 }
 
 bool clew_modules_meet(uintptr_t address, struct clew_loaded *ret)
 {
-	struct listing listing = { .wanted = address };
-	bool is_found = HAS_LIST && dl_iterate_phdr(note_module, &listing);
-	*ret = listing.module;
-	return is_found;
+	struct listing listing = { .wanted = address, .found = ret };
+	if (!HAS_LIST || dl_iterate_phdr(note_module, &listing))
+		return HAS_LIST;
+	if (listing.changes && !listing.has_gaps)
+		table.listed =
+			(struct listed){ listing.changes, (uint32_t)CLEW_MIN(listing.index, CAPACITY) };
+	return listing.is_found;
 }
 
 CLEW_EXPORT void clew_refresh_modules(void)
 {
-	struct clew_loaded last;
-	clew_modules_meet(0, &last);
+	clew_modules_meet(0, NULL);
 }
 
 bool clew_modules_find_image(uintptr_t address, bool may_lock, struct clew_image *ret)

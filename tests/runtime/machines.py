@@ -5,10 +5,17 @@ import platform
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BUILD, ROOT, run
+import pytest
+from harness import BUILD, ROOT, SANITIZED, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 TRIPLES = {"x86_64": "x86_64-linux-gnu", "aarch64": "aarch64-linux-gnu", "arm": "arm-linux-gnueabihf"}
+
+
+unsanitized = pytest.mark.skipif(
+    SANITIZED,
+    reason="the runtime needs libc alone and is never sanitized, so this would repeat the plain run",
+)
 
 
 @functools.cache
@@ -74,9 +81,18 @@ class Machine:
         settings = [word for setting in preloaded for word in ("-E", setting)]
         return run(f"qemu-{self.arch}", *processor, "-L", f"/usr/{self.triple}", *settings, *argv, **options)
 
+    def run_cases(self, *command, without=(), **options):
+        """Runs each case of a program made with check.h, in a process of its own."""
+        cases = self.run(*command, **options).stdout.split()
+        assert cases
+        for case in cases:
+            if case not in without:
+                assert self.run(*command, case, **options).stdout == "ok\n", case
+
 
 X86_64, AARCH64, ARM = map(Machine, TRIPLES)
 GLIBC = [X86_64, AARCH64, ARM]
 NATIVE = Machine(platform.machine())
 MUSL = Machine(platform.machine(), "musl")
 BIONIC = Machine("arm", "bionic-stand-in")
+LOCKING = Machine(platform.machine(), "locking")

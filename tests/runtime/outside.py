@@ -52,7 +52,7 @@ def gcc_tests(folder, machine):
             for word in directive_words(text, name, machine)
         ]
         flags += [source.parent / name for name in directive_words(text, "dg-additional-sources", machine)]
-        compiler, standards = ("gcc", ["gnu11"]) if source.suffix == ".c" else ("g++", ["gnu++17", "gnu++98"])
+        compiler, standards = ("gcc", ["gnu11"]) if source.suffix == ".c" else ("g++", ["gnu++98", "gnu++17"])
         commands = [
             [machine.tool(compiler), f"-std={name}", "-O2", "-w", source, *flags] for name in standards
         ]
@@ -63,8 +63,9 @@ def llvm_tests(folder, machine):
     clang = ["clang++", f"--target={machine.triple}", "-w", "-funwind-tables"]
     for source in sorted(folder.glob("llvm/libcxxabi/test/*.pass.cpp")):
         if source.name.startswith(tuple(CXXABI_TESTS)):
-            includes = [f"-I{folder}/llvm/libcxx/test/support"]
-            commands = [[*clang, f"-std={name}", *includes, source] for name in ("c++14", "c++17")]
+            includes = [f"-I{folder}/llvm/libcxx/test/support", f"-idirafter{folder}/llvm/libcxxabi/include"]
+            compilers = [*clang, "-std=c++14"], [*clang, "-std=c++17"], [machine.tool("g++"), "-w"]
+            commands = [[*compiler, *includes, source] for compiler in compilers]
             yield Test("libc++abi", source, commands)
     for source in sorted(folder.glob("llvm/libunwind/test/*.pass.cpp")):
         name = source.name.partition(".")[0]
@@ -72,7 +73,9 @@ def llvm_tests(folder, machine):
             continue
         needs_unw = "libunwind.h" in source.read_text()
         flags = [f"-I{ROOT}/include", *machine.linked] if needs_unw else []
-        yield Test("libunwind", source, [[*clang, "-rdynamic", source, *flags]], needs_unw)
+        compilers = clang, [machine.tool("g++"), "-w", "-funwind-tables"]
+        commands = [[*compiler, "-rdynamic", source, *flags] for compiler in compilers]
+        yield Test("libunwind", source, commands, needs_unw)
 
 
 def is_built(test, program):

@@ -18,7 +18,7 @@ extern CLEW_EXPORT const char linked_routine[] __asm__(ROUTINE) __attribute__((w
 extern CLEW_EXPORT const char linked_companion[] __asm__(COMPANION) __attribute__((weak));
 
 /* The last answers. A plain routine that can be unloaded is remembered together with its module's shape. */
-static atomic_uintptr_t last_plain, last_unloadable, last_other;
+static CLEW_EARLY atomic_uintptr_t last_plain, last_unloadable, last_other;
 
 /** The usual case, and the only one that a static program has. */
 static bool is_linked(uintptr_t routine, const struct clew_loaded *module)

@@ -1,7 +1,7 @@
 /* The two phases of an exception, forced unwinding and _Unwind_Backtrace. */
 #include <stdlib.h>
 
-#include "runtime/dwarf/abi.h"
+#include "runtime/dwarf/answers.h"
 #include "runtime/step.h"
 
 /** As libgcc has it, which may finish what was started here. */
@@ -26,9 +26,42 @@ _Noreturn CLEW_INLINE void land(struct clew_cursor *cursor, const struct clew_pl
 	clew_cursor_install(cursor);
 }
 
+/** Enters the plan's landing pad as its personality routine would. */
+_Noreturn CLEW_INLINE void land_with(struct _Unwind_Exception *exception, int selector,
+				     struct clew_cursor *cursor, const struct clew_plan *plan)
+{
+	cursor->r[CLEW_EXCEPTION_SLOT] = (uintptr_t)exception;
+	cursor->r[CLEW_SELECTOR_SLOT] = (uintptr_t)selector;
+	land(cursor, plan, plan->landing_pad);
+}
+
 static bool is_end_of_stack(enum clew_outcome outcome)
 {
 	return outcome == CLEW_NOT_COVERED || outcome == CLEW_UNMAPPED;
+}
+
+/** Phase 1 in one frame that has a duty. */
+CLEW_INLINE enum clew_reason search_frame(struct _Unwind_Exception *exception,
+					  struct _Unwind_Context *context, const struct clew_plan *plan)
+{
+	if (plan->stride.duty == CLEW_DUTY_CLEANUP)
+		return _URC_CONTINUE_UNWIND;
+	struct clew_question question;
+	struct clew_answer answer;
+	bool can_remember = plan->stride.lifetime == CLEW_LIFETIME_PERMANENT &&
+			    clew_question_of(exception, &context->cursor, &question);
+	bool is_known = can_remember && clew_answer_find(&question, &answer);
+	if (CLEW_LIKELY(is_known && answer.reason != _URC_NO_REASON)) {
+		if (answer.reason == _URC_HANDLER_FOUND)
+			clew_answer_repeat(&question, &answer, plan, exception);
+		return answer.reason;
+	}
+	enum clew_reason reason = ask(exception, _UA_SEARCH_PHASE, context, plan);
+	if (reason != _URC_HANDLER_FOUND && reason != _URC_CONTINUE_UNWIND)
+		return _URC_FATAL_PHASE1_ERROR;
+	if (can_remember && !is_known)
+		clew_answer_learn(&question, plan, exception, reason);
+	return reason;
 }
 
 /** Phase 1, from the caller of the frame at @p cursor on. Gives the identity of the handler's frame. */
@@ -45,9 +78,9 @@ static enum clew_reason search_callers(struct _Unwind_Exception *exception, cons
 		if (outcome != CLEW_OK)
 			return is_end_of_stack(outcome) ? _URC_END_OF_STACK : _URC_FATAL_PHASE1_ERROR;
 		*ret = frame_identity(&context.cursor);
-		enum clew_reason reason = ask(exception, _UA_SEARCH_PHASE, &context, &plan);
+		enum clew_reason reason = search_frame(exception, &context, &plan);
 		if (reason != _URC_CONTINUE_UNWIND)
-			return reason == _URC_HANDLER_FOUND ? reason : _URC_FATAL_PHASE1_ERROR;
+			return reason;
 	}
 }
 
@@ -57,11 +90,13 @@ CLEW_INLINE bool clean_frame(struct _Unwind_Exception *exception, struct _Unwind
 {
 	struct clew_cursor *cursor = &context->cursor;
 	bool is_handler = frame_identity(cursor) == exception->private_2;
-	if (plan->stride.duty == CLEW_DUTY_CLEANUP && !is_handler) {
-		cursor->r[CLEW_EXCEPTION_SLOT] = (uintptr_t)exception;
-		cursor->r[CLEW_SELECTOR_SLOT] = 0;
-		land(cursor, plan, plan->landing_pad);
-	}
+	if (plan->stride.duty == CLEW_DUTY_CLEANUP && !is_handler)
+		land_with(exception, 0, cursor, plan);
+	struct clew_question question;
+	struct clew_answer answer;
+	if (is_handler && clew_question_of(exception, cursor, &question) &&
+	    clew_answer_find(&question, &answer) && answer.reason == _URC_HANDLER_FOUND)
+		land_with(exception, answer.selector, cursor, plan);
 	enum clew_reason reason =
 		ask(exception, _UA_CLEANUP_PHASE | (is_handler ? _UA_HANDLER_FRAME : 0), context, plan);
 	if (reason == _URC_INSTALL_CONTEXT)
@@ -91,13 +126,9 @@ enum clew_reason clew_enter_raise(struct _Unwind_Exception *exception, struct _U
 		return is_end_of_stack(outcome) ? _URC_END_OF_STACK : _URC_FATAL_PHASE1_ERROR;
 
 	uintptr_t handler = frame_identity(&context->cursor);
-	enum clew_reason reason = plan.stride.duty == CLEW_DUTY_ASK
-					  ? ask(exception, _UA_SEARCH_PHASE, context, &plan)
-					  : _URC_CONTINUE_UNWIND;
+	enum clew_reason reason = search_frame(exception, context, &plan);
 	if (reason == _URC_CONTINUE_UNWIND)
 		reason = search_callers(exception, &context->cursor, trail, &plan, &handler);
-	else if (reason != _URC_HANDLER_FOUND)
-		reason = _URC_FATAL_PHASE1_ERROR;
 	if (reason != _URC_HANDLER_FOUND)
 		return reason;
 
