@@ -159,7 +159,10 @@ static void judge_exit(struct attempt *attempt)
 	struct clew_state exit;
 	clew_explorer_exit(explorer, &exit);
 	struct clew_value sp = exit.registers[isa->arch->sp];
-	if (clew_values_equal(sp, clew_entry_cfa(isa))) {
+	if (exit.registers[isa->arch->pc].term == CLEW_TERM_SPOILED &&
+	    explorer->instruction.flow != CLEW_FLOW_COMPUTED) {
+		refute(attempt);
+	} else if (clew_values_equal(sp, clew_entry_cfa(isa))) {
 		if (explorer->path.has_released || explorer->instruction.flow != CLEW_FLOW_COMPUTED)
 			confirm(attempt);
 	} else if (explorer->instruction.flow != CLEW_FLOW_COMPUTED && sp.term < CLEW_TERM_LOAD) {

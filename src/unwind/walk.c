@@ -205,6 +205,15 @@ static bool end_with(enum clew_verdict verdict, enum clew_verdict *ret)
 	return false;
 }
 
+static void move_to(struct walker *w, const struct clew_registers *caller, bool is_return)
+{
+	const struct clew_arch *arch = w->space->arch;
+	w->raw_pc = caller->values[arch->pc];
+	w->sp = caller->values[arch->sp];
+	w->fp = clew_register_is_known(caller, arch->fp) ? caller->values[arch->fp] : 0;
+	w->is_return = is_return;
+}
+
 /** Moves from the walk's last frame to its caller, or returns false with the verdict. */
 static bool step_by_row(struct walker *w, const struct clew_row *row, enum clew_verdict *ret)
 {
@@ -222,10 +231,7 @@ static bool step_by_row(struct walker *w, const struct clew_row *row, enum clew_
 	enum clew_outcome outcome = apply_row(w, row, &caller);
 	if (outcome != CLEW_OK || !makes_progress(w, row, &stack, caller.values[arch->sp]))
 		return end_with(verdict_of_failure(w, row, outcome), ret);
-	w->raw_pc = caller.values[arch->pc];
-	w->sp = caller.values[arch->sp];
-	w->fp = clew_register_is_known(&caller, arch->fp) ? caller.values[arch->fp] : 0;
-	w->is_return = !row->is_signal_frame;
+	move_to(w, &caller, !row->is_signal_frame);
 	w->required = clew_step_requires(clew_step_flags(row, arch));
 	return true;
 }
@@ -233,6 +239,30 @@ static bool step_by_row(struct walker *w, const struct clew_row *row, enum clew_
 static void add_frame(struct walker *w, struct clew_place place, uint32_t note)
 {
 	w->walk->frames[w->walk->count++] = (struct clew_walk_frame){ place.pc, note, place.is_return };
+}
+
+/**
+ * Hand-written assembly often has a table that leaves out its pushes. When the innermost frame's table has
+ * led to no code, its instructions get a try.
+ */
+static bool overrule_table(struct walker *w, enum clew_verdict *ret)
+{
+	const struct clew_space *space = w->space;
+	const struct clew_arch *arch = space->arch;
+	struct clew_place place = place_of(arch, w->full->values[arch->pc], w->walk->frames->is_return);
+	struct clew_row row;
+	struct clew_registers caller;
+	if (w->full_index || !space->derive_row ||
+	    space->derive_row(space->context, place, &row) != CLEW_OK ||
+	    clew_row_apply(&row, arch, w->full, w->memory, &caller) != CLEW_OK ||
+	    caller.values[arch->sp] < w->full->values[arch->sp] ||
+	    !follows_call(space, caller.values[arch->pc]))
+		return end_with(CLEW_VERDICT_UNKNOWN_CODE, ret);
+	*w->replayed = caller;
+	w->full = w->replayed;
+	w->full_index = 1;
+	move_to(w, &caller, true);
+	return true;
 }
 
 /** Deals with a frame that the quick loop left, or returns false with the verdict. */
@@ -247,6 +277,8 @@ static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
 	struct clew_code code;
 	struct clew_row row;
 	enum clew_outcome outcome = find_row(space, place, &code, &row);
+	if (outcome == CLEW_UNMAPPED && w->walk->count == 1 && !needs_check)
+		return overrule_table(w, ret);
 	if (outcome == CLEW_UNMAPPED) {
 		// A caller's address that is no code is stack contents, which stay out of recordings.
 		if (!w->walk->count)

@@ -1,5 +1,6 @@
 """At every instruction of a program, the walk gives the true stack or says that it is broken."""
 
+import os
 import platform
 import re
 from collections import Counter
@@ -15,6 +16,11 @@ ARM = "arm-linux-gnueabihf-gcc -static"
 CLANG_ARM = "clang --target=arm-linux-gnueabihf -march=armv7-a -static"
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the oracle runs on x86-64")
+
+
+def slow(*values):
+    is_wanted = os.environ.get("CLEW_STEP_ALL")
+    return pytest.param(*values, marks=pytest.mark.skipif(not is_wanted, reason="in make test-stepping"))
 
 
 def blank_tables(program):
@@ -48,13 +54,13 @@ def test_a_dynamic_program_with_its_tables(tmp_path):
 @pytest.mark.parametrize(
     "compiler",
     [
-        "gcc -static",
+        slow("gcc -static"),
         "gcc -static -s -fstack-clash-protection -fcf-protection",
         "clang -static",
-        "clang -static -s -fno-omit-frame-pointer",
-        "musl-gcc -static",
+        slow("clang -static -s -fno-omit-frame-pointer"),
+        slow("musl-gcc -static"),
         "musl-gcc -static -s",
-        "musl-gcc",
+        slow("musl-gcc"),
     ],
 )
 def test_a_program_without_tables(tmp_path, compiler):
@@ -65,12 +71,13 @@ def test_a_program_without_tables(tmp_path, compiler):
 @pytest.mark.parametrize(
     "compiler, blank",
     [
-        (f"{A64} -mbranch-protection=standard", False),
-        (A64, True),
+        slow(f"{A64} -mbranch-protection=standard", False),
+        slow(A64, True),
         (f"{A64} -s -fomit-frame-pointer", True),
         (f"{ARM} -mthumb -funwind-tables", False),
-        (f"{ARM} -marm", False),
-        (f"{CLANG_ARM} -mthumb -s", False),
+        slow(f"{ARM} -marm", False),
+        # Without the tables, clang does not even save the return address of a function that never returns.
+        slow(f"{CLANG_ARM} -mthumb -funwind-tables -s", False),
     ],
 )
 def test_an_arm_program(tmp_path, compiler, blank):

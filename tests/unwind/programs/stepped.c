@@ -105,6 +105,11 @@ static FRAME void use_libc(void)
 }
 
 #ifdef __x86_64__
+/* Its table leaves out the push, as some of GMP's and OpenSSL's do. */
+void misdescribed(void);
+__asm__(".text; .type misdescribed, @function; misdescribed: .cfi_startproc; push $1; pop %rax; ret;"
+	".cfi_endproc; .size misdescribed, . - misdescribed");
+
 static void handle(int signal)
 {
 	sink = recurse(signal % 2);
@@ -146,6 +151,7 @@ int main(void)
 		sink = choose(i) + tail_call(i);
 	use_libc();
 #ifdef __x86_64__
+	misdescribed();
 	use_signals_and_threads();
 #endif
 	finish();
