@@ -14,6 +14,8 @@ struct clew_binary *clew_binary_create(const char *path, struct clew_bytes image
 		binary->arch = &clew_arch_arm;
 	else if (clew_elf_open(image, &binary->elf))
 		binary->arch = clew_arch_find(binary->elf.machine);
+	else
+		binary->elf.file = image;
 	if (binary->arch) {
 		binary->symbols = clew_symbols_create(image, binary->path, root_fd, search);
 		build_id = clew_elf_build_id(&binary->elf);

@@ -30,7 +30,7 @@ class Recording:
 
     def stacks(self, metric):
         """Times are in milliseconds. Samples of no thread have the tid 0."""
-        unit = ["--unit", "us"] if metric in ("cpu", "off-cpu", "wall") else []
+        unit = ["--unit", "us"] if metric in ("cpu", "off-cpu", "wall", "task-clock") else []
         stacks = Counter()
         for line in stackclew(
             "export", self.path, "--format", "folded", "--metric", metric, *unit
@@ -46,7 +46,7 @@ class Recording:
 
     def events(self, pattern):
         listed = stackclew("report", self.path, "--view", "events", "--inc-pats", pattern, "--format", "json")
-        return json.loads(listed.stdout)["events"]
+        return json.loads(listed.stdout)["rows"]
 
     def numbers(self):
         return [float(word) for word in self.output.split()]

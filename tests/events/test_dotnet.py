@@ -42,7 +42,7 @@ def test_attaching_names_compiled_and_precompiled_code_and_leaves_nothing(assemb
         for _ in range(2):
             stacks = record("--pid", process.pid, "--duration", 0.7, asks_runtimes=True).stacks("cpu")
             assert share_with(stacks, "Attach::Parse") > 0.9
-            assert share_with(stacks, "System.Version::Parse") > 0.5
+            assert share_with(stacks, "System.Version::ParseVersion") > 0.5
             assert whole_share(stacks) > 0.9
             assert not [
                 *Path("/tmp").glob(f"perf*-{process.pid}.map"),
