@@ -103,7 +103,7 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 {
 	CLEW_AUTO(symbol_search) struct clew_symbol_search search = { 0 };
 	struct options options = { .search = &search };
-	argp_parse(&parser, argc, argv, 0, NULL, &options);
+	clew_parse_options(&parser, argc, argv, 0, &options);
 	CLEW_AUTO(fd)
 	int root_fd =
 		options.sysroot ? open(options.sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC) : CLEW_OWN_ROOT;

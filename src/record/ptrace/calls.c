@@ -7,7 +7,6 @@
 #include <sys/uio.h>
 
 #include "record/bpf_sampler.h"
-#include "record/ptrace/task_state.h"
 #include "trace/procfs.h"
 
 enum {
@@ -121,35 +120,53 @@ static bool may_be_leaving_handler(uint32_t tid, const struct clew_user_register
 	return memmem(below, clew_read_process(tid, sp - sizeof(below), below, sizeof(below)), context, size);
 }
 
-/** AArch64 overwrites it with the result, and /proc shows its copy only while a call has a number. */
+/**
+ * AArch64 overwrites it with the result. /proc shows the kernel's copy while a call has a number, but recent
+ * kernels overwrite that too when a number is put back.
+ */
 static bool recover_first_argument(uint32_t tid, struct clew_call *call)
 {
 	int number = (int)call->number;
 	struct iovec set = { &number, sizeof(number) };
-	struct clew_blocked_call blocked = { 0 };
+	struct clew_blocked_call shown = { 0 };
 	bool is_found = ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &set) == 0 &&
-			clew_read_blocked_call(tid, &blocked);
+			clew_read_blocked_call(tid, &shown) && shown.first_argument != call->arguments[0];
 	number = -1;
 	ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &set);
-	call->arguments[0] = blocked.first_argument;
+	call->arguments[0] = shown.first_argument;
 	return is_found;
 }
 
-bool clew_find_call(uint32_t tid, const struct clew_user_registers *registers, struct clew_call *ret)
+struct clew_blocked_call clew_note_call(uint32_t tid)
+{
+	struct clew_blocked_call call = { 0 };
+	if (CLEW_OWN_MACHINE == CLEW_EM_AARCH64)
+		clew_read_blocked_call(tid, &call);
+	return call;
+}
+
+bool clew_find_call(uint32_t tid, const struct clew_user_registers *registers, struct clew_blocked_call noted,
+		    struct clew_call *ret)
 {
 	struct convention convention = convention_of(registers);
 	for (size_t i = 0; i < CLEW_CALL_ARGUMENTS; i++)
 		ret->arguments[i] = registers->words[convention.arguments[i]];
-	ret->number = (long)signed_word(
-		registers, convention.number_in_progress ? convention.number_in_progress : convention.number);
-	if (convention.number_in_progress)
+	if (convention.number_in_progress) {
+		ret->number = (long)signed_word(registers, convention.number_in_progress);
 		return ret->number >= 0;
-	if (!has_call_at(tid, &convention, registers->words[convention.pc] - convention.instruction_size) ||
+	}
+	ret->number = (long)signed_word(registers, convention.number);
+	uint64_t pc = registers->words[convention.pc];
+	if (!has_call_at(tid, &convention, pc - convention.instruction_size) ||
 	    may_be_leaving_handler(tid, registers))
 		return false;
-	if (registers->arch == &clew_arch_aarch64)
+	if (registers->arch == &clew_arch_arm)
+		ret->arguments[0] = registers->words[ARM_FIRST_ARGUMENT];
+	else if (noted.pc == pc && noted.sp == registers->words[convention.sp] &&
+		 noted.second_argument == ret->arguments[1])
+		ret->arguments[0] = noted.first_argument;
+	else
 		return recover_first_argument(tid, ret);
-	ret->arguments[0] = registers->words[ARM_FIRST_ARGUMENT];
 	return true;
 }
 
@@ -170,40 +187,49 @@ static bool handler_is_due(uint32_t tid, int signal)
 	return due & sets.caught;
 }
 
-void clew_undo_eintr(uint32_t tid, struct clew_user_registers registers, int signal)
+void clew_undo_eintr(uint32_t tid, struct clew_user_registers registers, const struct clew_call *call,
+		     int signal)
 {
-	struct clew_call call;
-	if (clew_call_result(&registers) != -EINTR || !clew_find_call(tid, &registers, &call))
-		return;
 	// An interrupted close has closed.
-	if (call.number == (registers.arch->word_size == sizeof(uint32_t) ? CLOSE_ON_32_BITS : SYS_close))
+	long close_number = registers.arch->word_size == sizeof(uint32_t) ? CLOSE_ON_32_BITS : SYS_close;
+	if (clew_call_result(&registers) != -EINTR || call->number == close_number)
 		return;
 	// x86 decides on restarts after a stop, and ARM before it.
 	if (convention_of(&registers).number_in_progress) {
 		clew_set_call_result(&registers, (uint64_t)-RESTART_UNLESS_HANDLED);
 		clew_set_registers(tid, &registers);
 	} else if (!handler_is_due(tid, signal)) {
-		clew_repeat_call(tid, registers, &call);
+		clew_repeat_call(tid, registers, call);
 	}
 }
 
-bool clew_repeat_exec(uint32_t tid, const char *path)
+/** Copies the fourth argument to the result's register, which exec has yet to clear, and makes a call. */
+static uintptr_t code_to_make_call(struct clew_user_registers *registers)
 {
-	struct clew_user_registers registers;
-	if (!clew_get_registers(tid, &registers) || !clew_is_native(&registers))
-		return false;
-	// The new stack holds argc, argv and envp. The image is lost anyway, so its first instruction can go.
+	if (registers->arch == &clew_arch_x86_64)
+		return (uintptr_t)0x050fd0894c; // mov %r10, %rax; syscall
+	if (registers->arch == &clew_arch_aarch64)
+		return (uintptr_t)0xd4000001aa0303e0; // mov x0, x3; svc #0
+	registers->words[ARM_STATUS] |= ARM_THUMB_BIT;
+	return 0xdf004618; // mov r0, r3; svc #0
+}
+
+bool clew_repeat_exec(uint32_t tid, struct clew_user_registers registers, const char *path)
+{
+	uintptr_t code = code_to_make_call(&registers);
 	struct convention convention = convention_of(&registers);
+	// The new stack holds argc, argv and envp. The image is lost anyway, so its first instructions can
+	// go.
 	uintptr_t sp = (uintptr_t)registers.words[convention.sp], count, word = sizeof(count);
 	struct iovec here = { (void *)path, strlen(path) + 1 },
 		     there = { (void *)(sp - here.iov_len), here.iov_len };
-	if (clew_read_process(tid, sp, &count, word) != word ||
+	if (!clew_is_native(&registers) || clew_read_process(tid, sp, &count, word) != word ||
 	    process_vm_writev((pid_t)tid, &here, 1, &there, 1, 0) < 0 ||
-	    ptrace(PTRACE_POKETEXT, tid, (uintptr_t)registers.words[convention.pc],
-		   (uintptr_t)convention.instruction))
+	    ptrace(PTRACE_POKETEXT, tid, (uintptr_t)registers.words[convention.pc], code))
 		return false;
-	registers.words[convention.pc] += convention.instruction_size;
 	struct clew_call call = { SYS_execve,
 				  { (uintptr_t)there.iov_base, sp + word, sp + (count + 2) * word } };
+	call.arguments[3] = convention.result == convention.number ? SYS_execve : call.arguments[0];
+	registers.words[convention.pc] += convention.instruction_size;
 	return clew_repeat_call(tid, registers, &call);
 }

@@ -2,6 +2,7 @@
 #ifndef CLEW_RECORD_PTRACE_CALLS_H
 #define CLEW_RECORD_PTRACE_CALLS_H
 
+#include "record/ptrace/task_state.h"
 #include "trace/user_registers.h"
 
 enum {
@@ -25,8 +26,12 @@ void clew_set_call_result(struct clew_user_registers *registers, uint64_t result
 /** Whether the thread is just returning from a system call, or the kernel is about to restart one. */
 bool clew_is_in_call(uint32_t tid, const struct clew_user_registers *registers);
 
-/** The call that the thread is just returning from, if it is. */
-bool clew_find_call(uint32_t tid, const struct clew_user_registers *registers, struct clew_call *ret);
+/** Call it before interrupting a thread. It notes what a stop would hide of the call in which that sleeps. */
+struct clew_blocked_call clew_note_call(uint32_t tid);
+
+/** The call that the thread is just returning from, if it is, and if all its arguments can be had. */
+bool clew_find_call(uint32_t tid, const struct clew_user_registers *registers, struct clew_blocked_call noted,
+		    struct clew_call *ret);
 
 /** Makes a thread that is just returning from a call make this one, from the same place. */
 bool clew_repeat_call(uint32_t tid, struct clew_user_registers registers, const struct clew_call *call);
@@ -35,9 +40,10 @@ bool clew_repeat_call(uint32_t tid, struct clew_user_registers registers, const 
  * Calls such as epoll_wait fail with EINTR after any stop. This restarts one, unless the signal that the
  * thread is about to handle would have ended it anyway.
  */
-void clew_undo_eintr(uint32_t tid, struct clew_user_registers registers, int signal);
+void clew_undo_eintr(uint32_t tid, struct clew_user_registers registers, const struct clew_call *call,
+		     int signal);
 
-/** Makes a thread that is just returning from execve call it again, with the same arguments. */
-bool clew_repeat_exec(uint32_t tid, const char *path);
+/** Makes a thread that has stopped at the end of execve call it again, with the same arguments. */
+bool clew_repeat_exec(uint32_t tid, struct clew_user_registers registers, const char *path);
 
 #endif

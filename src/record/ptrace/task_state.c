@@ -99,7 +99,7 @@ bool clew_read_blocked_call(uint32_t tid, struct clew_blocked_call *ret)
 		read_task_line(tid, "syscall", line) ? parse_numbers(line, numbers, CLEW_COUNT(numbers)) : 0;
 	if (count < 3)
 		return false;
-	*ret = (struct clew_blocked_call){ numbers[1], numbers[count - 2], numbers[count - 1] };
+	*ret = (struct clew_blocked_call){ numbers[1], numbers[2], numbers[count - 2], numbers[count - 1] };
 	return true;
 }
 

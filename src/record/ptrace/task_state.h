@@ -28,7 +28,7 @@ bool clew_read_task_state(uint32_t tid, struct clew_task_state *ret);
 
 /** A blocked thread's "syscall" file: up to six arguments, then the stack pointer and the pc. */
 struct clew_blocked_call {
-	uint64_t first_argument, sp, pc;
+	uint64_t first_argument, second_argument, sp, pc;
 };
 
 /** Returns false if the thread runs. */

@@ -21,21 +21,20 @@ enum {
 
 bool clew_tracee_recover(struct clew_tracee *tracee)
 {
-	if (ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL))
-		return false;
-	*tracee = (struct clew_tracee){ tracee->pid, tracee->tid, tracee->is_awaited, CLEW_TRACEE_INTERRUPTED,
-					.present_tid = tracee->tid };
-	return true;
+	if (ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL) == 0)
+		tracee->state = CLEW_TRACEE_INTERRUPTED;
+	return tracee->state == CLEW_TRACEE_INTERRUPTED;
 }
 
 bool clew_tracee_interrupt(struct clew_tracee *tracee)
 {
+	*tracee = (struct clew_tracee){ tracee->pid, tracee->tid, tracee->is_awaited,
+					.present_tid = tracee->tid, .noted = clew_note_call(tracee->tid) };
 	if (ptrace(PTRACE_SEIZE, tracee->tid, NULL, (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC)))
 		return false;
-	// Only exec takes a traced thread's id away, and that stops it too.
-	if (!clew_tracee_recover(tracee))
-		*tracee = (struct clew_tracee){ tracee->pid, tracee->tid, tracee->is_awaited,
-						CLEW_TRACEE_INTERRUPTED, .present_tid = tracee->pid };
+	// This fails only if exec has taken the thread's id away, and that stops it too.
+	ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
+	tracee->state = CLEW_TRACEE_INTERRUPTED;
 	return true;
 }
 
@@ -43,14 +42,14 @@ bool clew_tracee_interrupt(struct clew_tracee *tracee)
  * Returns the status of its stop, or 0. The stop is only looked at: a signal that was waited for would be
  * lost if this process died.
  */
-static int find_stop(struct clew_tracee *tracee, int options)
+static int find_stop(struct clew_tracee *tracee)
 {
 	siginfo_t info = { 0 };
-	bool is_found = waitid(P_PID, tracee->present_tid, &info, WEXITED | WNOWAIT | __WALL | options) == 0;
+	bool is_found = waitid(P_PID, tracee->present_tid, &info, WEXITED | WNOWAIT | WNOHANG | __WALL) == 0;
 	bool is_leader = tracee->present_tid == tracee->pid;
 	if (!is_found && !is_leader) {
 		tracee->present_tid = tracee->pid;
-		return find_stop(tracee, options);
+		return find_stop(tracee);
 	}
 	bool is_over = !is_found || (info.si_pid && info.si_code != CLD_TRAPPED);
 	// A parent learns of an end only after the tracer, and ptrace knows a new id only after a real wait.
@@ -106,7 +105,7 @@ static bool continue_transfer(struct clew_tracee *tracee, int status)
 
 bool clew_tracee_poll(struct clew_tracee *tracee)
 {
-	int status = tracee->state == CLEW_TRACEE_FREE ? 0 : find_stop(tracee, WNOHANG);
+	int status = tracee->state == CLEW_TRACEE_FREE ? 0 : find_stop(tracee);
 	if (!status)
 		return false;
 	if (tracee->state == CLEW_TRACEE_INTERRUPTED || status == EXEC_STOP) {
@@ -143,8 +142,7 @@ static void restore_privileges(struct clew_tracee *tracee)
 	tracee->is_privileged = true;
 	char path[PATH_MAX] = "";
 	tracee->lost_privileges = readlink(link, path, sizeof(path) - 1) <= 0 || access(path, F_OK) ||
-				  ptrace(PTRACE_SYSCALL, tracee->pid, NULL, NULL) ||
-				  find_stop(tracee, 0) != CALL_STOP || !clew_repeat_exec(tracee->pid, path);
+				  !clew_repeat_exec(tracee->pid, tracee->registers, path);
 }
 
 void clew_tracee_release(struct clew_tracee *tracee)
@@ -152,11 +150,12 @@ void clew_tracee_release(struct clew_tracee *tracee)
 	uint32_t tid = tracee->present_tid;
 	if (tracee->has_called_exec) {
 		restore_privileges(tracee);
-	} else if (!tracee->ends_transfer) {
+	} else if (!tracee->ends_transfer &&
+		   clew_find_call(tid, &tracee->registers, tracee->noted, &tracee->transfer.call)) {
 		if (clew_find_cut_transfer(tid, &tracee->registers, &tracee->transfer) &&
 		    !is_caught(tracee, tracee->signal) && move_next_piece(tracee, tracee->signal))
 			return;
-		clew_undo_eintr(tid, tracee->registers, tracee->signal);
+		clew_undo_eintr(tid, tracee->registers, &tracee->transfer.call, tracee->signal);
 	}
 	// One that was killed meanwhile stays traced until its end is seen.
 	bool is_free = ptrace(PTRACE_DETACH, tid, NULL, (long)tracee->signal) == 0;

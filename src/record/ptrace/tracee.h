@@ -24,10 +24,11 @@ struct clew_tracee {
 	struct clew_user_registers registers; /**< While it is stopped. */
 	bool has_stopped;
 	bool ends_transfer;   /**< This is its second stop since it was interrupted. */
-	bool is_privileged; /**< It started a setuid program while traced, and is now doing so again. */
+	bool is_privileged;   /**< It started a setuid program while traced, and is now doing so again. */
 	bool lost_privileges; /**< That could not be arranged. */
 
 	uint32_t present_tid; /**< exec gives a thread its process's id. */
+	struct clew_blocked_call noted;
 	int signal;
 	bool has_called_exec, is_hurried;
 	struct clew_transfer transfer;

@@ -131,7 +131,7 @@ bool clew_find_cut_transfer(uint32_t tid, const struct clew_user_registers *regi
 			    struct clew_transfer *ret)
 {
 	int64_t result = clew_call_result(registers);
-	if (result <= 0 || !clew_is_native(registers) || !clew_find_call(tid, registers, &ret->call))
+	if (result <= 0 || !clew_is_native(registers))
 		return false;
 	ret->done = (uint64_t)result;
 	for (ret->kind = kinds; ret->kind < kinds + CLEW_COUNT(kinds); ret->kind++) {

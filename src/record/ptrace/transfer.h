@@ -13,7 +13,7 @@ struct clew_transfer {
 	uint64_t done; /**< In bytes. */
 };
 
-/** Whether the stopped thread is returning from such a call. */
+/** Whether the thread is returning from such a call. @p ret has the call set already. */
 bool clew_find_cut_transfer(uint32_t tid, const struct clew_user_registers *registers,
 			    struct clew_transfer *ret);
 

@@ -22,9 +22,12 @@
 
 enum {
 	BLOCK = 4 << 20,
-	PIECE = 100000,
-	FILLERS = 20000
+	PIECE = 100000
 };
+
+#ifndef FILLERS
+#define FILLERS 20000
+#endif
 
 static unsigned char sent[BLOCK], received[BLOCK];
 static volatile sig_atomic_t handled;
@@ -118,7 +121,9 @@ static void check_blocks(int fd, bool is_socket)
 static void await_success(void)
 {
 	int status;
-	REQUIRE(wait(&status) > 0 && status == 0);
+	REQUIRE(wait(&status) > 0);
+	REQUIRE(!WIFSIGNALED(status));
+	REQUIRE(status == 0);
 }
 
 static void send_blocks(bool is_socket)
