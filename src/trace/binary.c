@@ -100,12 +100,21 @@ static enum clew_outcome ehabi_row(struct clew_binary *binary, struct clew_place
 	return outcome;
 }
 
+/** Most trampolines' FDEs start a byte early, for those who look a return address up. Not all do. */
+static bool starts_signal_fde(struct clew_binary *binary, uint64_t pc, struct clew_fde *fde,
+			      struct clew_row *ret)
+{
+	return clew_cfi_table_row(eh_frame(binary), pc, fde, ret) == CLEW_OK && ret->is_signal_frame;
+}
+
 static enum clew_outcome native_row(struct clew_binary *binary, struct clew_place place,
 				    struct clew_code *code, struct clew_location *location,
 				    struct clew_row *ret)
 {
 	struct clew_fde fde;
 	enum clew_outcome outcome = dwarf_row(binary, clew_place_address(place), &fde, ret);
+	if (outcome == CLEW_NOT_COVERED && place.is_return && starts_signal_fde(binary, place.pc, &fde, ret))
+		outcome = CLEW_OK;
 	// A planted address is a function's first byte, so the byte before it ends a function or is in none.
 	// On ARM, glibc's DWARF describes the trampolines as if they were leaves.
 	bool may_be_planted = outcome != CLEW_OK || binary->arch == &clew_arch_arm ||
@@ -123,7 +132,7 @@ static enum clew_outcome native_row(struct clew_binary *binary, struct clew_plac
 	location->function_start = fde.start;
 	location->function_size = fde.size;
 	if (ret->is_signal_frame)
-		location->address = place.pc; // The trampoline's symbol starts one byte after its FDE.
+		location->address = place.pc; // The trampoline's symbol starts here.
 	return CLEW_OK;
 }
 
@@ -168,6 +177,9 @@ enum clew_outcome clew_binary_derive_row(struct clew_binary *binary, struct clew
 	}
 	if (!binary->deriver)
 		binary->deriver = clew_deriver_create(binary->arch);
+	// A return address says whether it is Thumb code, but a sample's pc does not.
+	if (binary->arch == &clew_arch_arm && !place.is_return && !place.is_thumb)
+		place.is_thumb = clew_symbols_is_thumb(binary->symbols, address);
 	enum clew_outcome outcome = clew_derive_row(binary->deriver, &function, place, ret);
 	return outcome != CLEW_OK && ehabi_row(binary, place, ret) == CLEW_OK ? CLEW_OK : outcome;
 }

@@ -10,6 +10,8 @@ from pathlib import Path
 from guest.guest import Result, boot
 
 ROOT = Path(__file__).resolve().parents[2]
+# The guest's clock gains 4 ns for each instruction, so this machine's load does not change its samples.
+COUNTED_TIME = ("-smp", "1", "-icount", "shift=2,sleep=off")
 
 
 def _readelf(file: Path) -> str:
@@ -63,11 +65,13 @@ class Device:
     kernel: Port
     recorder: Port
     programs: Port
+    qemu_options: tuple[str, ...] = ()
 
     def run(self, script: str, files: Mapping[str, Path]) -> Result:
         """Run `script` as root, with stackclew on the PATH. The programs' libraries come along."""
         recorder = self.recorder.with_libraries({"/usr/local/bin/stackclew": self.recorder.stackclew})
-        result = boot(script, recorder | self.programs.with_libraries(files), self.kernel.name, timeout_s=1800)
+        everything = recorder | self.programs.with_libraries(files)
+        result = boot(script, everything, self.kernel.name, qemu_options=[*COUNTED_TIME, *self.qemu_options])
         if result.status:
             raise RuntimeError(f"the guest's script gave {result.status}:\n{result.output}")
         return result

@@ -27,7 +27,6 @@ NAMES = {
 # The kernel's copy cannot hold these stacks. They may be broken there, but not wrong.
 BEYOND_THE_COPY = {"big-frames", "deep-alternating", "sigaltstack", "untouched-array"}
 NEEDS_KERNEL_FRAMES = {"syscalls"}
-LEAST_SAMPLES = 3  # An emulated machine gets a fraction of the usual number, so shares are not judged.
 
 
 def write_tools(port, folder):
@@ -38,7 +37,7 @@ def write_tools(port, folder):
     start = f"{libraries}/crt1.o {libraries}/crti.o"
     end = f"-Wl,--start-group {libraries}/libc.a -lgcc -lgcc_eh -Wl,--end-group {libraries}/crtn.o"
     commands = {
-        "gcc": 'gcc "$@"',
+        "gcc": 'gcc -w "$@"',
         "objcopy": 'objcopy "$@"',
         "musl-gcc": f'gcc -nostdinc -isystem {headers} -nostdlib {start} "$@" {end}',
     }
@@ -73,9 +72,7 @@ def judge(workload, sampler, recording):
     profile = Counter()
     for stack, count in stacks.items():
         profile[tuple(NAMES.get(frame, frame) for frame in stack)] += count
-    eased = {"share": None, "min_samples": LEAST_SAMPLES}
-    if sampler == "perf" and workload.folder.name in BEYOND_THE_COPY:
-        eased["min_percent"] = 0
+    eased = {"min_percent": 0} if sampler == "perf" and workload.folder.name in BEYOND_THE_COPY else {}
     results = [dataclasses.replace(expected, **eased).judge(profile) for expected in workload.expect]
     passed = all(passed for passed, _ in results)
     figures = "; ".join(figure for _, figure in results)

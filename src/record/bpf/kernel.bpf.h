@@ -19,13 +19,17 @@ struct pid {
 	struct upid numbers[1];
 };
 struct mm_struct {
-	unsigned long start_stack, mmap_base;
+	unsigned long start_stack, mmap_base, mmap_compat_base;
 };
 struct vm_area_struct {
 	unsigned long vm_end;
 };
+struct desc_struct {
+	__u16 limit0;
+};
 struct thread_struct {
 	unsigned long fsbase;
+	struct desc_struct tls_array[1];
 	struct {
 		unsigned long tp_value;
 	} uw;
@@ -49,7 +53,7 @@ struct bpf_perf_event_data_kern {
 #pragma clang attribute pop
 
 enum {
-	PAGE_SIZE = 4096,
+	PAGE_SIZE = 4096, /**< The smallest. Larger pages are copied in parts of this size. */
 	PF_IO_WORKER = 0x10,
 	PF_KTHREAD = 0x200000
 };
@@ -60,7 +64,33 @@ enum {
 /** The user registers that decide what is copied. */
 struct user_state {
 	__u64 sp, thread_pointer, go_register;
+	__u64 mappings_top; /**< Only the main thread's stack lies above it. */
+	bool is_32_bit;
 };
+
+/** A failed read costs a fault, so junk is not even tried. */
+static __always_inline __u64 user_number(__u64 address, __u32 size)
+{
+	__u64 number = 0;
+	if (address >= 1 << 16 && !(address >> 48) && !(address % size))
+		bpf_probe_read_user(&number, size, (void *)address);
+	return number;
+}
+
+/*
+ * These return 0 if the word cannot be read. They are not static, so that the verifier goes through
+ * them once and not at every call.
+ */
+
+__noinline __u64 user_word(__u64 address)
+{
+	return user_number(address, sizeof(__u64));
+}
+
+__noinline __u64 user_word_32(__u64 address)
+{
+	return user_number(address, sizeof(__u32));
+}
 
 #if defined(CLEW_BPF_aarch64)
 
@@ -84,12 +114,26 @@ static __always_inline void read_registers(struct task_struct *task, struct clew
 	__u64 *saved = (__u64 *)bpf_task_pt_regs(task), state = 0;
 	bpf_probe_read_kernel(sample->registers, sizeof(sample->registers), saved);
 	bpf_probe_read_kernel(&state, sizeof(state), saved + PSTATE);
-	if (state & PSTATE_32_BIT) {
+	bool is_32_bit = state & PSTATE_32_BIT;
+	if (is_32_bit) {
 		sample->flags |= CLEW_BPF_IS_32_BIT;
 		sample->registers[SP] = (__u32)sample->registers[ARM_SP];
 	}
-	*user = (struct user_state){ sample->registers[SP], task->thread.uw.tp_value,
-				     sample->registers[GO_G] };
+	*user = (struct user_state){ sample->registers[SP], task->thread.uw.tp_value, sample->registers[GO_G],
+				     task->mm->mmap_base, is_32_bit };
+}
+
+/** The interrupted stack pointer, if a 32-bit signal frame on the stack at @p base has its context here. */
+static __always_inline __u64 sp_in_context_32(__u64 context, __u64 base)
+{
+	enum {
+		FLAGS_WITHOUT_SIGINFO = 0x5ac3c35a, // Such a frame has no uc_stack.
+		STACK = 8,
+		SP = 32 + 13 * 4
+	};
+	bool is_context = user_word_32(context) == FLAGS_WITHOUT_SIGINFO ||
+			  (user_word_32(context + STACK) == base && !user_word(context));
+	return is_context ? user_word_32(context + SP) : 0;
 }
 
 #else
@@ -97,8 +141,17 @@ static __always_inline void read_registers(struct task_struct *task, struct clew
 enum {
 	RED_ZONE = 128,
 	UC_STACK = 16,
-	UC_SP = 40 + 15 * 8
+	UC_SP = 40 + 15 * 8,
+	USER32_CS = 0x23
 };
+
+/** A 32-bit libc keeps it as the base of the thread's first segment descriptor. */
+static __always_inline __u64 thread_pointer_32(struct task_struct *task)
+{
+	__u64 descriptor = 0;
+	bpf_probe_read_kernel(&descriptor, sizeof(descriptor), &task->thread.tls_array);
+	return (descriptor >> 16 & 0xffffff) | descriptor >> 56 << 24;
+}
 
 static __always_inline void read_registers(struct task_struct *task, struct clew_bpf_sample *sample,
 					   struct user_state *user)
@@ -127,30 +180,33 @@ static __always_inline void read_registers(struct task_struct *task, struct clew
 		SP,
 		COUNT
 	};
-	enum {
-		USER32_CS = 0x23
-	};
 	const int perf_order[] = { AX, BX, CX, DX, SI, DI, BP, SP, IP, R8, R9, R10, R11, R12, R13, R14, R15 };
 	__u64 saved[COUNT];
 	bpf_probe_read_kernel(saved, sizeof(saved), (void *)bpf_task_pt_regs(task));
 #pragma unroll
 	for (unsigned i = 0; i < sizeof(perf_order) / sizeof(perf_order[0]); i++)
 		sample->registers[i] = saved[perf_order[i]];
-	if ((__u16)saved[CS] == USER32_CS)
+	*user = (struct user_state){ saved[SP], task->thread.fsbase, saved[R14], task->mm->mmap_base, false };
+	// A kernel that cannot run 32-bit programs lacks the field.
+	if ((__u16)saved[CS] == USER32_CS && bpf_core_field_exists(task->mm->mmap_compat_base)) {
 		sample->flags |= CLEW_BPF_IS_32_BIT;
-	*user = (struct user_state){ saved[SP], task->thread.fsbase, saved[R14] };
+		*user = (struct user_state){ saved[SP], thread_pointer_32(task), 0,
+					     task->mm->mmap_compat_base, true };
+	}
+}
+
+/** As above. Both kinds of frame hold a struct sigcontext, which has the stack pointer twice. */
+static __always_inline __u64 sp_in_context_32(__u64 context, __u64 base)
+{
+	enum {
+		SP = 7 * 4,
+		CS = 15 * 4,
+		SP_AT_SIGNAL = 17 * 4
+	};
+	__u64 sp = (__u16)user_word_32(context + CS) == USER32_CS ? user_word_32(context + SP) : 0;
+	return sp && sp == user_word_32(context + SP_AT_SIGNAL) ? sp : 0;
 }
 
 #endif
-
-/** Returns 0 if the word cannot be read. A failed read costs a fault, so junk is not even tried.
- * It is not static, so that the verifier goes through it once and not at every call. */
-__noinline __u64 user_word(__u64 address)
-{
-	__u64 word = 0;
-	if (address >= 1 << 16 && !(address >> 48) && !(address % sizeof(word)))
-		bpf_probe_read_user(&word, sizeof(word), (void *)address);
-	return word;
-}
 
 #endif

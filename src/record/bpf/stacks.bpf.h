@@ -17,11 +17,12 @@ static long note_end(struct task_struct *task, struct vm_area_struct *area, __u6
 }
 
 static __always_inline bool copy_ordinary_stack(struct lane *lane, struct task_struct *task, __u64 sp,
-						__u64 thread_pointer)
+						const struct user_state *user)
 {
+	__u64 thread_pointer = user->thread_pointer;
 	// The arguments and the environment lie above start_stack.
 	__u64 start_stack = task->mm->start_stack, end = 0;
-	if (sp > task->mm->mmap_base && start_stack - sp < LARGEST_STACK)
+	if (sp > user->mappings_top && start_stack - sp < LARGEST_STACK)
 		return copy_range(lane, sp - RED_ZONE, start_stack + sizeof(__u64));
 	// This fails while the mappings are being changed.
 	bpf_find_vma(task, sp, note_end, &end, 0);
@@ -56,15 +57,28 @@ static long try_context(__u32 index, struct context_search *search)
 	return 1;
 }
 
+static long try_context_32(__u32 index, struct context_search *search)
+{
+	__u64 context = ((search->base + search->size) & -sizeof(__u32)) - (__u64)index * sizeof(__u32);
+	if (context < search->base)
+		return 1;
+	search->interrupted_sp = sp_in_context_32(context, search->base);
+	return search->interrupted_sp != 0;
+}
+
 /** The stack pointer in the signal frame at the top of an alternate stack, or 0. */
-static __always_inline __u64 find_interrupted_sp(__u64 base, __u64 size)
+static __always_inline __u64 find_interrupted_sp(__u64 base, __u64 size, bool is_32_bit)
 {
 	// The frame's size depends on the processor, so it is known by its own record of the stack.
 	enum {
-		MOST_TRIES = 1024
+		MOST_TRIES = 1024,
+		MOST_TRIES_32 = 4096
 	};
 	struct context_search search = { base, size, 0 };
-	bpf_loop(MOST_TRIES, try_context, &search, 0);
+	if (is_32_bit)
+		bpf_loop(MOST_TRIES_32, try_context_32, &search, 0);
+	else
+		bpf_loop(MOST_TRIES, try_context, &search, 0);
 	return search.interrupted_sp;
 }
 
@@ -116,8 +130,7 @@ __noinline int is_on_stack_of(__u64 g, __u64 sp)
 }
 
 /** Copies what a Go thread needs besides its own stack. Returns true if that is all it needs. */
-static __always_inline bool copy_goroutine(struct lane *lane, struct task_struct *task,
-					   const struct user_state *user, __u64 sp)
+static __always_inline bool copy_goroutine(struct lane *lane, const struct user_state *user, __u64 sp)
 {
 	// The runtime calls the vDSO without saving where it was, so more is copied than the saved sp asks.
 	enum {
@@ -154,7 +167,7 @@ static __always_inline bool copy_goroutine(struct lane *lane, struct task_struct
 										      : found->low,
 			   found->high);
 	// Threads that Go starts without libc have their stacks in its heap.
-	if (!is_on_stack_of(g0, sp) || sp > task->mm->mmap_base)
+	if (!is_on_stack_of(g0, sp) || sp > user->mappings_top)
 		return false;
 	copy_range(lane, sp - RED_ZONE, user_word(g0 + G_STACK_HIGH) + PAGE_SIZE / 2);
 	return true;
@@ -167,10 +180,9 @@ static __always_inline bool copy_stacks(struct lane *lane, struct task_struct *t
 	__u64 sp = user->sp, alternate = task->sas_ss_sp, alternate_size = task->sas_ss_size;
 	if (sp - alternate < alternate_size) {
 		copy_range(lane, sp - RED_ZONE, alternate + alternate_size);
-		sp = find_interrupted_sp(alternate, alternate_size);
+		sp = find_interrupted_sp(alternate, alternate_size, user->is_32_bit);
 	}
-	return sp && !copy_goroutine(lane, task, user, sp) &&
-	       copy_ordinary_stack(lane, task, sp, user->thread_pointer);
+	return sp && !copy_goroutine(lane, user, sp) && copy_ordinary_stack(lane, task, sp, user);
 }
 
 #endif

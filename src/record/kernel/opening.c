@@ -288,7 +288,7 @@ static struct clew_error *check_cpus(const clew_u32_vector *cpus)
 {
 	CLEW_EACH(cpu, cpus) {
 		CLEW_AUTO(free) char *path = clew_format("/sys/devices/system/cpu/cpu%u/online", *cpu);
-		if (*cpu >= sysconf(_SC_NPROCESSORS_CONF) || !clew_read_number_file(path, true))
+		if (*cpu >= (uint32_t)sysconf(_SC_NPROCESSORS_CONF) || !clew_read_number_file(path, true))
 			return clew_error_new("this machine has no CPU %u online; lscpu shows those that are",
 					      *cpu);
 	}
