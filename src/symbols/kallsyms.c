@@ -61,8 +61,9 @@ static void add_entry(struct clew_kallsyms *kallsyms, uint64_t address, char typ
 	size_t length = strcspn(name, " \t");
 	const char *module = strchr(name + length, '[');
 	name[length] = '\0';
-	// Padding before a function, and ARM's marks of code and data.
-	if (clew_starts_with(name, "__pfx_") || clew_starts_with(name, "__cfi_") || *name == '$')
+	// Padding before a function, ARM's marks of code and data, and the linker's of a section's start.
+	if (clew_starts_with(name, "__pfx_") || clew_starts_with(name, "__cfi_") || *name == '$' ||
+	    (clew_starts_with(name, "__") && strstr(name, "_text_start")))
 		return;
 	bool is_function = is_code(type) && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0;
 	struct entry entry = { .type = is_function ? type : 0 };

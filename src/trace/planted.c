@@ -25,9 +25,8 @@ static const struct {
 static bool starts_context(const struct clew_arch *arch, const struct clew_window *code, uint64_t pc)
 {
 	// On the ARMs, these are ordinary instructions, which can also follow a real call.
-	struct clew_bytes before = clew_bytes_slice(code->bytes, 0, pc - code->address);
 	bool is_arm = arch == &clew_arch_arm || arch == &clew_arch_aarch64;
-	if (is_arm && (arch->ends_in_call(before, pc) || arch->ends_in_call(before, pc | 1)))
+	if (is_arm && arch->ends_in_call(clew_bytes_slice(code->bytes, 0, pc - code->address), pc))
 		return false;
 	for (size_t i = 0; i < CLEW_COUNT(context_starts); i++) {
 		size_t size = context_starts[i].size;
@@ -43,7 +42,7 @@ bool clew_planted_row(const struct clew_arch *arch, const struct clew_window *co
 {
 	if (!clew_window_holds(code, place.pc, 1))
 		return false;
-	if (place.is_return && starts_context(arch, code, place.pc)) {
+	if (place.is_return && !place.is_thumb && starts_context(arch, code, place.pc)) {
 		clew_row_start_root(ret, arch);
 		return true;
 	}

@@ -10,6 +10,8 @@ from pathlib import Path
 from guest.guest import Result, boot
 
 ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = Path(__file__).parent / "programs"
+FLAGS = ("-O2", "-fomit-frame-pointer", "-fno-optimize-sibling-calls", "-D_GNU_SOURCE", "-Wno-psabi")
 # The guest's clock gains 4 ns for each instruction, so this machine's load does not change its samples.
 COUNTED_TIME = ("-smp", "1", "-icount", "shift=2,sleep=off")
 
@@ -30,6 +32,11 @@ class Port:
     @property
     def stackclew(self) -> Path:
         return ROOT / "build/cross" / self.name / "stackclew"
+
+    def compile(self, source: Path, program: Path, *flags: str) -> Path:
+        compiler = f"{self.triplet}-{'g++' if source.suffix == '.cc' else 'gcc'}"
+        subprocess.run([compiler, *FLAGS, *flags, source, "-o", program], check=True)
+        return program
 
     def fetch(self, *packages: str) -> None:
         subprocess.run([ROOT / "scripts/sysroot", self.name, *packages], check=True)
@@ -65,13 +72,13 @@ class Device:
     kernel: Port
     recorder: Port
     programs: Port
-    qemu_options: tuple[str, ...] = ()
+    qemu_options: tuple[str, ...] = COUNTED_TIME
 
     def run(self, script: str, files: Mapping[str, Path]) -> Result:
         """Run `script` as root, with stackclew on the PATH. The programs' libraries come along."""
         recorder = self.recorder.with_libraries({"/usr/local/bin/stackclew": self.recorder.stackclew})
         everything = recorder | self.programs.with_libraries(files)
-        result = boot(script, everything, self.kernel.name, qemu_options=[*COUNTED_TIME, *self.qemu_options])
+        result = boot(script, everything, self.kernel.name, qemu_options=self.qemu_options)
         if result.status:
             raise RuntimeError(f"the guest's script gave {result.status}:\n{result.output}")
         return result

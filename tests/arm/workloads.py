@@ -26,6 +26,7 @@ NAMES = {
 }
 # The kernel's copy cannot hold these stacks. They may be broken there, but not wrong.
 BEYOND_THE_COPY = {"big-frames", "deep-alternating", "sigaltstack", "untouched-array"}
+NEEDS_A_CGROUP = {"short-threads"}  # For its shares.
 NEEDS_KERNEL_FRAMES = {"syscalls"}
 
 
@@ -73,6 +74,8 @@ def judge(workload, sampler, recording):
     for stack, count in stacks.items():
         profile[tuple(NAMES.get(frame, frame) for frame in stack)] += count
     eased = {"min_percent": 0} if sampler == "perf" and workload.folder.name in BEYOND_THE_COPY else {}
+    if sampler != "bpf" and workload.folder.name in NEEDS_A_CGROUP:
+        eased["share"] = None
     results = [dataclasses.replace(expected, **eased).judge(profile) for expected in workload.expect]
     passed = all(passed for passed, _ in results)
     figures = "; ".join(figure for _, figure in results)
