@@ -103,7 +103,7 @@ static void describe_arithmetic(uint32_t word, struct clew_instruction *ret)
 	bool has_constant = clew_field(word, 25, 1), is_shifted = clew_field(word, 4, 8);
 	uint32_t constant = clew_rotate_right(clew_field(word, 0, 8), 2 * clew_field(word, 8, 4));
 	if (has_constant && (operation == ADD || operation == SUB))
-		clew_arm_copy(to, from, operation == ADD ? constant : -constant, ret);
+		clew_arm_copy(to, from, operation == ADD ? constant : -(int64_t)constant, ret);
 	else if (operation == MOV && !has_constant && !is_shifted)
 		clew_arm_copy(to, clew_field(word, 0, 4), 0, ret);
 	else if (to == PC && operation == ADD)

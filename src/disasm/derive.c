@@ -16,9 +16,24 @@ enum {
 	OP_BREG0 = 0x70,
 };
 
+/*
+ * The walk caches only the common shapes of rows. It asks for the others, and at places that have none,
+ * with every sample.
+ */
+struct answer {
+	enum clew_outcome outcome;
+	struct clew_row row;
+};
+
+enum {
+	MOST_ANSWERS = 1024
+};
+
 struct clew_deriver {
 	const struct clew_arch *arch;
 	struct clew_table fates;
+	CLEW_VECTOR(struct answer) answers;
+	struct clew_table answers_by_place;
 	CLEW_VECTOR(clew_buffer) expressions; /**< Those of one row each. */
 	struct clew_table expressions_by_hash;
 };
@@ -39,6 +54,8 @@ void clew_deriver_destroy(struct clew_deriver *deriver)
 	CLEW_RELEASE(&deriver->expressions);
 	clew_table_cleanup(&deriver->expressions_by_hash);
 	clew_table_cleanup(&deriver->fates);
+	CLEW_RELEASE(&deriver->answers);
+	clew_table_cleanup(&deriver->answers_by_place);
 	free(deriver);
 }
 
@@ -188,9 +205,26 @@ static enum clew_outcome derive(struct clew_deriver *deriver, struct clew_analys
 	return CLEW_OK;
 }
 
+static void remember(struct clew_deriver *deriver, uint64_t key, enum clew_outcome outcome,
+		     const struct clew_row *row)
+{
+	if (deriver->answers.count == MOST_ANSWERS) {
+		deriver->answers.count = 0;
+		clew_table_cleanup(&deriver->answers_by_place);
+	}
+	CLEW_PUSH(&deriver->answers, (struct answer){ outcome, *row });
+	clew_table_set(&deriver->answers_by_place, key, (uint32_t)deriver->answers.count);
+}
+
 enum clew_outcome clew_derive_row(struct clew_deriver *deriver, const struct clew_function_code *function,
 				  struct clew_place place, struct clew_row *ret)
 {
+	uint64_t key = place.pc << 2 | (uint64_t)place.is_return << 1 | place.is_thumb;
+	uint32_t known = function->is_generated ? 0 : clew_table_get(&deriver->answers_by_place, key);
+	if (known) {
+		*ret = deriver->answers.items[known - 1].row;
+		return deriver->answers.items[known - 1].outcome;
+	}
 	struct clew_analysis analysis = {
 		.isa = clew_isa_of(deriver->arch, place.is_thumb),
 		.function = function,
@@ -199,5 +233,7 @@ enum clew_outcome clew_derive_row(struct clew_deriver *deriver, const struct cle
 	};
 	enum clew_outcome outcome = derive(deriver, &analysis, ret);
 	clew_terms_cleanup(&analysis.terms);
+	if (!function->is_generated)
+		remember(deriver, key, outcome, ret);
 	return outcome;
 }

@@ -47,7 +47,6 @@ void clew_explorer_add_after_call(struct clew_explorer *explorer, const struct c
 	*added = *path;
 	added->callee = callee;
 	added->has_released = false;
-	clew_state_pass_call(&added->state, explorer->analysis->isa);
 }
 
 /* Only the starts of blocks are marked. A path that joins in the middle of one ends with it. */
@@ -61,9 +60,13 @@ static bool pass_call(struct clew_explorer *explorer)
 {
 	struct clew_path *path = &explorer->path;
 	enum clew_fate fate = clew_fate_of(explorer->analysis, path->callee);
+	// Assembly may keep its stack pointer in any register that its own subroutines leave alone.
+	const struct clew_isa *isa = explorer->analysis->isa;
+	clew_state_pass_call(&path->state, isa,
+			     fate == CLEW_FATE_RETURNS ? ~clew_slot_bit(CLEW_RESULT_SLOT) : isa->preserved);
 	if (fate == CLEW_FATE_UNKNOWN && !path->is_doubtful) {
 		path->is_doubtful = true;
-		path->call_sp = path->state.registers[explorer->analysis->isa->arch->sp];
+		path->call_sp = path->state.registers[isa->arch->sp];
 	}
 	return fate != CLEW_FATE_NEVER_RETURNS;
 }

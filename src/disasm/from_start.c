@@ -159,10 +159,8 @@ static void judge_exit(struct attempt *attempt)
 	struct clew_state exit;
 	clew_explorer_exit(explorer, &exit);
 	struct clew_value sp = exit.registers[isa->arch->sp];
-	if (exit.registers[isa->arch->pc].term == CLEW_TERM_SPOILED &&
-	    explorer->instruction.flow != CLEW_FLOW_COMPUTED) {
-		refute(attempt);
-	} else if (clew_values_equal(sp, clew_entry_cfa(isa))) {
+	bool has_link = exit.registers[isa->arch->pc].term != CLEW_TERM_SPOILED;
+	if (has_link && clew_values_equal(sp, clew_entry_cfa(isa))) {
 		if (explorer->path.has_released || explorer->instruction.flow != CLEW_FLOW_COMPUTED)
 			confirm(attempt);
 	} else if (explorer->instruction.flow != CLEW_FLOW_COMPUTED && sp.term < CLEW_TERM_LOAD) {
@@ -208,7 +206,7 @@ static void observe(struct attempt *attempt)
 		attempt->is_reached = true;
 		attempt->at_place = explorer->path.state;
 		if (place.is_return)
-			clew_state_pass_call(&attempt->at_place, analysis->isa);
+			clew_state_pass_call(&attempt->at_place, analysis->isa, analysis->isa->preserved);
 	}
 }
 

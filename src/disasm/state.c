@@ -112,9 +112,9 @@ bool clew_state_execute(struct clew_state *state, struct clew_terms *terms, cons
 	return true;
 }
 
-void clew_state_pass_call(struct clew_state *state, const struct clew_isa *isa)
+void clew_state_pass_call(struct clew_state *state, const struct clew_isa *isa, uint64_t kept)
 {
-	uint64_t kept = isa->preserved | clew_slot_bit(isa->arch->sp);
+	kept |= clew_slot_bit(isa->arch->sp);
 	for (unsigned slot = 0; slot < isa->arch->integer_count; slot++) {
 		if (!(kept & clew_slot_bit(slot)))
 			state->registers[slot] = unknown;

@@ -80,8 +80,8 @@ struct clew_value clew_state_load(const struct clew_state *state, struct clew_te
 /** Returns false if the instruction saves a spoiled link register, as only another function would. */
 bool clew_state_execute(struct clew_state *state, struct clew_terms *terms, const struct clew_isa *isa,
 			const struct clew_instruction *instruction);
-/** Forgets what a callee need not preserve. */
-void clew_state_pass_call(struct clew_state *state, const struct clew_isa *isa);
+/** Forgets all registers but the stack pointer and those in @p kept. */
+void clew_state_pass_call(struct clew_state *state, const struct clew_isa *isa, uint64_t kept);
 /** Does what the function that is jumped to does in the end. */
 void clew_state_return(struct clew_state *state, struct clew_terms *terms, const struct clew_isa *isa);
 

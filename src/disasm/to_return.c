@@ -121,7 +121,7 @@ bool clew_follow_generated(struct clew_analysis *analysis, struct clew_state *re
 	clew_explorer_start(&explorer, analysis);
 	clew_path_start(&explorer.path, analysis->place.pc);
 	if (analysis->place.is_return)
-		clew_state_pass_call(&explorer.path.state, analysis->isa);
+		clew_state_pass_call(&explorer.path.state, analysis->isa, analysis->isa->preserved);
 	clew_explorer_add(&explorer, &explorer.path);
 	while (clew_explorer_next(&explorer)) {
 		const struct clew_instruction *instruction = &explorer.instruction;

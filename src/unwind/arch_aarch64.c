@@ -23,7 +23,7 @@ static bool trampoline_row(struct clew_bytes code, size_t pos, struct clew_row *
 	if (!clew_code_covers(code, pos, (struct clew_bytes){ trampoline, sizeof(trampoline) }, 4))
 		return false;
 	clew_row_start_signal(ret, &clew_arch_aarch64);
-	for (uint8_t slot = 0; slot <= CLEW_AARCH64_PC; slot++)
+	for (uint8_t slot = 0; slot <= (uint8_t)CLEW_AARCH64_PC; slot++)
 		clew_row_set(ret, slot, CLEW_RULE_SAVED, X0 + 8 * slot);
 	for (uint8_t i = 0; i < 8; i++)
 		clew_row_set(ret, (uint8_t)(CLEW_AARCH64_D8 + i), CLEW_RULE_SAVED, V8 + 16 * i);

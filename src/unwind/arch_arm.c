@@ -54,7 +54,7 @@ static bool trampoline_row(struct clew_bytes code, size_t pos, struct clew_row *
 				      forms[i].step))
 			continue;
 		clew_row_start_signal(ret, &clew_arch_arm);
-		for (uint8_t slot = 0; slot <= CLEW_ARM_PC; slot++)
+		for (uint8_t slot = 0; slot < (uint8_t)CLEW_ARM_PC; slot++)
 			clew_row_set(ret, slot, CLEW_RULE_SAVED,
 				     forms[i].ucontext + R0_IN_UCONTEXT + 4 * slot);
 		clew_row_set(ret, CLEW_ARM_PC, CLEW_RULE_EXPRESSION, 0);

@@ -8,6 +8,7 @@
 
 enum {
 	CODE = 0x1000,
+	RCX = 2,
 	RSP = CLEW_X86_64_RSP,
 	RBP = CLEW_X86_64_RBP,
 	/* In place of a slot. */
@@ -58,6 +59,9 @@ static void check(const struct clew_arch *arch, const struct example *examples, 
 		struct clew_deriver *deriver = clew_deriver_create(arch);
 		struct clew_row row = { 0 };
 		enum clew_outcome outcome = derive(deriver, e->code, e->at, e->flags, &row);
+		// The second answer is the one that it remembers.
+		row = (struct clew_row){ 0 };
+		assert_int_equal(derive(deriver, e->code, e->at, e->flags, &row), outcome);
 		clew_deriver_destroy(deriver);
 		unsigned slot = outcome == CLEW_NOT_COVERED ? TRY_RECORD
 				: outcome != CLEW_OK	    ? NOTHING
@@ -100,6 +104,10 @@ TEST(x86_64_functions)
 		// mov %rsp, %rax; and $-64, %rsp; push %rax; then mov (%rsp), %rsp
 		{ "a saved stack pointer",
 		  AROUND("\x48\x89\xe0\x48\x83\xe4\xc0" PUSH_RAX, "\x48\x8b\x24\x24" RET), 0, EXPRESSION, 0 },
+		// mov %rsp, %rcx; and $-16, %rsp; call the last ret; then mov %rcx, %rsp
+		{ "a private convention, as in x264",
+		  AROUND("\x48\x89\xe1\x48\x83\xe4\xf0\xe8\x04\0\0\0", "\x48\x89\xcc" RET RET), RETURN, RCX,
+		  8 },
 		{ "a tail call", AROUND(PUSH_RBX, POP_RBX JUMP_RAX), 0, RSP, 16 },
 		{ "a jump table", AROUND(PUSH_RBX, "\x48\x01\xd0" JUMP_RAX POP_RBX RET), 0, RSP, 16 },
 		{ "a case that never returns", AROUND(PUSH_RBX "\x48\x01\xd0" JUMP_RAX POP_RBX RET, SPIN),
