@@ -162,3 +162,10 @@ def test_go_is_whole_on_both_of_its_stacks(tmp_path, link_flags):
         "runtime.gcDrain",
         least=5,
     )
+
+
+@needs_root
+def test_c_code_goes_on_into_the_goroutine_that_called_it(tmp_path):
+    environment = {**os.environ, "GOCACHE": str(tmp_path.parent / "go-cache"), "CGO_ENABLED": "1"}
+    run("go", "build", "-o", tmp_path / "cgo", PROGRAMS / "cgo.go", env=environment)
+    assert_chain(record(tmp_path / "cgo"), "runtime.goexit", ".*", "main.callC", ".*", "runtime.asmcgocall", ".*", "c_leaf")
