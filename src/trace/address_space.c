@@ -180,7 +180,7 @@ static enum clew_outcome find_row(void *context, struct clew_place place, struct
 		ret->bias = region->bias;
 	} else {
 		code->needs_no_call = true;
-		code->is_fleeting = !place.is_return;
+		code->is_fleeting = !place.is_return && !space->doubts_frame_pointer;
 		outcome = clew_generated_find_row(region->generated, space->arch, place, space->time_ns, ret);
 	}
 	struct clew_table *notes = region->binary ? &region->binary->notes : &region->generated->notes;
@@ -203,8 +203,11 @@ static enum clew_outcome derive_row(void *context, struct clew_place place, stru
 	const struct clew_address_space *space = context;
 	const struct clew_region *region = find_region(space, clew_place_address(place));
 	place.pc -= region->bias;
-	return region->binary ? clew_binary_derive_row(region->binary, place, ret)
-			      : clew_generated_derive_row(region->generated, space->arch, place, ret);
+	if (region->binary)
+		return clew_binary_derive_row(region->binary, place, ret);
+	if (space->doubts_frame_pointer && !place.is_return)
+		return clew_generated_analyse(region->generated, space->arch, place, region->start, ret);
+	return clew_generated_derive_row(region->generated, space->arch, place, ret);
 }
 
 struct clew_space clew_address_space_view(struct clew_address_space *space, const struct clew_arch *arch)
@@ -218,47 +221,92 @@ struct clew_space clew_address_space_view(struct clew_address_space *space, cons
 }
 
 /** Goes on from a walk that has ended in a Go function that switches stacks. */
-static enum clew_verdict cross_go_stacks(struct clew_address_space *space, const struct clew_space *view,
+static enum clew_verdict cross_go_stacks(struct clew_address_space *space, const struct clew_go_place *go,
 					 struct clew_memory *memory)
 {
 	struct clew_walk *walk = &space->world->walk;
-	const struct clew_walk_frame *last = &walk->frames[walk->count - 1];
-	const struct clew_region *region = find_region(space, last->pc - last->is_return);
-	struct clew_go_place go;
-	if (!region || !region->binary ||
-	    !clew_binary_find_go(
-		    region->binary,
-		    (struct clew_place){ .pc = last->pc - region->bias, .is_return = last->is_return },
-		    &go) ||
-	    !clew_go_switches_stacks(&go.function))
-		return CLEW_VERDICT_NO_UNWIND_INFO;
 	struct clew_registers caller;
-	if (!clew_go_find_caller(&go, walk->outermost_sp, &space->goroutine, memory, &caller))
+	if (!clew_go_find_caller(go, walk->outermost_sp, &space->goroutine, memory, &caller))
 		return CLEW_VERDICT_STACK_CUT;
+	struct clew_space view = clew_address_space_view(space, space->arch);
 	struct clew_walk rest = { .frames = walk->frames + walk->count,
 				  .capacity = walk->capacity - walk->count };
-	enum clew_verdict verdict = clew_walk(view, &caller, true, memory, &rest);
+	enum clew_verdict verdict = clew_walk(&view, &caller, true, memory, &rest);
 	walk->count += rest.count;
 	return verdict;
+}
+
+/** Boost.Context, which PHP's and folly's fibers use too, plants an address inside this function. */
+static bool starts_fiber(const struct clew_binary *binary, struct clew_place place)
+{
+	struct clew_symbol symbol;
+	return place.is_return && binary->symbols && clew_symbols_find(binary->symbols, place.pc, &symbol) &&
+	       strcmp(symbol.name, "make_fcontext") == 0;
+}
+
+/** Others, such as Ruby's, plant a zero. Only at the very top of a stack is that not an overwritten address.
+ */
+static bool returns_to_zero_at_top(const struct clew_address_space *space, struct clew_memory *memory)
+{
+	enum {
+		SMALLEST_PAGE = 4096,
+		MOST_PADDING = 16
+	};
+	uint64_t sp = space->world->walk.outermost_sp, return_address;
+	unsigned word_size = space->arch->word_size;
+	return -sp % SMALLEST_PAGE <= MOST_PADDING &&
+	       clew_memory_read(memory, sp - word_size, word_size, &return_address) == CLEW_OK &&
+	       !return_address;
+}
+
+static enum clew_verdict walk_once(struct clew_address_space *space, const struct clew_registers *registers,
+				   struct clew_memory *memory)
+{
+	struct clew_space view = clew_address_space_view(space, space->arch);
+	return clew_walk(&view, registers, false, memory, &space->world->walk);
+}
+
+/** Whatever is too costly or too bold for every frame is tried only at the end of a broken stack. */
+static enum clew_verdict reconsider(struct clew_address_space *space, enum clew_verdict verdict,
+				    const struct clew_registers *registers, struct clew_memory *memory)
+{
+	const struct clew_walk *walk = &space->world->walk;
+	const struct clew_walk_frame *last = &walk->frames[walk->count - 1];
+	const struct clew_region *region = find_region(space, last->pc - last->is_return);
+	if (!region)
+		return verdict;
+	if (region->generated && walk->count == 1) {
+		space->doubts_frame_pointer = true;
+		enum clew_verdict second = walk_once(space, registers, memory);
+		space->doubts_frame_pointer = false;
+		return second;
+	}
+	struct clew_place place = { .pc = last->pc - region->bias, .is_return = last->is_return };
+	struct clew_go_place go;
+	if (region->binary && clew_binary_find_go(region->binary, place, &go) &&
+	    clew_go_switches_stacks(&go.function))
+		return cross_go_stacks(space, &go, memory);
+	bool is_fiber = (region->binary && starts_fiber(region->binary, place)) ||
+			(verdict == CLEW_VERDICT_UNKNOWN_CODE && returns_to_zero_at_top(space, memory));
+	return is_fiber ? CLEW_VERDICT_ROOT : verdict;
 }
 
 enum clew_verdict clew_address_space_walk(struct clew_address_space *space, const struct clew_arch *arch,
 					  uint64_t time_ns, const struct clew_registers *registers,
 					  struct clew_memory *memory)
 {
+	space->arch = arch;
 	space->time_ns = time_ns;
-	for (;;) {
-		struct clew_space view = clew_address_space_view(space, arch);
-		enum clew_verdict verdict = clew_walk(&view, registers, false, memory, &space->world->walk);
-		if (verdict == CLEW_VERDICT_NO_UNWIND_INFO)
-			return cross_go_stacks(space, &view, memory);
-		// The kernel tells nothing of mremap, and a full ring drops mapping records.
-		if (verdict != CLEW_VERDICT_UNKNOWN_CODE || !space->world->options.is_live ||
-		    time_ns < space->next_refresh_ns)
-			return verdict;
-		space->next_refresh_ns = time_ns + REFRESH_INTERVAL_NS;
-		clew_address_space_refresh(space);
-	}
+	enum clew_verdict verdict = walk_once(space, registers, memory);
+	if (!clew_verdict_is_whole(verdict))
+		verdict = reconsider(space, verdict, registers, memory);
+	// The kernel tells nothing of mremap, and a full ring drops mapping records.
+	if (verdict != CLEW_VERDICT_UNKNOWN_CODE || !space->world->options.is_live ||
+	    time_ns < space->next_refresh_ns)
+		return verdict;
+	space->next_refresh_ns = time_ns + REFRESH_INTERVAL_NS;
+	clew_address_space_refresh(space);
+	return walk_once(space, registers, memory);
 }
 
 uint32_t clew_address_space_note(struct clew_address_space *space, const struct clew_arch *arch,

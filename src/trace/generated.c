@@ -5,7 +5,8 @@
 #include "unwind/cfi_table.h"
 
 enum {
-	CODE_AHEAD = 512
+	CODE_AHEAD = 512,
+	CODE_AROUND = 16 << 10,
 };
 
 enum clew_outcome clew_generated_find_row(struct clew_generated *generated, const struct clew_arch *arch,
@@ -20,19 +21,39 @@ enum clew_outcome clew_generated_find_row(struct clew_generated *generated, cons
 	return clew_cfi_table_row(&table, address, &fde, ret) == CLEW_OK ? CLEW_OK : CLEW_NOT_COVERED;
 }
 
+/** @param function Has the address and size of the code to read. */
+static enum clew_outcome derive_from_process(const struct clew_generated *generated,
+					     const struct clew_arch *arch, struct clew_function_code function,
+					     struct clew_place place, struct clew_row *ret)
+{
+	struct clew_bytes *code = &function.code.bytes;
+	CLEW_AUTO(free) uint8_t *bytes = clew_reallocate(NULL, code->size, 1);
+	*code = (struct clew_bytes){ bytes, generated->live_pid ? clew_read_process(generated->live_pid,
+										    function.code.address,
+										    bytes, code->size)
+								: 0 };
+	if (!clew_window_holds(&function.code, place.pc, 1))
+		return CLEW_NOT_COVERED;
+	struct clew_deriver *deriver = clew_deriver_create(arch);
+	enum clew_outcome outcome = clew_derive_row(deriver, &function, place, ret);
+	clew_deriver_destroy(deriver);
+	// A row's expressions went with the deriver.
+	return outcome == CLEW_OK && !ret->expressions.size ? CLEW_OK : CLEW_NOT_COVERED;
+}
+
 enum clew_outcome clew_generated_derive_row(const struct clew_generated *generated,
 					    const struct clew_arch *arch, struct clew_place place,
 					    struct clew_row *ret)
 {
-	uint8_t bytes[CODE_AHEAD];
-	size_t size = generated->live_pid
-			      ? clew_read_process(generated->live_pid, place.pc, bytes, sizeof(bytes))
-			      : 0;
-	if (!size)
-		return CLEW_NOT_COVERED;
-	struct clew_function_code function = { .code = { place.pc, { bytes, size } }, .is_generated = true };
-	struct clew_deriver *deriver = clew_deriver_create(arch);
-	enum clew_outcome outcome = clew_derive_row(deriver, &function, place, ret);
-	clew_deriver_destroy(deriver);
-	return outcome == CLEW_OK ? CLEW_OK : CLEW_NOT_COVERED;
+	struct clew_function_code function = { .code = { place.pc, { .size = CODE_AHEAD } },
+					       .is_generated = true };
+	return derive_from_process(generated, arch, function, place, ret);
+}
+
+enum clew_outcome clew_generated_analyse(const struct clew_generated *generated, const struct clew_arch *arch,
+					 struct clew_place place, uint64_t lowest, struct clew_row *ret)
+{
+	uint64_t start = place.pc - CLEW_MIN(place.pc - lowest, (uint64_t)CODE_AROUND);
+	struct clew_function_code function = { .code = { start, { .size = 2 * CODE_AROUND } } };
+	return derive_from_process(generated, arch, function, place, ret);
 }

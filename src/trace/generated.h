@@ -24,5 +24,12 @@ enum clew_outcome clew_generated_find_row(struct clew_generated *generated, cons
 enum clew_outcome clew_generated_derive_row(const struct clew_generated *generated,
 					    const struct clew_arch *arch, struct clew_place place,
 					    struct clew_row *ret);
+/**
+ * The same for code that keeps no frame pointer, as PCRE's: it follows the instructions as far as in a
+ * binary.
+ * @param lowest Where its mapping starts.
+ */
+enum clew_outcome clew_generated_analyse(const struct clew_generated *generated, const struct clew_arch *arch,
+					 struct clew_place place, uint64_t lowest, struct clew_row *ret);
 
 #endif

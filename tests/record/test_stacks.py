@@ -55,6 +55,15 @@ def test_a_coroutine_is_whole_at_its_entry(how):
     assert_chain(shape("coroutine", **how), "__start_context", "coroutine", "leaf")
 
 
+@pytest.mark.parametrize("kind, entry", [("boost", ["make_fcontext"]), ("zero", [])])
+def test_a_fiber_is_whole_at_its_entry(how, kind, entry):
+    assert_chain(record(build("bare"), kind, **how), *entry, "fiber_body", least=10)
+
+
+def test_generated_code_needs_no_frame_pointer(how):
+    assert_chain(record(build("bare"), "code", **how), *MAIN, "enter_code", least=10, share=0.9)
+
+
 @pytest.mark.parametrize("byte", [0, 65])
 def test_an_overwritten_stack_is_broken_and_keeps_its_sound_frames(how, byte):
     assert_chain(shape("corrupt", byte, **how), "BROKEN", "overwrite_callers", "leaf")
@@ -168,4 +177,13 @@ def test_go_is_whole_on_both_of_its_stacks(tmp_path, link_flags):
 def test_c_code_goes_on_into_the_goroutine_that_called_it(tmp_path):
     environment = {**os.environ, "GOCACHE": str(tmp_path.parent / "go-cache"), "CGO_ENABLED": "1"}
     run("go", "build", "-o", tmp_path / "cgo", PROGRAMS / "cgo.go", env=environment)
-    assert_chain(record(tmp_path / "cgo"), "runtime.goexit", ".*", "main.callC", ".*", "runtime.asmcgocall", ".*", "c_leaf")
+    assert_chain(
+        record(tmp_path / "cgo"),
+        "runtime.goexit",
+        ".*",
+        "main.callC",
+        ".*",
+        "runtime.asmcgocall",
+        ".*",
+        "c_leaf",
+    )

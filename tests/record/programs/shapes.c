@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -150,6 +151,8 @@ int main(int argc, char **argv)
 	} else if (IS("coroutine")) {
 		run_coroutine();
 	} else if (IS("corrupt")) {
+		// In the middle of a page: at the top of one, a zero would pass for the start of a fiber.
+		KEEP(alloca((uintptr_t)__builtin_frame_address(0) % 4096 + 2048));
 		overwrite_callers(atoi(argv[2]));
 	} else if (IS("moved-code")) {
 		enter_moved_code();
