@@ -149,7 +149,7 @@ struct clew_error *clew_live_stacks(uint32_t id, struct clew_snapshot *snapshot)
 	clew_become_tracer();
 	CLEW_EACH(tid, &tids) {
 		if (!read_asleep(&reader, *tid))
-			CLEW_PUSH(&reader.subjects, { .tracee = { snapshot->pid, *tid } });
+			CLEW_PUSH(&reader.subjects, { .tracee = { .pid = snapshot->pid, .tid = *tid } });
 	}
 	read_by_stopping(&reader);
 	CLEW_SORT(&snapshot->threads, compare_threads);

@@ -8,18 +8,15 @@
 #include "io/descriptor.h"
 #include "record/ptrace/family.h"
 #include "record/ptrace/hold.h"
+#include "record/ptrace/news.h"
 #include "record/ptrace/refusal.h"
 #include "record/ptrace/remote_memory.h"
+#include "record/ptrace/weight.h"
 #include "trace/procfs.h"
 
 enum {
 	DEFAULT_FREQUENCY = 250,
 	NS_PER_SECOND = 1000000000,
-	/** Looks at /proc, and at one process's mappings, are this many times as far apart as they are long.
-	 */
-	PAUSE_FOR_EACH_COST = 20,
-	WAKE_UP_NS = 100 * 1000,
-	MOST_PERIODS_UNSAMPLED = 4,
 };
 
 struct ptrace_sampler {
@@ -33,123 +30,16 @@ struct ptrace_sampler {
 	double earlier_children_ms;
 };
 
-struct mapping_update {
-	struct clew_trace *trace;
-	const struct clew_household *household;
-	struct clew_table seen;
-};
-
-static void pass_on_if_new(void *context, const struct clew_mapping *listed)
-{
-	struct mapping_update *update = context;
-	struct clew_mapping mapping = *listed;
-	mapping.pid = update->household->pid;
-	uint64_t identity[] = { mapping.start, mapping.size, mapping.file_offset, mapping.device,
-				mapping.inode };
-	uint64_t key = clew_hash(identity, sizeof(identity));
-	if (!clew_table_get(&update->household->known_mappings, key))
-		clew_trace_map(update->trace, &mapping);
-	clew_table_set(&update->seen, key, true);
-}
-
-/** Nothing tells a tracer of dlopen, so the list is read again and again. */
-static void update_mappings(struct clew_member *member, struct clew_trace *trace)
-{
-	struct clew_household *household = member->household;
-	struct mapping_update update = { trace, household, { 0 } };
-	uint64_t start_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	clew_each_mapping(member->tracee.tid, pass_on_if_new, &update);
-	uint64_t cost_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-	bool is_settled = update.seen.count == household->known_mappings.count;
-	household->next_mapping_ns = is_settled ? clew_now_ns() + cost_ns * PAUSE_FOR_EACH_COST : 0;
-	clew_table_cleanup(&household->known_mappings);
-	household->known_mappings = update.seen;
-}
-
-static void introduce_program(struct clew_member *member, struct clew_trace *trace)
-{
-	struct clew_household *household = member->household;
-	if (household->known_image == member->task.image)
-		return;
-	household->known_image = member->task.image;
-	clew_table_cleanup(&household->known_mappings);
-	clew_trace_exec(trace, household->pid, member->task.name);
-	clew_trace_adopt(trace, household->pid);
-	update_mappings(member, trace);
-}
-
-/**
- * A thread that was woken and waited for a CPU stands in the call in which it slept, and that is not where
- * it spent its time. One that was preempted does stand there.
- */
-static bool has_only_woken(struct clew_member *member, const struct clew_schedule *now)
-{
-	member->sleeps++; // The stop counts as one.
-	if (now->turns == member->schedule.turns ||
-	    !clew_is_in_call(member->tracee.tid, &member->tracee.registers))
-		return false;
-	uint32_t expected = member->sleeps;
-	member->sleeps = clew_proc_status(member->tracee.tid, "voluntary_ctxt_switches", expected);
-	return member->sleeps != expected;
-}
-
-/**
- * The scheduler likes to preempt a thread in certain places, such as calls that read the CPU clock. Only
- * one that was on a CPU, or that lost it to the sampler's timer, stands in a place that chance chose.
- */
-static bool stands_by_chance(const struct clew_member *member, const struct clew_schedule *now)
-{
-	return now->turns == member->schedule.turns ||
-	       (member->look.was_punctual &&
-		now->wait_ns - member->schedule.wait_ns < clew_now_ns() - member->look.time_ns + WAKE_UP_NS);
-}
-
-/** Takes the CPU time that no sample stands for yet. */
-static double take_weight_ms(struct clew_member *member, const struct clew_schedule *now, bool was_on_cpu)
-{
-	// Threads that live for less than a period are mostly missed, so one that is caught stands for those.
-	double least_ns = (double)member->look.first_weight_ns;
-	if (!was_on_cpu)
-		least_ns *= (double)now->run_ns / (double)(now->run_ns + now->wait_ns + 1);
-	double used_ns = (double)now->run_ns - (double)member->weighed_ns;
-	member->look.first_weight_ns = 0;
-	member->weighed_ns = now->run_ns;
-	return CLEW_MAX(used_ns, least_ns) / 1e6;
-}
-
-/** Returns 0 if the stopped thread should keep its CPU time for a better sample. */
-static double weigh(const struct ptrace_sampler *self, struct clew_member *member)
-{
-	struct clew_schedule now;
-	if (!clew_read_schedule(member->schedule_fd, &now))
-		return 0;
-	uint64_t periods = (now.run_ns - member->weighed_ns) / self->period_ns;
-	bool is_fair = member->tracee.ends_transfer
-			       ? periods > 0
-			       : !has_only_woken(member, &now) &&
-					 (periods >= MOST_PERIODS_UNSAMPLED || member->look.first_weight_ns ||
-					  stands_by_chance(member, &now));
-	return is_fair ? take_weight_ms(member, &now, now.turns == member->schedule.turns) : 0;
-}
-
-static void pass_on_name(struct clew_member *member, struct clew_trace *trace)
-{
-	if (strcmp(member->known_name, member->task.name) != 0)
-		clew_trace_rename(trace, member->tracee.pid, member->tracee.tid, member->task.name);
-	memcpy(member->known_name, member->task.name, sizeof(member->known_name));
-}
-
 /** For a thread that runs in the middle of exec or exit, where it cannot be stopped. */
 static void take_stackless_sample(struct clew_member *member, struct clew_trace *trace)
 {
 	struct clew_sample sample = { .pid = member->tracee.pid,
 				      .tid = member->tracee.tid,
 				      .time_ns = clew_now_ns(),
-				      .weight = take_weight_ms(member, &member->schedule,
-							       member->task.cpu != sched_getcpu()) };
+				      .weight = clew_weigh_unstopped(member) };
 	if (sample.weight <= 0 || clew_reason_to_let_go(member->household->kind))
 		return;
-	pass_on_name(member, trace);
+	clew_pass_on_name(member, trace);
 	clew_trace_sample(trace, &sample);
 }
 
@@ -161,11 +51,11 @@ static void take_sample(void *context, struct clew_tracee *tracee)
 	struct clew_sample sample = { .pid = tracee->pid, .tid = tracee->tid, .time_ns = clew_now_ns() };
 	if (!clew_read_task_state(tracee->tid, &member->task) || !clew_member_may_be_traced(member, trace))
 		return;
-	sample.weight = weigh(self, member);
+	sample.weight = clew_weigh_stopped(member, self->period_ns);
 	if (sample.weight <= 0)
 		return;
-	introduce_program(member, trace);
-	pass_on_name(member, trace);
+	clew_pass_on_program(member, trace);
+	clew_pass_on_name(member, trace);
 	clew_user_registers_fill(&tracee->registers, &sample);
 	sample.memory = clew_remote_memory_start(&self->remote, tracee->tid,
 						 sample.registers.values[sample.arch->sp]);
@@ -196,10 +86,7 @@ static void start_sample(struct ptrace_sampler *self, struct clew_member *member
 		take_stackless_sample(member, trace);
 	if (!clew_member_may_be_traced(member, trace))
 		return;
-	// A new program's mappings wait until it is stopped, since it may not last for long.
-	if (member->household->known_image == member->task.image &&
-	    clew_now_ns() >= member->household->next_mapping_ns)
-		update_mappings(member, trace);
+	clew_pass_on_mappings(member, trace);
 	if (!clew_hold_add(&self->hold, &member->tracee, member->task.cpu) &&
 	    clew_proc_status(member->tracee.tid, "TracerPid", 0))
 		clew_trace_warn(trace, "%s was not sampled while a debugger traced it", member->task.name);
@@ -225,7 +112,7 @@ static void sample_runnable_threads(struct ptrace_sampler *self, struct clew_tra
 	uint64_t now_ns = clew_now_ns(),
 		 interval_ns = CLEW_MIN(now_ns, self->next_look_ns + self->period_ns) - self->last_look_ns;
 	uint64_t start_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	bool is_punctual = now_ns - self->next_look_ns < WAKE_UP_NS;
+	bool is_punctual = now_ns - self->next_look_ns < CLEW_WAKE_UP_NS;
 	self->last_look_ns = now_ns;
 	clew_family_look(&self->family, trace);
 	schedule_look(self, clew_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
@@ -327,10 +214,10 @@ struct clew_error *clew_ptrace_sampler_start(const struct clew_record_request *r
 			     .stop = stop,
 			     .totals = totals,
 			     .destroy = destroy },
-		.hold = { take_sample, end_sample, self },
+		.hold = { take_sample, end_sample, .context = self },
 		.family.command = child,
 		.period_ns = NS_PER_SECOND / frequency,
-		.pause_for_each_cost = request->has_chosen_frequency ? 0 : PAUSE_FOR_EACH_COST,
+		.pause_for_each_cost = request->has_chosen_frequency ? 0 : CLEW_PAUSE_FOR_EACH_COST,
 		.earlier_children_ms = ended_children_ms(),
 	};
 	CLEW_PUSH(&self->sampler.metrics, clew_cpu_metric(frequency));
