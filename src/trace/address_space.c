@@ -297,6 +297,8 @@ enum clew_verdict clew_address_space_walk(struct clew_address_space *space, cons
 {
 	space->arch = arch;
 	space->time_ns = time_ns;
+	// Of several copied stacks, the walk must start on the thread's present one.
+	clew_memory_read(memory, registers->values[arch->sp], 1, &(uint64_t){ 0 });
 	enum clew_verdict verdict = walk_once(space, registers, memory);
 	if (!clew_verdict_is_whole(verdict))
 		verdict = reconsider(space, verdict, registers, memory);

@@ -50,6 +50,20 @@ static void row_from_frame_size(const struct clew_go_place *at, int32_t size, st
 		clew_row_set(ret, arch->fp, CLEW_RULE_SAVED, -2 * arch->word_size);
 }
 
+/** In its first and last instructions a function is on its caller's stack, with its caller's frame pointer.
+ */
+static bool is_at_an_end(const struct clew_go_place *at, int32_t size)
+{
+	enum {
+		LONGEST_PROLOGUE = 14,
+		LAST_INSTRUCTION = 4
+	};
+	return at->arch == &clew_arch_x86_64 && !at->place.is_return &&
+	       (at->place.pc - at->function.start < LONGEST_PROLOGUE ||
+		clew_pclntab_value(at->table, &at->function, at->function.frame_sizes,
+				   at->place.pc + LAST_INSTRUCTION) < size);
+}
+
 enum clew_outcome clew_go_row(const struct clew_go_place *at, struct clew_row *ret)
 {
 	enum {
@@ -65,8 +79,8 @@ enum clew_outcome clew_go_row(const struct clew_go_place *at, struct clew_row *r
 	if (size < 0 || size > LARGEST_FRAME)
 		return CLEW_NOT_COVERED;
 	// cgocallback dresses its frame on the goroutine's stack to fit its table.
-	bool has_moved_sp =
-		(function->flags & CLEW_GO_WRITES_SP) && size && !is_named(function, "runtime.cgocallback");
+	bool has_moved_sp = (function->flags & CLEW_GO_WRITES_SP) && size && !is_at_an_end(at, size) &&
+			    !is_named(function, "runtime.cgocallback");
 	if (has_moved_sp && at->arch == &clew_arch_x86_64 && !parks_goroutine(function)) {
 		clew_row_from_frame_pointer(at->arch, ret);
 		ret->source = CLEW_ROW_TABLE;
@@ -75,6 +89,7 @@ enum clew_outcome clew_go_row(const struct clew_go_place *at, struct clew_row *r
 	if (has_moved_sp || clew_go_switches_stacks(function))
 		return CLEW_NOT_COVERED;
 	row_from_frame_size(at, size, ret);
+	ret->is_root_in_child = is_named(function, "runtime.clone");
 	// A signal handler makes it look as if the interrupted instruction had called this.
 	ret->is_signal_frame = is_named(function, "runtime.asyncPreempt");
 	return CLEW_OK;
