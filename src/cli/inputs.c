@@ -143,7 +143,8 @@ struct clew_error *clew_inputs_load(struct clew_inputs *inputs)
 		clew_collection_narrow(&files, query->has_start ? query->start_ms : -INFINITY,
 				       query->has_end ? query->end_ms : INFINITY);
 	CLEW_TRY(clew_collection_load(&files, profile, inputs->options));
-	clew_say_warnings(profile);
+	if (!inputs->is_quiet)
+		clew_say_warnings(profile);
 	if (clew_search_was_asked_for(&inputs->search))
 		clew_symbolize_profile(profile, &inputs->search);
 	bool has_made_wall =

@@ -11,6 +11,7 @@
 struct clew_inputs {
 	CLEW_VECTOR(const char *) paths;
 	const char *metric_name; /**< NULL for the first that has samples. */
+	bool is_quiet;		 /**< Warnings stay in the profile. */
 	struct clew_load_options options;
 	struct clew_symbol_search search;
 	const struct clew_query

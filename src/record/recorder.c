@@ -230,7 +230,7 @@ static void cut(struct recorder *r, uint64_t now_ns)
 	r->written = clew_scribe_deliver(r->scribe, last);
 	r->piece = (struct piece){ r->piece.number + 1, now_ns, next_cut_ns(r, now_ns), r->progress.totals };
 	uint64_t spared = CLEW_MIN(BINARY_LIFE_NS / r->request->continuous.every_ns, r->piece.number);
-	clew_trace_renew(r->trace, CLEW_MIN(r->written.finished_pieces, r->piece.number - spared));
+	clew_trace_renew(r->trace, now_ns, CLEW_MIN(r->written.finished_pieces, r->piece.number - spared));
 }
 
 static void deliver(struct recorder *r, uint64_t now_ns)
@@ -283,7 +283,9 @@ static void sample_until_the_end(struct recorder *r)
 			delivery_ns = CLEW_MIN(now_ns + DELIVERY_INTERVAL_NS, r->piece.end_ns);
 		}
 		uint64_t left_ms = (CLEW_MIN(end_ns, delivery_ns) - now_ns) / 1000000 + 1;
-		poll(waits, CLEW_COUNT(waits), (int)CLEW_MIN(left_ms, (uint64_t)DRAIN_INTERVAL_MS));
+		bool may_doze = r->sampler->may_doze && !r->observer.sampled;
+		poll(waits, CLEW_COUNT(waits),
+		     (int)(may_doze ? left_ms : CLEW_MIN(left_ms, (uint64_t)DRAIN_INTERVAL_MS)));
 		if (waits[0].revents && take_signal(r))
 			return;
 	}

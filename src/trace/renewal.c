@@ -48,9 +48,10 @@ static void renew_task(struct clew_trace *trace, struct clew_task *task)
 	}
 }
 
-void clew_trace_renew(struct clew_trace *trace, uint64_t oldest_era)
+void clew_trace_renew(struct clew_trace *trace, uint64_t now_ns, uint64_t oldest_era)
 {
 	struct clew_world *world = &trace->world;
+	clew_tasks_forget_old_exits(&trace->tasks, now_ns);
 	CLEW_AUTO(table) struct clew_table in_use = { 0 };
 	CLEW_EACH(task, &trace->tasks.all)
 		mark_task(trace, task, &in_use);

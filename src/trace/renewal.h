@@ -9,6 +9,6 @@
  * a new namer. Call it right after a batch is taken, for which the waits were settled.
  * @param oldest_era The batches of all before it have been named, so what only they need is destroyed.
  */
-void clew_trace_renew(struct clew_trace *trace, uint64_t oldest_era);
+void clew_trace_renew(struct clew_trace *trace, uint64_t now_ns, uint64_t oldest_era);
 
 #endif

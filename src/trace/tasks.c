@@ -64,7 +64,7 @@ struct clew_task *clew_tasks_get(struct clew_tasks *tasks, uint32_t pid, uint32_
 	return clew_tasks_add(tasks, tid, tid == pid ? NULL : clew_tasks_get(tasks, pid, pid)->group);
 }
 
-static void forget_old_exits(struct clew_tasks *tasks, uint64_t now_ns)
+void clew_tasks_forget_old_exits(struct clew_tasks *tasks, uint64_t now_ns)
 {
 	size_t kept = 0;
 	CLEW_EACH(exit, &tasks->exits) {
@@ -89,7 +89,7 @@ void clew_tasks_exit(struct clew_tasks *tasks, uint32_t tid, uint64_t time_ns)
 	task->exit_ns = time_ns;
 	CLEW_PUSH(&tasks->exits, { tid, time_ns });
 	if (tasks->exits.items[0].time_ns + AFTERLIFE_NS < time_ns)
-		forget_old_exits(tasks, time_ns);
+		clew_tasks_forget_old_exits(tasks, time_ns);
 }
 
 void clew_task_rename(struct clew_task *task, const char *name)

@@ -50,6 +50,7 @@ struct clew_task *clew_tasks_get(struct clew_tasks *tasks, uint32_t pid, uint32_
 struct clew_task *clew_tasks_add(struct clew_tasks *tasks, uint32_t tid, struct clew_task_group *group);
 /** It is kept a little longer, because a thread runs on after its exit is reported. */
 void clew_tasks_exit(struct clew_tasks *tasks, uint32_t tid, uint64_t time_ns);
+void clew_tasks_forget_old_exits(struct clew_tasks *tasks, uint64_t now_ns);
 
 void clew_task_rename(struct clew_task *task, const char *name);
 /** @param arguments May be NULL. */

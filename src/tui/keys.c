@@ -138,7 +138,16 @@ static void flip_when(struct clew_screen *screen, int unused CLEW_UNUSED)
 
 static void flip_pause(struct clew_screen *screen, int unused CLEW_UNUSED)
 {
-	screen->is_paused = screen->is_live && !screen->is_paused;
+	screen->is_paused = screen->feed && !screen->is_paused;
+}
+
+static void save(struct clew_screen *screen, int unused CLEW_UNUSED)
+{
+	const struct clew_feed *feed = screen->feed;
+	CLEW_AUTO(free) char *path = NULL;
+	if (clew_screen_check(screen, feed ? feed->save(feed->context, &path)
+					   : clew_error_new("only a live profile needs saving")))
+		clew_screen_say(screen, "saved %s", path);
 }
 
 static void enter_mode(struct clew_screen *screen, int mode)
@@ -194,7 +203,8 @@ static const struct binding {
 	{ 's', 0, next_order, "s", "sort the names by self, total or name" },
 	{ 'w', 0, flip_when, "w", "the When column: _ nothing, 0 to 9 some, A and on much" },
 	{ 'm', 0, next_metric, "m", "the next metric" },
-	{ 'z', 0, flip_pause, "z", "pause a live profile" },
+	{ 'z', 0, flip_pause, "z, S", "pause a live profile; save it" },
+	{ 'S', 0, save, NULL, NULL },
 	{ .help = "The selected row" },
 	{ 'a', CLEW_LISTING_SOURCE, clew_listing_open, "a, A",
 	  "its source, or its assembly, with the samples of each line" },

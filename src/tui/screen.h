@@ -28,7 +28,8 @@ struct clew_screen {
 	struct clew_model model;
 	struct clew_canvas canvas;
 	enum clew_mode mode;
-	bool is_done, is_live, is_paused;
+	const struct clew_feed *feed; /**< NULL unless the profile is live. */
+	bool is_done, is_paused;
 	bool flips_when; /**< The When column is shown where there is room, or, with this, the other way
 			    round. */
 	char *message;	 /**< Until the next key. */

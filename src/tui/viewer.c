@@ -89,7 +89,7 @@ struct clew_error *clew_viewer_run(struct clew_subject subject, const struct cle
 				   const struct clew_feed *feed)
 {
 	CLEW_TRY(clew_viewer_check_terminal());
-	CLEW_AUTO(screen) struct clew_screen screen = { .is_live = feed != NULL };
+	CLEW_AUTO(screen) struct clew_screen screen = { .feed = feed };
 	CLEW_TRY(clew_model_start(&screen.model, subject, query));
 	CLEW_TRY(clew_canvas_open(&screen.canvas));
 	// The screen hides what was printed while the profile was read.

@@ -21,6 +21,8 @@ struct clew_feed {
 	/** May change or replace everything in @p subject: meanwhile the viewer holds nothing of it. */
 	struct clew_error *(*refresh)(void *context, struct clew_subject *subject);
 	void *context;
+	/** Writes the subject's profile to a file, whose path the caller frees. */
+	struct clew_error *(*save)(void *context, char **path);
 };
 
 /** Fails unless standard output is a terminal. It is cheap, so ask before loading anything. */
