@@ -3,11 +3,17 @@
 #include <inttypes.h>
 
 #include "io/descriptor.h"
+#include "record/glimpse.h"
 #include "record/ptrace/hold.h"
 #include "record/ptrace/refusal.h"
 #include "record/ptrace/remote_memory.h"
 #include "record/ptrace/task_state.h"
 #include "trace/procfs.h"
+
+/** Each may have taken some milliseconds. */
+enum {
+	MOST_MISSED_GLIMPSES = 4
+};
 
 /** A thread that has to be stopped. */
 struct subject {
@@ -24,6 +30,7 @@ struct reader {
 	struct clew_remote_memory remote;
 	CLEW_VECTOR(struct subject) subjects;
 	struct clew_hold hold;
+	unsigned missed_glimpses;
 	int refusal; /**< The errno of the last thread that could not be stopped. */
 };
 
@@ -62,6 +69,17 @@ static bool read_asleep(struct reader *reader, uint32_t tid)
 	sample.memory = clew_remote_memory_start(&reader->remote, tid, call.sp);
 	return clew_verdict_is_whole(clew_snapshot_add(reader->snapshot, &sample)) &&
 	       clew_read_schedule(fd, &after) && after.turns && after.turns == before.turns;
+}
+
+static bool read_running(struct reader *reader, uint32_t tid)
+{
+	struct clew_task_state task;
+	if (reader->missed_glimpses == MOST_MISSED_GLIMPSES || !clew_read_task_state(tid, &task) ||
+	    task.state != 'R')
+		return false;
+	bool is_read = clew_glimpse(reader->snapshot, reader->spokesman, tid);
+	reader->missed_glimpses += !is_read;
+	return is_read;
 }
 
 static void copy_stack(void *context, struct clew_tracee *tracee)
@@ -148,7 +166,7 @@ struct clew_error *clew_live_stacks(uint32_t id, struct clew_snapshot *snapshot)
 	clew_trace_adopt(snapshot->trace, reader.spokesman);
 	clew_become_tracer();
 	CLEW_EACH(tid, &tids) {
-		if (!read_asleep(&reader, *tid))
+		if (!read_asleep(&reader, *tid) && !read_running(&reader, *tid))
 			CLEW_PUSH(&reader.subjects, { .tracee = { .pid = snapshot->pid, .tid = *tid } });
 	}
 	read_by_stopping(&reader);

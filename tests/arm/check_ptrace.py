@@ -36,6 +36,6 @@ def test_a_stopped_thread_is_undisturbed(tmp_path, name):
     cases = CASES if name == "arm64" else CASES + REPEATED_CALLS
     script = "cp /bin/delicate /tmp/privileged; chmod 4755 /tmp/privileged\n"
     script += "".join(f"su user -c '{RECORD} {case}'\n" for case in cases)
-    output = device.run(script + STACK, programs).output
+    output = device.run(script + STACK, programs | device.programs.libc_debug_file()).output
     assert output.count("undisturbed\n") == output.count("sampled through ptrace") == len(cases)
     assert "waiter!wait_for_input" in output and output.endswith("epoll_wait gave 1\n")
