@@ -33,26 +33,46 @@ clew_ranges clew_arm_modes(const struct clew_symbol_table *tables, size_t count)
 	return modes;
 }
 
-/** Most ARM instructions start with the condition "always", and few words of Thumb code do. */
-static bool looks_like_arm(const struct clew_elf *image, uint64_t address)
+/** bx lr, or a pop of the pc in one of its three forms. */
+static bool is_thumb_return(const uint8_t *code)
+{
+	uint32_t pair = clew_load_u32(code), first = pair & UINT16_MAX;
+	return first == 0x4770 || first >> 8 == 0xbd || (pair & 0xe000ffff) == 0x8000e8bd ||
+	       pair == 0xfb04f85d;
+}
+
+static bool is_arm_return(uint32_t word)
+{
+	return (word & 0x0fffffff) == 0x012fff1e || (word & 0xffffe000) == 0xe8bd8000 || word == 0xe49df004;
+}
+
+/**
+ * The next return decides, if one is near. Otherwise: most ARM instructions start with the condition
+ * "always", and few words of Thumb code do.
+ */
+static bool looks_like_arm(struct clew_bytes code)
 {
 	enum {
-		ALWAYS = 0xe0,
-		FIRST_VECTOR = 0xec, // These look alike in both sets.
-		VOTES = 12,
-		ENOUGH_VOTES = 5,
-		MOST_WORDS = 64,
+		ALWAYS = 0xe,
+		FIRST_VECTOR = 0xec, // From this top byte on, both sets look alike.
+		VOTES = 16,
+		ENOUGH_VOTES = 7,
+		MOST_BYTES = 1024,
 	};
+	size_t size = CLEW_MIN(code.size, MOST_BYTES);
 	unsigned votes = 0, for_arm = 0;
-	for (uint64_t i = 0; i < MOST_WORDS && votes < VOTES; i++) {
-		uint64_t nearby = i % 2 ? address - (i + 1) / 2 * WORD : address + i / 2 * WORD;
-		struct clew_bytes word = clew_elf_bytes_at(image, nearby);
-		if (word.size < WORD || word.data[WORD - 1] >= FIRST_VECTOR)
-			continue;
-		votes++;
-		for_arm += word.data[WORD - 1] >= ALWAYS;
+	for (size_t at = 0; at + 2 * WORD <= size && votes < VOTES && for_arm < ENOUGH_VOTES; at += WORD) {
+		uint32_t word = clew_load_u32(code.data + at);
+		bool is_always = word >> 28 == ALWAYS;
+		if (is_thumb_return(code.data + at + WORD / 2) ||
+		    (!is_always && is_thumb_return(code.data + at)))
+			return false;
+		if (is_arm_return(word))
+			return true;
+		votes += word >> 24 < FIRST_VECTOR;
+		for_arm += word >> 24 < FIRST_VECTOR && is_always;
 	}
-	return for_arm >= ENOUGH_VOTES;
+	return for_arm == ENOUGH_VOTES;
 }
 
 bool clew_arm_is_thumb(const clew_ranges *modes, const struct clew_elf *image, uint64_t address)
@@ -60,5 +80,5 @@ bool clew_arm_is_thumb(const clew_ranges *modes, const struct clew_elf *image, u
 	if (address % WORD)
 		return true;
 	const struct clew_interval *mode = clew_ranges_find(modes, address);
-	return mode ? mode->value : !looks_like_arm(image, address);
+	return mode ? mode->value : !looks_like_arm(clew_elf_bytes_at(image, address));
 }

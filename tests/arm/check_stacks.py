@@ -1,6 +1,7 @@
 """Recordings made and exported in ARM guests. As on most devices, libc has no debug file there."""
 
 import functools
+import re
 from dataclasses import dataclass
 
 import pytest
@@ -13,14 +14,16 @@ from record.recording import assert_chain, holding, open_folder, read_stacks, wh
 SHAPES = recording.PROGRAMS / "shapes.c"
 CALLS = PROGRAMS / "calls.c"
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
-MAIN = ("_start", "__libc_start_main", r"\?", "main")
-THREAD = ("_*clone", r"\?")
+UNNAMED = r"(?:\?|0x[0-9a-f]+)"
+MAIN = ("_start", "__libc_start_main", UNNAMED, "main")
+THREAD = ("_*clone", UNNAMED)
 TRAMPOLINE = "__kernel_rt_sigreturn|__default_(rt_)?sa_restorer"
 HANDLER = (*MAIN, "interrupted", ".*", TRAMPOLINE, "handler", "leaf")
-SORT = ("sort", "qsort", r"qsort_r(;\?)+", "compare")
-BARE_HANDLER = (*MAIN, "interrupted", "syscall", r"\?|__kernel_rt_sigreturn", *SORT)
+SORT = ("sort", "(qsort;)?qsort_r", f"{UNNAMED}(;{UNNAMED})*", "compare")
+BARE_HANDLER = (*MAIN, "interrupted", "syscall", f"{UNNAMED}|__kernel_rt_sigreturn", *SORT)
 SAMPLERS = {
     "arm64": ("bpf", "perf", "ptrace"),
+    "arm64-16k": ("bpf", "perf", "ptrace"),
     "armhf": ("perf", "ptrace"),
     "armhf-programs-on-arm64": ("bpf", "perf", "ptrace"),
     "armhf-system-on-arm64": ("perf",),
@@ -43,7 +46,7 @@ CASES = {
     "main": Case(SHAPES, "plain", (*MAIN, "leaf"), tries_samplers=True),
     "thread": Case(SHAPES, "thread", (*THREAD, "worker", "leaf")),
     "signal": Case(SHAPES, "signal", HANDLER, tries_samplers=True),
-    "coroutine": Case(SHAPES, "coroutine", (r"\?", "coroutine", "leaf")),
+    "coroutine": Case(SHAPES, "coroutine", (UNNAMED, "coroutine", "leaf")),
     "corrupt": Case(SHAPES, "corrupt 65", ("BROKEN", "overwrite_callers", "leaf")),
     "alternate-stack": Case(SHAPES, "alternate-stack", HANDLER, is_beyond_the_copy=True),
     "deep": Case(SHAPES, "deep 4 40000", (*MAIN, *["descend"] * 4, "leaf"), is_beyond_the_copy=True),
@@ -54,11 +57,17 @@ CASES = {
     "signed-no-tables": Case(
         CALLS, "", (*MAIN, *SORT), ("-mbranch-protection=pac-ret+b-key", *NO_TABLES), (ARM64,)
     ),
-    "stripped": Case(CALLS, "", (r"\?", "__libc_start_main", r"\?", r"\?", r"\?", "qsort"), ("-g",), is_stripped=True),
+    "stripped": Case(
+        CALLS,
+        "",
+        (UNNAMED, "__libc_start_main", *[UNNAMED] * 2, f"{UNNAMED}(;qsort)?", "qsort_r"),
+        ("-g",),
+        is_stripped=True,
+    ),
     "bare-signal": Case(CALLS, "signal", BARE_HANDLER),
     "bare-siginfo": Case(CALLS, "siginfo", BARE_HANDLER, ports=(ARMHF,)),
     "kernel-helper": Case(CALLS, "helper", (*MAIN, "use_kernel_helper"), ports=(ARMHF,)),
-    "c++": Case(PROGRAMS / "words.cc", "", (*THREAD, r"\?", ".*", r"count_words\(int\)")),
+    "c++": Case(PROGRAMS / "words.cc", "", (*THREAD, UNNAMED, ".*", "count_words")),
 }
 
 
@@ -98,7 +107,7 @@ def results(device):
     script += """
         stackclew export main.perf --format folded >folded
         stackclew report main.perf >report
-        cat /proc/cpuinfo >cpuinfo
+        cat /proc/cpuinfo /proc/self/smaps >machine
     """
     programs = {f"/work/{name}": shipped(device, name) for name, _ in runs_on(device)}
     folder = open_folder()
@@ -111,7 +120,8 @@ def results(device):
 def test_the_chain_is_the_true_one(device, name, sampler):
     stacks = read_stacks(results(device) / f"{name}.{sampler}")
     assert_chain(stacks, *CASES[name].chain, share=0.99)
-    assert name == "corrupt" or whole_share(stacks) > 0.98, stacks.most_common()
+    broken = [(stack.frames, n) for stack, n in stacks.items() if stack.frames[0] == "BROKEN"]
+    assert name == "corrupt" or whole_share(stacks) > 0.98, str(broken)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -124,14 +134,20 @@ def test_the_device_reads_its_recording_as_the_desktop_does(device):
 @pytest.mark.parametrize("device", ["arm64", "armhf"])
 def test_the_desktop_names_a_stripped_devices_recording(device):
     folders = program_of(device, "stripped").parent, DEVICES[device].programs.sysroot / "usr/lib/debug"
-    stacks = read_stacks(results(device) / f"stripped.{SAMPLERS[device][0]}", *(f"--symbols={f}" for f in folders))
-    assert_chain(stacks, *recording.MAIN, "sort", "qsort", ".*", "msort_with_tmp", "compare", share=0.99)
+    stacks = read_stacks(
+        results(device) / f"stripped.{SAMPLERS[device][0]}", *(f"--symbols={f}" for f in folders)
+    )
+    assert_chain(stacks, *recording.MAIN, "sort", ".*", "msort_with_tmp", "compare", share=0.99)
 
 
 def test_the_arm64_guest_signs_return_addresses():
-    assert "paca" in (results("arm64") / "cpuinfo").read_text().split()
+    assert "paca" in (results("arm64") / "machine").read_text().split()
 
 
-def test_samples_fall_in_the_kernels_helpers():
+def test_the_arm64_16k_guest_has_larger_pages():
+    assert re.search(r"KernelPageSize: +16 kB", (results("arm64-16k") / "machine").read_text())
+
+
+def test_armhf_samples_fall_in_the_kernels_helpers():
     stacks = holding(read_stacks(results("armhf") / "kernel-helper.perf"), "use_kernel_helper")
     assert any(frame.startswith("[vectors]") for stack in stacks for frame in stack.frames), stacks

@@ -1,6 +1,7 @@
 """Debian's ARM architectures: their compilers, their files, and guests that run programs under stackclew."""
 
 import functools
+import os
 import re
 import subprocess
 from collections.abc import Mapping
@@ -41,6 +42,10 @@ class Port:
     def fetch(self, *packages: str) -> None:
         subprocess.run([ROOT / "scripts/sysroot", self.name, *packages], check=True)
 
+    def kernel_image(self, package: str) -> Path:
+        self.fetch(package)
+        return max(self.sysroot.glob("boot/vmlinuz-*"), key=os.path.getmtime)
+
     @functools.cache
     def needed_by(self, file: Path) -> frozenset[str]:
         """The paths in the sysroot of the loader and the libraries that `file` needs."""
@@ -73,12 +78,16 @@ class Device:
     recorder: Port
     programs: Port
     qemu_options: tuple[str, ...] = COUNTED_TIME
+    kernel_package: str = ""  # In place of Debian's usual kernel.
 
     def run(self, script: str, files: Mapping[str, Path]) -> Result:
         """Run `script` as root, with stackclew on the PATH. The programs' libraries come along."""
         recorder = self.recorder.with_libraries({"/usr/local/bin/stackclew": self.recorder.stackclew})
         everything = recorder | self.programs.with_libraries(files)
-        result = boot(script, everything, self.kernel.name, qemu_options=self.qemu_options)
+        options = list(self.qemu_options)
+        if self.kernel_package:
+            options += ["-kernel", str(self.kernel.kernel_image(self.kernel_package))]
+        result = boot(script, everything, self.kernel.name, qemu_options=options)
         if result.status:
             raise RuntimeError(f"the guest's script gave {result.status}:\n{result.output}")
         return result
@@ -86,6 +95,7 @@ class Device:
 
 DEVICES = {
     "arm64": Device(ARM64, ARM64, ARM64),
+    "arm64-16k": Device(ARM64, ARM64, ARM64, kernel_package="linux-image-6.12-arm64-16k"),
     "armhf": Device(ARMHF, ARMHF, ARMHF),
     "armhf-programs-on-arm64": Device(ARM64, ARM64, ARMHF),
     "armhf-system-on-arm64": Device(ARM64, ARMHF, ARMHF),
@@ -93,4 +103,6 @@ DEVICES = {
 
 
 def files_under(folder: Path, guest_folder: str) -> dict[str, Path]:
-    return {f"{guest_folder}/{path.relative_to(folder)}": path for path in folder.rglob("*") if path.is_file()}
+    return {
+        f"{guest_folder}/{path.relative_to(folder)}": path for path in folder.rglob("*") if path.is_file()
+    }

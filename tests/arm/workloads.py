@@ -69,7 +69,9 @@ def record(check, device, workloads, samplers, folder):
 
 
 def judge(workload, sampler, recording):
-    stacks, _ = sys.modules["profiles"].parse_folded(stackclew("export", recording, "--format", "folded").stdout)
+    stacks, _ = sys.modules["profiles"].parse_folded(
+        stackclew("export", recording, "--format", "folded").stdout
+    )
     profile = Counter()
     for stack, count in stacks.items():
         profile[tuple(NAMES.get(frame, frame) for frame in stack)] += count
@@ -79,7 +81,9 @@ def judge(workload, sampler, recording):
     results = [dataclasses.replace(expected, **eased).judge(profile) for expected in workload.expect]
     passed = all(passed for passed, _ in results)
     figures = "; ".join(figure for _, figure in results)
-    print(f"{'PASS' if passed else 'FAIL'} {workload.folder.name:20} {sampler:6} {profile.total():.0f}: {figures}")
+    print(
+        f"{'PASS' if passed else 'FAIL'} {workload.folder.name:20} {sampler:6} {profile.total():.0f}: {figures}"
+    )
     for stack, count in [] if passed else profile.most_common(6):
         print(f"{count:10.0f} {' > '.join(stack)[-400:]}")
     return passed

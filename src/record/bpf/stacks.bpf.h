@@ -20,9 +20,11 @@ static __always_inline bool copy_ordinary_stack(struct lane *lane, struct task_s
 						const struct user_state *user)
 {
 	__u64 thread_pointer = user->thread_pointer;
+	// During exec, start_stack may be the next program's, with up to a gigabyte of nothing below it.
+	bool is_main = sp > user->mappings_top && !(lane->sample.flags & CLEW_BPF_IN_EXEC);
 	// The arguments and the environment lie above start_stack.
 	__u64 start_stack = task->mm->start_stack, end = 0;
-	if (sp > user->mappings_top && start_stack - sp < LARGEST_STACK)
+	if (is_main && start_stack - sp < LARGEST_STACK)
 		return copy_range(lane, sp - RED_ZONE, start_stack + sizeof(__u64));
 	// This fails while the mappings are being changed.
 	bpf_find_vma(task, sp, note_end, &end, 0);
