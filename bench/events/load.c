@@ -1,5 +1,5 @@
 /*
- * Causes events under a stack of DEPTH frames. It prints the seconds that they took.
+ * Causes events under a stack of DEPTH frames. It prints their seconds, and its CPU seconds.
  *   events_load switches DEPTH COUNT STEPS   two threads of one CPU take turns at STEPS of work
  *   events_load calls|faults DEPTH COUNT RATE   at most RATE events a second
  */
@@ -22,10 +22,10 @@ enum {
 static long depth, count, setting;
 static int there[2], back[2];
 
-static double seconds(void)
+static double seconds(clockid_t clock)
 {
 	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
@@ -91,7 +91,7 @@ static void keep_pace(void)
 {
 	static double due;
 	double now, interval = 1.0 / (double)setting;
-	while ((now = seconds()) < due)
+	while ((now = seconds(CLOCK_MONOTONIC)) < due)
 		continue;
 	due = CLEW_MAX(due + interval, now);
 }
@@ -126,9 +126,9 @@ int main(int argc, char **argv)
 	depth = strtol(argv[2], NULL, 10);
 	count = strtol(argv[3], NULL, 10);
 	setting = strtol(argv[4], NULL, 10);
-	double start = seconds();
+	double start = seconds(CLOCK_MONOTONIC), cpu_start = seconds(CLOCK_PROCESS_CPUTIME_ID);
 	descend(depth, strcmp(argv[1], "switches") == 0 ? cause_switches
 		       : strcmp(argv[1], "calls") == 0	? cause_calls
 							: cause_faults);
-	printf("%f\n", seconds() - start);
+	printf("%f %f\n", seconds(CLOCK_MONOTONIC) - start, seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_start);
 }

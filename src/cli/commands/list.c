@@ -162,10 +162,10 @@ static struct clew_error *run(int argc, char **argv, CLEW_UNUSED int *status)
 		       "  stackclew list --file /usr/bin/python3",
 	};
 	struct listing listing = { 0 };
-	argp_parse(&parser, argc, argv, 0, NULL, &listing);
+	clew_parse_options(&parser, argc, argv, 0, &listing);
 	struct clew_error *error = list(&listing);
 	CLEW_RELEASE(&listing.patterns);
 	return error;
 }
 
-const struct clew_command clew_command_list = { "Show the events that can be recorded", run };
+const struct clew_command clew_command_list = { "show the events that can be recorded", run };

@@ -166,7 +166,7 @@ static struct clew_error *run(int argc, char **argv, int *status)
 		.children = children,
 	};
 	struct arguments arguments = { .messages.request = &arguments.chosen.request };
-	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
+	clew_parse_options(&parser, argc, argv, ARGP_IN_ORDER, &arguments);
 	struct clew_record_observer observer = { show_progress, finish,
 						 arguments.is_live ? show_samples : NULL, &arguments };
 	int wait_status;
@@ -186,4 +186,4 @@ static struct clew_error *run(int argc, char **argv, int *status)
 	return error;
 }
 
-const struct clew_command clew_command_record = { "Record a command or a running process", run };
+const struct clew_command clew_command_record = { "record a command or a running process", run };
