@@ -27,6 +27,7 @@ struct task_struct___scheduled {
 	int pid, tgid, exit_state;
 	unsigned __state;
 	void *stack;
+	char comm[16];
 	struct css_set *cgroups;
 };
 #pragma clang attribute pop

@@ -12,32 +12,85 @@ struct __attribute__((preserve_access_index)) bpf_iter__task {
 };
 
 enum {
-	/* A thread may send this many stacks in a row, and then one in each interval. */
+	/* A thread that goes beyond this many stacks in a row, and then one in each interval, gets fewer. */
 	STACKS_IN_A_BURST = 100,
 	STACK_INTERVAL_NS = 1000 * 1000,
+	BUSY_STACK_INTERVAL_NS = 10 * STACK_INTERVAL_NS,
 	FINGERPRINT_BYTES = 1024,
 	NEARBY_CODE = 1 << 30,
 	ADDRESS_BITS = 48,
 };
 
-/* Among a sample's registers. Only ARM keeps a return address in one. */
+/* These programs run so often that each call of a helper shows, so they load what they can directly. */
+
+struct position {
+	__u64 sp, pc, link;
+};
+
 #if defined(CLEW_BPF_aarch64)
+
 enum {
-	PC_INDEX = 32,
-	RETURN_INDEX = 30
+	WORDS_BETWEEN_RETURNS = 1
 };
+
+struct __attribute__((preserve_access_index)) pt_regs___position {
+	__u64 regs[31], sp, pc, pstate;
+};
+
+static __always_inline struct position position_in(const struct pt_regs___position *saved)
+{
+	enum {
+		PSTATE_32_BIT = 0x10,
+		ARM_SP = 13,
+		ARM_LR = 14,
+		LR = 30
+	};
+	__u64 sp = saved->sp, link = saved->regs[LR], arm_sp = saved->regs[ARM_SP],
+	      arm_link = saved->regs[ARM_LR];
+	KEEP_IN_REGISTER(sp);
+	KEEP_IN_REGISTER(link);
+	return saved->pstate & PSTATE_32_BIT ? (struct position){ (__u32)arm_sp, saved->pc, arm_link }
+					     : (struct position){ sp, saved->pc, link };
+}
+
+/* Every interrupt has a stack of its own. */
+static __always_inline bool may_be_interrupted(const struct pt_regs___position *saved)
+{
+	return false;
+}
+
 #else
+
+/* The stack is aligned to 16 bytes at a call. */
 enum {
-	PC_INDEX = 8,
-	RETURN_INDEX = PC_INDEX
+	WORDS_BETWEEN_RETURNS = 2
 };
+
+struct __attribute__((preserve_access_index)) pt_regs___position {
+	unsigned long orig_ax, ip, sp;
+};
+
+static __always_inline struct position position_in(const struct pt_regs___position *saved)
+{
+	return (struct position){ saved->sp, saved->ip };
+}
+
+/* An interrupt of user code stays on the task's stack, but leaves no system call's number. */
+static __always_inline bool may_be_interrupted(const struct pt_regs___position *saved)
+{
+	return (long)saved->orig_ax < 0;
+}
+
 #endif
 
 static __always_inline bool may_send_stack(struct clew_bpf_thread *thread, __u64 now_ns)
 {
-	if (thread->budget_ns > now_ns + STACKS_IN_A_BURST * STACK_INTERVAL_NS)
+	__u64 limit_ns = now_ns + STACKS_IN_A_BURST * STACK_INTERVAL_NS;
+	if (thread->budget_ns > limit_ns)
 		return false;
 	thread->budget_ns = (thread->budget_ns > now_ns ? thread->budget_ns : now_ns) + STACK_INTERVAL_NS;
+	if (thread->budget_ns > limit_ns)
+		thread->budget_ns += BUSY_STACK_INTERVAL_NS;
 	return true;
 }
 
@@ -49,23 +102,24 @@ static __always_inline __u64 mix(__u64 hash, __u64 word)
 /** A hash of where the task stands, and of what may be return addresses at the tip of its stack. */
 static __always_inline __u64 fingerprint(struct lane *lane, struct task_struct *task, bool is_runnable)
 {
-	struct user_state user;
-	if (!add_registers(lane, task, &user))
+	if (!has_user_state(task))
 		return 0;
-	__u64 *words = (__u64 *)lane->bytes, in_page = PAGE_SIZE - user.sp % PAGE_SIZE;
-	if (bpf_probe_read_user(words, FINGERPRINT_BYTES, (void *)user.sp) &&
-	    (in_page > FINGERPRINT_BYTES || bpf_probe_read_user(words, in_page, (void *)user.sp)))
+	struct position at = position_in((void *)bpf_task_pt_regs(task));
+	__u64 stride = WORDS_BETWEEN_RETURNS * sizeof(__u64),
+	      start = (at.sp & -stride) + stride - sizeof(__u64);
+	__u64 *words = (__u64 *)lane->bytes, in_page = PAGE_SIZE - start % PAGE_SIZE;
+	if (bpf_probe_read_user(words, FINGERPRINT_BYTES, (void *)start) &&
+	    (in_page > FINGERPRINT_BYTES || bpf_probe_read_user(words, in_page, (void *)start)))
 		return 0;
 	struct mm_struct___code *memory = (void *)task->mm;
-	__u64 program = memory->start_code, program_size = memory->end_code - program;
-	__u64 pc = lane->sample.registers[PC_INDEX], libraries = pc - NEARBY_CODE;
-	__u64 hash = mix(mix(mix(is_runnable, user.sp), pc), lane->sample.registers[RETURN_INDEX]);
-	if (lane->sample.flags & CLEW_BPF_IS_32_BIT)
-		program_size = -1; // Any word may hold a return address.
-	for (int i = 0; i < FINGERPRINT_BYTES / sizeof(*words); i++) {
-		__u64 word = words[i] & ((1ULL << ADDRESS_BITS) - 1);
-		if (word - program < program_size || word - libraries < 2ULL * NEARBY_CODE)
-			hash = mix(hash, words[i]);
+	// In a 32-bit process, any word may hold a return address.
+	__u64 program = memory->start_code, program_size = at.sp >> 32 ? memory->end_code - program : -1;
+	__u64 hash = mix(mix(mix(is_runnable, at.sp), at.pc), at.link), libraries = at.pc - NEARBY_CODE;
+#pragma unroll 8
+	for (int i = 0; i < FINGERPRINT_BYTES / sizeof(*words); i += WORDS_BETWEEN_RETURNS) {
+		__u64 word = words[i], address = word << (64 - ADDRESS_BITS) >> (64 - ADDRESS_BITS);
+		if (address - program < program_size || address - libraries < 2ULL * NEARBY_CODE)
+			hash = mix(hash, word);
 	}
 	return hash;
 }
@@ -84,7 +138,6 @@ static __always_inline void choose_stack(struct lane *lane, struct task_struct *
 					 struct clew_bpf_thread *thread, struct clew_bpf_switch *news,
 					 void *context)
 {
-	lane->sample.flags = 0;
 	__u64 print = fingerprint(lane, task, news->is_runnable);
 	__u32 slot = find_slot(thread, print);
 	news->is_repeat = !may_send_stack(thread, news->time_ns) && slot < CLEW_BPF_WAIT_SLOTS;
@@ -145,21 +198,10 @@ int on_switch(__u64 *arguments)
 /** @param local An address on the stack that is in use. */
 static __always_inline bool is_in_interrupt(struct task_struct *task, void *local)
 {
-	__u64 places[] = { (__u64)SCHEDULED(task)->stack, (__u64)local, bpf_task_pt_regs(task) }, numbers[3];
-	bpf_probe_read_kernel(numbers, sizeof(numbers), places); // The verifier does not compare pointers.
-	if (numbers[1] < numbers[0] || numbers[1] > numbers[2] || !SCHEDULED(task)->pid)
-		return true;
-#if defined(CLEW_BPF_x86_64)
-	// An interrupt of user code stays on the task's stack, but leaves no call number in orig_ax.
-	enum {
-		ORIG_AX = 15
-	};
-	long call = 0;
-	bpf_probe_read_kernel(&call, sizeof(call), (__u64 *)numbers[2] + ORIG_AX);
-	return call < 0 && has_user_state(task);
-#else
-	return false;
-#endif
+	const struct pt_regs___position *saved = (void *)bpf_task_pt_regs(task);
+	__u64 stack = (__u64)SCHEDULED(task)->stack, here = (__u64)local, top = (__u64)saved;
+	return here < stack || here > top || !SCHEDULED(task)->pid ||
+	       (may_be_interrupted(saved) && has_user_state(task));
 }
 
 /* Unlike sched_wakeup, this runs in the waker. */
@@ -173,7 +215,9 @@ int on_waking(__u64 *arguments)
 	thread->wakeup.time_ns = bpf_ktime_get_ns();
 	thread->wakeup.is_by_interrupt = is_in_interrupt(waker, arguments);
 	thread->wakeup.tid = id_of(waker);
-	bpf_get_current_comm(thread->wakeup.name, sizeof(thread->wakeup.name));
+	__u64 *name = (__u64 *)thread->wakeup.name, *comm = (__u64 *)SCHEDULED(waker)->comm;
+	name[0] = comm[0];
+	name[1] = comm[1];
 	return 0;
 }
 
