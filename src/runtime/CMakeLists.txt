@@ -77,7 +77,3 @@ set_target_properties(stackclew-unwind-static PROPERTIES OUTPUT_NAME stackclew-u
 foreach(target stackclew-unwind stackclew-unwind-static)
   target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endforeach()
-install(TARGETS stackclew-unwind stackclew-unwind-static)
-# Another libunwind's header may be installed already, so this one goes beside the project's own.
-install(FILES ${PROJECT_SOURCE_DIR}/include/libunwind.h ${PROJECT_SOURCE_DIR}/include/stackclew/backtrace.h
-              ${PROJECT_SOURCE_DIR}/include/stackclew/verdict.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stackclew)

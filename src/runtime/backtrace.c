@@ -1,11 +1,11 @@
 #include "runtime/backtrace.h"
 
 #include <sched.h>
-#include <sys/auxv.h>
 #include <ucontext.h>
 
 #include "runtime/finder.h"
 #include "runtime/kernel.h"
+#include "runtime/signal.h"
 #include "runtime/step.h"
 #include "stackclew/backtrace.h"
 
@@ -13,24 +13,6 @@ enum {
 	LONGEST_ENTRY_CODE = 80,
 	LONGEST_CALL = 7,
 };
-
-void clew_cursor_from_signal(const void *context, struct clew_cursor *ret)
-{
-	const mcontext_t *saved = &((const ucontext_t *)context)->uc_mcontext;
-	*ret = (struct clew_cursor){ .is_interrupted = true };
-#if defined(__x86_64__)
-	static const uint8_t places[CLEW_INTEGER_COUNT] = {
-		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
-	};
-	for (size_t slot = 0; slot < CLEW_INTEGER_COUNT; slot++)
-		ret->r[slot] = (uintptr_t)saved->gregs[places[slot]];
-#elif defined(__aarch64__)
-	__builtin_memcpy(ret->r, (const char *)saved + offsetof(mcontext_t, regs), sizeof(ret->r));
-#else
-	__builtin_memcpy(ret->r, (const char *)saved + offsetof(mcontext_t, arm_r0), sizeof(ret->r));
-#endif
-}
 
 void clew_tracer_start(struct clew_tracer *tracer, struct clew_cursor *cursor)
 {
@@ -47,14 +29,17 @@ void clew_tracer_start(struct clew_tracer *tracer, struct clew_cursor *cursor)
 static CLEW_NOINLINE uintptr_t coroutine_return(void)
 {
 	static atomic_uintptr_t planted;
-	if (planted)
-		return planted;
+	uintptr_t pc = atomic_load(&planted);
+	if (pc)
+		return pc;
 	uintptr_t stack[2 * CLEW_WORD];
 	ucontext_t context = { .uc_stack = { .ss_sp = stack, .ss_size = sizeof(stack) } };
 	makecontext(&context, NULL, 0);
 	struct clew_cursor cursor;
 	clew_cursor_from_signal(&context, &cursor);
-	return planted = CLEW_LINK == CLEW_PC ? clew_peek(cursor.r[CLEW_SP]) : cursor.r[CLEW_LINK];
+	pc = CLEW_LINK == CLEW_PC ? clew_peek(cursor.r[CLEW_SP]) : cursor.r[CLEW_LINK];
+	atomic_store(&planted, pc);
+	return pc;
 }
 #else
 static uintptr_t coroutine_return(void)
@@ -66,7 +51,7 @@ static uintptr_t coroutine_return(void)
 /** Where threads and coroutines start, which ARM's tables cannot say and a static program's leave out. */
 static bool is_entry_code(uintptr_t pc)
 {
-	return pc - clew_code_address(getauxval(AT_ENTRY)) < LONGEST_ENTRY_CODE ||
+	return pc - clew_code_address(clew_auxiliary_value(AT_ENTRY)) < LONGEST_ENTRY_CODE ||
 	       pc - clew_code_address((uintptr_t)clone) < LONGEST_ENTRY_CODE || pc == coroutine_return();
 }
 
@@ -208,7 +193,7 @@ int clew_enter_libc_backtrace(void **frames, int capacity, struct clew_cursor *c
 CLEW_EXPORT size_t clew_backtrace_from(const void *context, void **frames, size_t capacity,
 				       enum clew_verdict *verdict)
 {
-	struct clew_cursor cursor;
+	struct clew_cursor cursor = { 0 };
 	clew_cursor_from_signal(context, &cursor);
 	return clew_enter_backtrace(frames, capacity, verdict, &cursor);
 }

@@ -19,8 +19,6 @@ void clew_tracer_start(struct clew_tracer *tracer, struct clew_cursor *cursor);
 /** Moves to the caller, or returns false with the verdict. */
 bool clew_tracer_step(struct clew_tracer *tracer);
 
-void clew_cursor_from_signal(const void *context, struct clew_cursor *ret);
-
 /* What the assembly entry points call. */
 int clew_enter_libc_backtrace(void **frames, int capacity, struct clew_cursor *cursor);
 size_t clew_enter_backtrace(void **frames, size_t capacity, enum clew_verdict *verdict,

@@ -1,5 +1,6 @@
 #include "runtime/kernel.h"
 
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #ifdef SYS_mmap2
@@ -12,6 +13,18 @@ enum {
 	NO_SUCH_OPERATION = -1,
 	SIGNAL_SET_SIZE = 8,
 };
+
+#ifdef CLEW_LIBC_BIONIC
+#pragma weak getauxval // It came with API level 18.
+#define HAS_GETAUXVAL (getauxval != NULL)
+#else
+#define HAS_GETAUXVAL true
+#endif
+
+uintptr_t clew_auxiliary_value(unsigned type)
+{
+	return HAS_GETAUXVAL ? getauxval(type) : 0;
+}
 
 /* The kernel reads the new signal mask before it finds the operation invalid. Sandboxes allow this call. */
 static bool is_readable_page(uintptr_t page)

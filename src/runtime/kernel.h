@@ -2,6 +2,7 @@
 #ifndef CLEW_RUNTIME_KERNEL_H
 #define CLEW_RUNTIME_KERNEL_H
 
+#include <elf.h>
 #include <errno.h>
 #include <sys/syscall.h>
 
@@ -22,6 +23,9 @@ static inline uintptr_t clew_page_of(uintptr_t address)
 {
 	return address & -(uintptr_t)CLEW_SMALLEST_PAGE;
 }
+
+/** An entry of the auxiliary vector, or 0. */
+uintptr_t clew_auxiliary_value(unsigned type);
 
 /** Whether @p size bytes at @p address can be read just now. It costs a system call for each page. */
 bool clew_is_readable(uintptr_t address, size_t size);

@@ -127,7 +127,8 @@ int unw_set_reg(unw_cursor_t *cursor, unw_regnum_t number, unw_word_t value)
 
 int unw_is_fpreg(unw_cursor_t *cursor CLEW_UNUSED, unw_regnum_t number)
 {
-	return number >= FIRST_FLOAT && number < FIRST_FLOAT + FLOAT_COUNT;
+	size_t count = FLOAT_COUNT;
+	return (unsigned)number - FIRST_FLOAT < count;
 }
 
 static uint64_t *float_place(unw_cursor_t *cursor, unw_regnum_t number)

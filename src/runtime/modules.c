@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 #include "runtime/cursor.h"
 #include "runtime/finder.h"
@@ -253,7 +252,8 @@ bool clew_modules_find_image(uintptr_t address, bool may_lock, struct clew_image
 __attribute__((constructor(101))) static void meet_first_modules(void)
 {
 	clew_refresh_modules();
-	uintptr_t program = getauxval(AT_PHDR), loader = getauxval(AT_BASE), libc = (uintptr_t)abort;
+	uintptr_t program = clew_auxiliary_value(AT_PHDR), loader = clew_auxiliary_value(AT_BASE),
+		  libc = (uintptr_t)abort;
 	size_t first_count = 0;
 	bool has_program = false;
 	for (size_t i = 0; i < table.count; i++) {

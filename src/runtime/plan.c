@@ -1,11 +1,10 @@
 #include "runtime/plan.h"
 
-#include "runtime/kernel.h"
 #include "runtime/memo.h"
+#include "runtime/signal.h"
 #include "runtime/tables.h"
 
 enum {
-	LONGEST_TRAMPOLINE = 9,
 /* Rules for these need not be followed: the vector length stays, and ARM pops r0 to r3 as padding. */
 #if defined(__aarch64__)
 	FIRST_IDLE_SLOT = CLEW_AARCH64_VG,
@@ -18,17 +17,6 @@ enum {
 	IDLE_SLOT_COUNT = 0,
 #endif
 };
-
-bool clew_trampoline_row(uintptr_t address, struct clew_row *ret)
-{
-	struct clew_bytes code = { (const uint8_t *)address + 1, LONGEST_TRAMPOLINE };
-	return CLEW_NATIVE.trampoline_row(code, 0, ret);
-}
-
-static bool is_trampoline(uintptr_t address, struct clew_row *scratch)
-{
-	return clew_is_readable(address + 1, LONGEST_TRAMPOLINE) && clew_trampoline_row(address, scratch);
-}
 
 /** Where a register is saved, as struct clew_stride has it. Returns false if that cannot say. */
 static bool compact_rule(const struct clew_row *row, uint8_t slot, int8_t *ret)
@@ -68,11 +56,9 @@ static enum clew_outcome read_plan(uintptr_t address, bool may_lock, struct clew
 		compact(&row, stride);
 	// Some trampolines have no table, some one that leaves out registers, and the rest a slow one.
 	bool is_uncovered = outcome == CLEW_NOT_COVERED || outcome == CLEW_UNMAPPED;
-	if ((is_uncovered || (outcome == CLEW_OK && row.is_signal_frame)) && is_trampoline(address, &row)) {
-		stride->source = CLEW_PLAN_FROM_TRAMPOLINE;
-		stride->duty = CLEW_DUTY_NONE;
+	if ((is_uncovered || (outcome == CLEW_OK && row.is_signal_frame)) &&
+	    clew_plan_from_trampoline(address, plan, &row))
 		return CLEW_OK;
-	}
 	if (is_uncovered)
 		stride->source = CLEW_PLAN_UNCOVERED;
 	return outcome == CLEW_UNKNOWN_REGISTER ? CLEW_OK : outcome;

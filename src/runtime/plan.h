@@ -84,7 +84,4 @@ static inline bool clew_plan_is_root(const struct clew_plan *plan)
 	return plan->stride.step.kind == CLEW_STEP_ROOT;
 }
 
-/** The row of a plan from a signal trampoline, if the code just after @p address is one. */
-bool clew_trampoline_row(uintptr_t address, struct clew_row *ret);
-
 #endif

@@ -5,6 +5,7 @@
 #include "runtime/file.h"
 #include "runtime/finder.h"
 #include "runtime/kernel.h"
+#include "runtime/signal.h"
 
 enum {
 	MOST_LINES = 256,

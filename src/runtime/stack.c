@@ -5,7 +5,6 @@
 #include "runtime/stack.h"
 
 #include <pthread.h>
-#include <sys/auxv.h>
 
 #include "runtime/hash.h"
 #include "runtime/kernel.h"
@@ -33,7 +32,8 @@ static struct remembered_extent {
 static struct extent empty_extent(uintptr_t thread)
 {
 	bool is_first = CLEW_SYSTEM_CALL(SYS_gettid) == CLEW_SYSTEM_CALL(SYS_getpid);
-	uintptr_t top = clew_page_of(is_first ? getauxval(AT_RANDOM) : thread) + CLEW_SMALLEST_PAGE;
+	uintptr_t top =
+		clew_page_of(is_first ? clew_auxiliary_value(AT_RANDOM) : thread) + CLEW_SMALLEST_PAGE;
 	return (struct extent){ thread, top - CLEW_MIN(top, DEEPEST_STACK), top, top };
 }
 

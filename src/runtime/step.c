@@ -2,7 +2,7 @@
 
 #include <sys/auxv.h>
 
-#include "runtime/kernel.h"
+#include "runtime/signal.h"
 
 #ifdef __aarch64__
 uint64_t clew_sve_granules(void);
@@ -73,20 +73,12 @@ static bool can_take(const struct clew_cursor *cursor, const struct clew_stride 
 				(size_t)(highest - lowest) + sizeof(uint64_t));
 }
 
-static CLEW_NOINLINE enum clew_outcome step_by_trampoline(struct clew_cursor *cursor,
-							  struct clew_stack *stack)
-{
-	struct clew_row row;
-	return clew_trampoline_row(clew_cursor_address(cursor), &row) ? clew_step_by_row(cursor, &row, stack)
-								      : CLEW_MALFORMED;
-}
-
 CLEW_INLINE enum clew_outcome apply(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
 				    struct clew_stack *stack)
 {
 	if (CLEW_UNLIKELY(plan->stride.step.kind == CLEW_STEP_GENERAL))
 		return plan->stride.source == CLEW_PLAN_FROM_TRAMPOLINE
-			       ? step_by_trampoline(cursor, stack)
+			       ? clew_step_by_trampoline(cursor, plan, stack)
 			       : clew_tables_step(cursor, plan, may_lock, stack);
 	if (stack && !can_take(cursor, &plan->stride, stack))
 		return CLEW_UNREADABLE;

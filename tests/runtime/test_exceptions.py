@@ -77,7 +77,8 @@ def test_musl(static, tmp_path):
     runtime = ["-static", MUSL.archive] if static else MUSL.linked
     program = link(MUSL, tmp_path, *objects, support, *runtime, driver="gcc")
     assert defines_runtime(program) == static
-    MUSL.run_cases(program, without=["glibc_unwinds_threads_and_once"])
+    # The frames of musl itself have no tables.
+    MUSL.run_cases(program, without=["glibc_unwinds_threads_and_once", "handler_throws"])
 
 
 def stand_in(folder):

@@ -1,12 +1,11 @@
 /* Finds the FDE of an address, and later whether it is still the same one. */
 #include "runtime/dwarf/description.h"
 
-#include <sys/auxv.h>
-
 #include "runtime/dwarf/abi.h"
 #include "runtime/dwarf/registry.h"
 #include "runtime/finder.h"
 #include "runtime/hash.h"
+#include "runtime/kernel.h"
 #include "runtime/lsda.h"
 #include "runtime/memo.h"
 #include "runtime/tables.h"
@@ -140,7 +139,7 @@ enum clew_outcome clew_describe(uintptr_t address, bool may_lock, struct clew_de
 	if (outcome == CLEW_OK || outcome == CLEW_MALFORMED)
 		return outcome;
 	struct clew_loaded module;
-	if (is_in_module && !image.table && clew_image_holds(&image, getauxval(AT_ENTRY)) &&
+	if (is_in_module && !image.table && clew_image_holds(&image, clew_auxiliary_value(AT_ENTRY)) &&
 	    clew_find_loaded(address, &module))
 		clew_registry_adopt_file(&module);
 	ret->lifetime = CLEW_LIFETIME_REGISTRY;

@@ -20,26 +20,32 @@ static bool has_descriptors(const struct clew_ehabi_entry *entry)
 	return entry->model <= CLEW_EHABI_PR2 && !entry->is_inline && clew_peek(entry->data);
 }
 
-/** Covers all that a plan is made from: the entry's two words, where the next one starts, and its opcodes. */
-static uint32_t stamp_entry(const struct clew_ehabi_table *table, size_t number,
-			    const struct clew_ehabi_entry *entry)
-{
-	const uint8_t *words = table->index.bytes.data + number * CLEW_EHABI_INDEX_ENTRY_SIZE;
-	size_t size = CLEW_EHABI_INDEX_ENTRY_SIZE + (number + 1 < clew_ehabi_count(table) ? CLEW_WORD : 0);
-	uint64_t stamp = clew_stamp_bytes((uintptr_t)words, words, size);
-	if (!entry->is_inline && entry->model != CLEW_EHABI_CANNOT_UNWIND)
-		stamp = clew_stamp_bytes(stamp + has_descriptors(entry), (const void *)entry->address,
-					 entry->data - entry->address);
-	return (uint32_t)stamp;
-}
-
-static bool bears_out(const struct clew_image *image, const struct clew_witness *witness)
+static CLEW_NOINLINE uint64_t stamp_table_entry(uint64_t stamp, const struct clew_image *image, size_t number)
 {
 	struct clew_ehabi_table table = table_of(image);
 	struct clew_ehabi_entry entry;
-	return witness->entry < clew_ehabi_count(&table) &&
-	       clew_ehabi_read_entry(&table, witness->entry, &entry) &&
-	       stamp_entry(&table, witness->entry, &entry) == witness->stamp;
+	if (!clew_ehabi_read_entry(&table, number, &entry) || entry.model == CLEW_EHABI_CANNOT_UNWIND)
+		return stamp;
+	return clew_stamp_bytes(stamp + has_descriptors(&entry), (const void *)entry.address,
+				entry.data - entry.address);
+}
+
+/** Covers all that a plan is made from: the index entry, where the next one starts, and the opcodes. */
+CLEW_INLINE uint32_t stamp_entry(const struct clew_image *image, size_t number)
+{
+	uintptr_t words = image->table + number * CLEW_EHABI_INDEX_ENTRY_SIZE,
+		  next = words + CLEW_EHABI_INDEX_ENTRY_SIZE;
+	uint64_t stamp = clew_stamp_word(words, clew_load_u64((const void *)words));
+	if (next - image->table < image->table_size)
+		stamp = clew_stamp_word(stamp, clew_peek(next));
+	bool is_inline = (int32_t)clew_peek(words + CLEW_WORD) < 0;
+	return (uint32_t)(is_inline ? stamp : stamp_table_entry(stamp, image, number));
+}
+
+CLEW_INLINE bool bears_out(const struct clew_image *image, const struct clew_witness *witness)
+{
+	return image->table && witness->entry < image->table_size / CLEW_EHABI_INDEX_ENTRY_SIZE &&
+	       stamp_entry(image, witness->entry) == witness->stamp;
 }
 
 bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, enum clew_lifetime lifetime CLEW_UNUSED,
@@ -82,9 +88,8 @@ enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew
 		return outcome;
 	if (!is_permanent) {
 		plan->stride.lifetime = CLEW_LIFETIME_MODULE;
-		plan->witness =
-			(struct clew_witness){ .entry = found.number,
-					       .stamp = stamp_entry(&found.table, found.number, entry) };
+		plan->witness = (struct clew_witness){ .entry = found.number,
+						       .stamp = stamp_entry(&found.image, found.number) };
 	}
 	if (entry->model == CLEW_EHABI_CANNOT_UNWIND)
 		return CLEW_NOT_COVERED;

@@ -2,6 +2,7 @@
 // runtime remembers what it has learnt.
 #include <alloca.h>
 #include <csetjmp>
+#include <csignal>
 #include <exception>
 #include <pthread.h>
 #include <unwind.h>
@@ -26,7 +27,7 @@ static bool trail_was(const char *expected)
 	return is_same;
 }
 
-template <class T> NOINLINE static void raise(T value)
+template <class T> NOINLINE static void hurl(T value)
 {
 	Mark mark{ 'a' };
 	throw value;
@@ -74,13 +75,13 @@ static void each_type_reaches_its_clause()
 	static int round;
 	for (round = 0; round < ROUNDS; round++) {
 		wider[round % 2].right = round;
-		REQUIRE(classify([] { raise(round); }) == round && trail_was("ab"));
-		REQUIRE(classify([] { raise(Both()); }) == 2);
-		REQUIRE(classify([] { raise(Wider()); }) == 2);
-		REQUIRE(classify([] { raise(Left()); }) == 99);
-		REQUIRE(classify([] { raise(&wider[round % 2]); }) == round);
-		REQUIRE(classify([] { raise(round % 2 ? &both : nullptr); }) == (round % 2 ? 3 : -1));
-		REQUIRE(classify([] { raise(&"wxyz"[round]); }) == 'w' + round && trail_was("abababababab"));
+		REQUIRE(classify([] { hurl(round); }) == round && trail_was("ab"));
+		REQUIRE(classify([] { hurl(Both()); }) == 2);
+		REQUIRE(classify([] { hurl(Wider()); }) == 2);
+		REQUIRE(classify([] { hurl(Left()); }) == 99);
+		REQUIRE(classify([] { hurl(&wider[round % 2]); }) == round);
+		REQUIRE(classify([] { hurl(round % 2 ? &both : nullptr); }) == (round % 2 ? 3 : -1));
+		REQUIRE(classify([] { hurl(&"wxyz"[round]); }) == 'w' + round && trail_was("abababababab"));
 	}
 }
 
@@ -89,7 +90,7 @@ NOINLINE static void pass_on()
 	Mark mark{ 'c' };
 	try {
 		try {
-			raise(7);
+			hurl(7);
 		} catch (double) {
 			abort();
 		}
@@ -124,13 +125,13 @@ static void destructor_throws_and_catches()
 	struct Nested {
 		~Nested()
 		{
-			REQUIRE(classify([] { raise(2); }) == 2);
+			REQUIRE(classify([] { hurl(2); }) == 2);
 		}
 	};
 	for (int round = 0; round < ROUNDS; round++) {
 		REQUIRE(classify([] {
 				Nested nested;
-				raise(1);
+				hurl(1);
 			}) == 1);
 		REQUIRE(trail_was("aabb"));
 	}
@@ -138,7 +139,7 @@ static void destructor_throws_and_catches()
 
 NOINLINE static void many_arguments(long, long, long, long, long, long, long, long, long, long last)
 {
-	raise((int)last);
+	hurl((int)last);
 }
 
 NOINLINE static void awkward_frames(int depth, size_t size)
@@ -173,10 +174,10 @@ NOINLINE static bool juggle(int depth, const volatile long *n, const volatile do
 	long a = n[0], b = n[1], c = n[2], d = n[3], e = n[4], f = n[5], g = n[6], h = n[7], i = n[8];
 	double p = x[0], q = x[1], r = x[2], s = x[3], t = x[4], u = x[5], v = x[6], w = x[7];
 	try {
-		depth ? (void)juggle(depth - 1, n + 1, x + 1) : raise(0);
+		depth ? (void)juggle(depth - 1, n + 1, x + 1) : hurl(0);
 	} catch (int hops) {
 		if (depth < 3)
-			raise(hops + 1);
+			hurl(hops + 1);
 	}
 	return a == n[0] && b == n[1] && c == n[2] && d == n[3] && e == n[4] && f == n[5] && g == n[6] &&
 	       h == n[7] && i == n[8] && p == x[0] && q == x[1] && r == x[2] && s == x[3] && t == x[4] &&
@@ -193,19 +194,43 @@ static void registers_are_restored()
 		REQUIRE(juggle(3, n, x) && juggle(5, n, x));
 }
 
+/* The registers of the code that the handler interrupts are in the signal's frame alone. */
+static void handler_throws()
+{
+	struct sigaction action = {};
+	action.sa_handler = [](int) {
+		long n[16] = {};
+		double x[16] = {};
+		juggle(2, n, x);
+	};
+	static volatile double half = 0.5;
+	double sum = half;
+	for (int round = 0; round < ROUNDS; round++) {
+		action.sa_flags = SA_NODEFER | (round % 2 ? SA_SIGINFO : 0);
+		REQUIRE(sigaction(SIGUSR1, &action, nullptr) == 0);
+		double before = sum * half;
+		sum += classify([] {
+			       void (*volatile send)(int) = (void (*)(int))raise;
+			       send(SIGUSR1);
+		       }) +
+		       before;
+	}
+	REQUIRE(sum == 26.90625 && trail_was("aaaabaaaabaaaabaaaab"));
+}
+
 static void no_handler_runs_no_destructor()
 {
 	for (int round = 0; round < ROUNDS; round++)
-		REQUIRE(classify([] { raise(1); }) == 1);
+		REQUIRE(classify([] { hurl(1); }) == 1);
 	trail[0] = '\0';
 	std::set_terminate([] { _exit(trail[0] || write(1, "ok\n", 3) != 3); });
-	raise(1);
+	hurl(1);
 }
 
 static void noexcept_terminates()
 {
 	std::set_terminate([] { _exit(write(1, "ok\n", 3) != 3); });
-	classify([]() noexcept { raise(1); });
+	classify([]() noexcept { hurl(1); });
 	REQUIRE(!"returns");
 }
 
@@ -214,7 +239,7 @@ extern "C" void call_with_c_cleanup(void (*callback)(), char *trail);
 static void c_cleanup_runs()
 {
 	for (int round = 0; round < ROUNDS; round++)
-		REQUIRE(classify([] { call_with_c_cleanup([] { raise(4); }, trail); }) == 4 &&
+		REQUIRE(classify([] { call_with_c_cleanup([] { hurl(4); }, trail); }) == 4 &&
 			trail_was("aCb"));
 }
 
@@ -266,11 +291,11 @@ static void glibc_unwinds_threads_and_once()
 		REQUIRE(round % 2 || pthread_cancel(thread) == 0);
 		REQUIRE(pthread_join(thread, nullptr) == 0 && trail_was("Ct"));
 		static pthread_once_t once = PTHREAD_ONCE_INIT;
-		REQUIRE(classify([] { pthread_once(&once, [] { raise(6); }); }) == 6 && trail_was("ab"));
+		REQUIRE(classify([] { pthread_once(&once, [] { hurl(6); }); }) == 6 && trail_was("ab"));
 	}
 }
 
 MAIN(CASE(each_type_reaches_its_clause), CASE(rethrow_keeps_the_object), CASE(destructor_throws_and_catches),
      CASE(stack_pointer_is_restored), CASE(registers_are_restored), CASE(no_handler_runs_no_destructor),
-     CASE(noexcept_terminates), CASE(c_cleanup_runs), CASE(forced_unwind_runs_cleanups),
+     CASE(noexcept_terminates), CASE(handler_throws), CASE(c_cleanup_runs), CASE(forced_unwind_runs_cleanups),
      CASE(stored_exception_is_thrown_again), CASE(glibc_unwinds_threads_and_once))
