@@ -1,7 +1,8 @@
 """An ordinary user on Debian's own kernel, at its default settings and then with Ubuntu's limit on ptrace."""
 
+import pytest
 from guest.guest import boot, native_programs
-from harness import STACKCLEW
+from harness import SANITIZED, STACKCLEW
 from ptrace.sampling import build_programs, stacks, time_in
 
 SCRIPT = """
@@ -13,6 +14,9 @@ su user -c 'sleep 60 & stackclew stack --pid $! || true'
 """
 
 
+@pytest.mark.skipif(
+    SANITIZED, reason="sanitizers under emulation are slow, and the other tests run the same code"
+)
 def test_debians_default_needs_no_sudo(tmp_path):
     build_programs(tmp_path)
     result = boot(SCRIPT, native_programs(STACKCLEW, tmp_path / "shares", tmp_path / "delicate"))

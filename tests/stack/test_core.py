@@ -76,10 +76,7 @@ def test_gcore(tmp_path, flags):
     assert_agrees_with_gdb(result, program, tmp_path / "dump")
 
 
-@pytest.mark.parametrize(
-    "arch",
-    ["aarch64", pytest.param("arm", marks=pytest.mark.xfail(reason="a stripped ARM libc ends the walk"))],
-)
+@pytest.mark.parametrize("arch", TRIPLES)
 def test_qemu_core_by_the_loaders_list(tmp_path, arch):
     program = build(tmp_path / "waiter", compiler=f"{TRIPLES[arch]}-gcc")
     dump = crash_under_qemu(tmp_path, arch, program, "handler")
