@@ -20,7 +20,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from harness import ROOT, run
 
 PPROF_SCHEMA = Path("/usr/share/gocode/src/github.com/google/pprof/proto/profile.proto")
-# OpenTelemetry's own Python package, which `make test-otlp` provides. Debian has no copy of the schema.
+# OpenTelemetry's own Python package, which `make test-fleet` provides. Debian has no copy of the schema.
 PUBLISHED_OTLP = os.environ.get("CLEW_OTLP_SCHEMA")
 OTLP_SERVICE = "opentelemetry.proto.collector.profiles.v1development.ExportProfilesService"
 ENVIRONMENT = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
