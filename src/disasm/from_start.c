@@ -8,7 +8,7 @@ enum {
 /** One attempt, from an address that is taken to be a function's start. */
 struct attempt {
 	struct clew_explorer explorer;
-	bool is_reached, is_confirmed, is_refuted;
+	bool is_reached, is_reached_doubtfully, is_confirmed, is_refuted;
 	struct clew_state at_place;
 	struct clew_path at_switch;  /**< Its address is 0 until one is met. */
 	CLEW_VECTOR(uint64_t) cases; /**< Addresses that nothing falls through to. */
@@ -204,6 +204,7 @@ static void observe(struct attempt *attempt)
 				       : explorer->path.address == place.pc;
 	if (is_here && explorer->is_live && !attempt->is_reached) {
 		attempt->is_reached = true;
+		attempt->is_reached_doubtfully = explorer->path.is_doubtful;
 		attempt->at_place = explorer->path.state;
 		if (place.is_return)
 			clew_state_pass_call(&attempt->at_place, analysis->isa, analysis->isa->preserved);
@@ -261,7 +262,10 @@ static enum clew_confidence try_start(struct clew_analysis *analysis, uint64_t s
 		return CLEW_RECORDED;
 	if (attempt.is_refuted)
 		return CLEW_NOT_FOUND;
-	return attempt.is_confirmed || !is_guess ? CLEW_CONFIRMED : CLEW_POSSIBLE;
+	if (is_guess && !attempt.is_confirmed)
+		return CLEW_POSSIBLE;
+	// It may be an earlier function that has run on into this one.
+	return is_guess && attempt.is_reached_doubtfully ? CLEW_LIKELY_RIGHT : CLEW_CONFIRMED;
 }
 
 enum clew_confidence clew_follow_from_start(struct clew_analysis *analysis, struct clew_state *ret)
@@ -284,7 +288,7 @@ enum clew_confidence clew_follow_from_start(struct clew_analysis *analysis, stru
 			best = found;
 			*ret = caller;
 		}
-		if (best >= CLEW_CONFIRMED)
+		if (best >= CLEW_LIKELY_RIGHT)
 			break;
 		doubted += found;
 	}

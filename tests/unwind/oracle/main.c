@@ -70,7 +70,8 @@ static void report(const char *what, uint64_t pc)
 {
 	CLEW_EACH(region, &space.regions) {
 		if (region->binary && pc >= region->start && pc < region->end)
-			printf("%s %s %" PRIx64 "\n", what, region->binary->path, pc - region->bias);
+			printf("%s %s %" PRIx64 " from %" PRIx64 "\n", what, region->binary->path,
+			       pc - region->bias, world.walk.frames->pc);
 	}
 }
 
