@@ -1,5 +1,6 @@
 #include "record/pusher.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -230,6 +231,7 @@ static bool send_waiting_pieces(struct clew_pusher *pusher)
 		if (reception == CLEW_POSTPONED)
 			break;
 		clew_keeper_mark_sent(fd);
+		malloc_trim(0); // No other thread could use what this one has freed.
 	}
 	return false;
 }

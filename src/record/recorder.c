@@ -27,8 +27,6 @@ enum {
 
 /** How long a binary that no process maps is kept, so that a program that runs often is read once. */
 #define BINARY_LIFE_NS UINT64_C(60000000000)
-/** A JVM pauses to list its code. */
-#define JVM_LISTING_INTERVAL_NS UINT64_C(9000000000)
 
 /** The file that samples now go to. */
 struct piece {
@@ -50,7 +48,7 @@ struct recorder {
 	struct clew_scribe *scribe;
 	struct clew_scribe_status written;
 	struct piece piece;
-	uint64_t listed_jvms_ns;
+	uint64_t next_listing_ns;
 	struct clew_record_progress progress;
 };
 
@@ -217,13 +215,23 @@ static struct clew_delivery take_delivery(struct recorder *r, uint64_t now_ns)
 				       .duration_ms = (double)(now_ns - r->piece.start_ns) / 1e6 };
 }
 
+/** A JVM pauses to list its code, and sampling waits for it, so that may take only a share of the time. */
+static void collect_names(struct recorder *r)
+{
+	enum {
+		RESTING_FACTOR = 30
+	};
+	uint64_t start_ns = clew_now_ns();
+	if (r->request->avoids_jit_flags || start_ns < r->next_listing_ns)
+		return;
+	clew_runtimes_collect(&r->runtimes);
+	r->next_listing_ns = start_ns + RESTING_FACTOR * (clew_now_ns() - start_ns);
+}
+
 /** Every sample is in exactly one batch, and a piece ends between two. The next shares nothing with it. */
 static void cut(struct recorder *r, uint64_t now_ns)
 {
-	if (now_ns - r->listed_jvms_ns > JVM_LISTING_INTERVAL_NS) {
-		clew_runtimes_collect(&r->runtimes);
-		r->listed_jvms_ns = now_ns;
-	}
+	collect_names(r);
 	clew_trace_settle(r->trace, 1);
 	struct clew_delivery last = take_delivery(r, now_ns);
 	last.next = create_draft(r, now_ns);
