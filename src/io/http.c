@@ -11,10 +11,11 @@ enum {
 	LONGEST_RESPONSE = 4 << 20,
 };
 
-#define CURL_FUNCTIONS(X)                                                                                 \
-	X(easy_init)                                                                                      \
-	X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup) X(url) X(url_dup) \
-		X(url_set) X(url_get) X(url_cleanup) X(slist_append) X(slist_free_all) X(free)
+// clang-format off
+#define CURL_FUNCTIONS(X) \
+	X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup) \
+	X(url) X(url_dup) X(url_set) X(url_get) X(url_cleanup) X(slist_append) X(slist_free_all) X(free)
+// clang-format on
 
 /** Loaded on request: with its thirty libraries it would multiply the start-up time of every command. */
 static struct {

@@ -49,7 +49,8 @@ static void leave_terminal(void)
 	if (isatty(STDERR_FILENO))
 		dup2(nowhere, STDERR_FILENO);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
-	setsid();
+	if (setsid() < 0)
+		_exit(EXIT_FAILURE);
 }
 
 static int remove_entry(const char *path, const struct stat *status CLEW_UNUSED, int kind CLEW_UNUSED,
@@ -79,6 +80,7 @@ static _Noreturn void record_for_parent(struct clew_record_request request,
 	char never;
 	recv(channel, &never, 1, 0);
 	remove_folder(monitor);
+	kill(0, SIGHUP); // What the command has left behind has no terminal to be stopped from.
 	_exit(EXIT_SUCCESS);
 }
 

@@ -298,6 +298,7 @@ void clew_binary_store_renew(struct clew_binary_store *store, const struct clew_
 		struct clew_string identity = clew_strings_get(&identities, holding.identity);
 		holding.identity = clew_strings_add(&store->identities, identity.text, identity.length);
 		clew_table_cleanup(holding.binary ? &holding.binary->notes : &holding.generated->notes);
+		clew_release_pages(holding.mapped_file);
 		hold(store, holding);
 	}
 	clew_strings_cleanup(&identities);

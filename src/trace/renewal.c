@@ -12,7 +12,7 @@ static void mark_task(const struct clew_trace *trace, const struct clew_task *ta
 {
 	const struct clew_address_space *space = &task->group->space;
 	mark_code(in_use, NULL, space->generated);
-	// A group's threads share its mappings, and mostly its leader has marked them.
+	// A group's threads share its mappings.
 	if (!clew_table_get(in_use, (uintptr_t)space)) {
 		CLEW_EACH(region, &space->regions)
 			mark_code(in_use, region->binary, region->generated);

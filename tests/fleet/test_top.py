@@ -5,12 +5,11 @@ import re
 import shlex
 import signal
 import time
-from pathlib import Path
 
 import pytest
 
 from fleet.pieces import worker
-from harness import STACKCLEW, stackclew
+from harness import STACKCLEW, run, stackclew
 from record.recording import MAIN, assert_chain, read_stacks, started, wait_until
 from tui.test_viewer import Terminal
 
@@ -34,7 +33,8 @@ def leftovers(terminal):
 
 
 def test_it_follows_the_program_pauses_and_saves_what_it_shows(terminal):
-    script = f"echo noise; {worker()} spin 300; until [ -e go ]; do sleep 0.1; done; echo $$ >pid; exec {worker()} fault 1000000"
+    script = f"""echo noise; {worker()} spin 300; until [ -e go ]; do sleep 0.1; done
+        {worker()} fault 1000000 & echo $! >pid; wait"""
     start(terminal, "--window", "1m", "--", "sh", "-c", script)
     terminal.shows("worker!spin", without="noise")
     terminal.press("z")
@@ -53,7 +53,8 @@ def test_it_follows_the_program_pauses_and_saves_what_it_shows(terminal):
     terminal.press("q")
     terminal.shows("status 0")
     assert not leftovers(terminal)
-    assert not Path("/proc", (terminal.folder / "pid").read_text().strip()).exists()
+    child = (terminal.folder / "pid").read_text().strip()
+    wait_until(lambda: run("ps", "-o", "state=", "-p", child, status=None).stdout.strip() in ("", "Z"))
 
 
 def test_old_samples_leave_the_window_and_a_process_outlives_the_viewer(terminal):
