@@ -4,11 +4,12 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "support/memory.h"
+#include "io/descriptor.h"
 
 /** The signal handler walks these without a lock, so they are reused and never freed. */
 struct guard {
@@ -97,7 +98,9 @@ void clew_unmap_file(struct clew_bytes file)
 	struct guard *guard = guard_of((uintptr_t)file.data);
 	if (!guard)
 		return;
+	pthread_mutex_lock(&guards_lock);
 	guard->start = 0;
+	pthread_mutex_unlock(&guards_lock);
 	munmap((void *)file.data, file.size);
 }
 
@@ -106,4 +109,26 @@ void clew_release_pages(struct clew_bytes part)
 	uintptr_t start = (uintptr_t)part.data;
 	if (part.size && guard_of(start))
 		madvise((void *)(start & -page_size), part.size + start % page_size, MADV_DONTNEED);
+}
+
+/** Of files and shared memory. */
+static size_t resident_shared_bytes(void)
+{
+	CLEW_AUTO(vector) clew_buffer text = { 0 };
+	size_t pages = 0;
+	if (clew_read_small_file("/proc/self/statm", &text))
+		sscanf(text.items, "%*s %*s %zu", &pages);
+	return pages * page_size;
+}
+
+void clew_trim_mappings(size_t allowed_growth)
+{
+	static size_t after_last_trim;
+	pthread_mutex_lock(&guards_lock);
+	if (resident_shared_bytes() > after_last_trim + allowed_growth) {
+		for (struct guard *guard = guards; guard; guard = guard->next)
+			clew_release_pages((struct clew_bytes){ (const uint8_t *)guard->start, guard->size });
+		after_last_trim = resident_shared_bytes();
+	}
+	pthread_mutex_unlock(&guards_lock);
 }

@@ -24,4 +24,7 @@ static inline void clew_mapping_cleanup(const struct clew_bytes *file)
  */
 void clew_release_pages(struct clew_bytes part);
 
+/** Does that for all mapped files, if they have grown by more than so many bytes since it last did. */
+void clew_trim_mappings(size_t allowed_growth);
+
 #endif
