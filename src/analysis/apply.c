@@ -98,6 +98,10 @@ struct clew_error *clew_query_apply(const struct clew_query *query, struct clew_
 
 	const uint32_t *paths = source->parts.items[0].paths;
 	size_t count = metric->count;
+	CLEW_AUTO(vector) clew_buffer payloads = metric->payloads;
+	CLEW_AUTO(vector) clew_u32_vector payload_ends = metric->payload_ends;
+	metric->payloads = (clew_buffer){ 0 };
+	metric->payload_ends = (clew_u32_vector){ 0 };
 	metric->count = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct rewrite rewrite = rewrites[paths[i]];
@@ -107,6 +111,8 @@ struct clew_error *clew_query_apply(const struct clew_query *query, struct clew_
 		clew_metric_add(metric, sample.time, sample.weight,
 				has_new_stacks ? rewrite.stack : metric->stacks[i],
 				!has_new_stacks || rewrite.keeps_thread ? metric->threads[i] : 0);
+		if (i < payload_ends.count)
+			clew_metric_copy_payload(metric, &payloads, &payload_ends, i);
 	}
 	return NULL;
 }

@@ -262,7 +262,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 const struct argp clew_record_argp = {
 	.options = option_table,
 	.parser = parse_option,
-	.children = (const struct argp_child[]){ { .argp = &clew_symbol_argp }, { 0 } },
+	.children = (const struct argp_child[]){ { &clew_symbol_argp, .group = 3 }, { 0 } },
 };
 
 void clew_record_options_cleanup(struct clew_record_options *options)

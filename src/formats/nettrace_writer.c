@@ -225,6 +225,7 @@ static void write_metric(struct clew_nettrace_writer *writer, size_t index)
 					     (metric->is_summed ? METRIC_IS_SUMMED : 0U) |
 					     (metric->fields ? METRIC_HAS_FIELDS : 0U));
 	clew_encoder_double(encoder, metric->period);
+	put_string(writer, metric->fields);
 	clew_encoder_own_event(encoder, OWN_METRIC, 0);
 }
 

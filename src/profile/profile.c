@@ -135,6 +135,15 @@ void clew_metric_grow(struct clew_metric *metric)
 	metric->threads = clew_reallocate(metric->threads, metric->capacity, sizeof(*metric->threads));
 }
 
+void clew_metric_copy_payload(struct clew_metric *metric, const clew_buffer *payloads,
+			      const clew_u32_vector *ends, size_t index)
+{
+	uint32_t start = index ? ends->items[index - 1] : 0;
+	if (ends->items[index] > start)
+		clew_put(&metric->payloads, payloads->items + start, ends->items[index] - start);
+	CLEW_PUSH(&metric->payload_ends, (uint32_t)metric->payloads.count);
+}
+
 void clew_profile_warn(struct clew_profile *profile, const char *format, ...)
 {
 	va_list arguments;

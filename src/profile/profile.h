@@ -184,6 +184,10 @@ CLEW_INLINE void clew_metric_add(struct clew_metric *metric, double time, double
 	metric->threads[i] = thread;
 }
 
+/** Adds the payload that ends at @p ends[index] in @p payloads, for the next sample that lacks one. */
+void clew_metric_copy_payload(struct clew_metric *metric, const clew_buffer *payloads,
+			      const clew_u32_vector *ends, size_t index);
+
 CLEW_PRINTF(2, 3) void clew_profile_warn(struct clew_profile *profile, const char *format, ...);
 
 /* A recording drops what it has written, so that its memory stays flat. */

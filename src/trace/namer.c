@@ -327,13 +327,6 @@ static void add_labels(struct clew_namer *namer, const struct clew_batch *batch)
 	}
 }
 
-static void add_payload(struct clew_metric *metric, const struct clew_batch *batch, size_t index)
-{
-	uint32_t start = index ? batch->payload_ends.items[index - 1] : 0;
-	clew_put(&metric->payloads, batch->payloads.items + start, batch->payload_ends.items[index] - start);
-	CLEW_PUSH(&metric->payload_ends, (uint32_t)metric->payloads.count);
-}
-
 void clew_namer_add(struct clew_namer *namer, const struct clew_batch *batch)
 {
 	namer->batch_count++;
@@ -355,7 +348,8 @@ void clew_namer_add(struct clew_namer *namer, const struct clew_batch *batch)
 		struct clew_metric *metric = namer->profile->metrics.items[sample->metric];
 		clew_metric_add(metric, time_ms, sample->weight, stack, namer->threads.items[sample->thread]);
 		if (metric->fields)
-			add_payload(metric, batch, payload_count++);
+			clew_metric_copy_payload(metric, &batch->payloads, &batch->payload_ends,
+						 payload_count++);
 	}
 }
 

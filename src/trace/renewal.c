@@ -18,7 +18,7 @@ static void mark_task(const struct clew_trace *trace, const struct clew_task *ta
 			mark_code(in_use, region->binary, region->generated);
 		clew_table_set(in_use, (uintptr_t)space, true);
 	}
-	for (size_t slot = 0; task->time && slot < CLEW_WAIT_SLOTS; slot++) {
+	for (size_t slot = 0; task->time && slot < CLEW_HELD_STACKS; slot++) {
 		CLEW_EACH(note, &task->time->stacks[slot].notes) {
 			const struct clew_location *location = *note ? &trace->noted.items[*note - 1] : NULL;
 			if (location)
@@ -42,7 +42,7 @@ static void renew_task(struct clew_trace *trace, struct clew_task *task)
 	if (!task->time)
 		return;
 	task->time->waker_key = 0;
-	for (size_t slot = 0; slot < CLEW_WAIT_SLOTS; slot++) {
+	for (size_t slot = 0; slot < CLEW_HELD_STACKS; slot++) {
 		CLEW_EACH(note, &task->time->stacks[slot].notes)
 			*note = *note ? note_again(trace, trace->noted.items[*note - 1]) : 0;
 	}

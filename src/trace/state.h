@@ -10,7 +10,7 @@ struct clew_trace {
 	struct clew_tasks tasks;
 	struct clew_table kernel_notes;
 	CLEW_VECTOR(struct clew_location)
-		noted; /**< Those passed on, by note minus 1, if it follows waits. */
+	noted; /**< Those passed on, by note minus 1, if it follows waits. */
 	struct clew_batch batch;
 	struct clew_trace_counts counts;
 	uint64_t now_ns;
@@ -38,7 +38,7 @@ uint32_t clew_trace_label(struct clew_trace *trace, uint32_t parent, const char 
 
 void clew_waits_begin_task(struct clew_trace *trace, struct clew_task *task, bool is_running);
 void clew_waits_end_task(struct clew_trace *trace, struct clew_task *task, uint64_t time_ns);
-/** What a sample of the task's CPU time weighs, now that all of that time is known. */
-double clew_waits_weigh(struct clew_trace *trace, struct clew_task *task, const struct clew_sample *sample);
+/** Fits the weight of a CPU sample, which is about to be added, to the task's exact running time. */
+void clew_waits_weigh(struct clew_trace *trace, struct clew_task *task, struct clew_batch_sample *sample);
 
 #endif

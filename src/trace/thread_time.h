@@ -6,7 +6,9 @@
 
 enum {
 	CLEW_WAIT_SLOTS = 8,
-	CLEW_NO_WAIT_SLOT = CLEW_WAIT_SLOTS
+	CLEW_NO_WAIT_SLOT = CLEW_WAIT_SLOTS, /**< It stays empty. */
+	CLEW_LAST_CPU_SLOT,		     /**< For the time after a thread's last CPU sample. */
+	CLEW_HELD_STACKS
 };
 
 enum clew_thread_phase {
@@ -40,7 +42,7 @@ struct clew_thread_time {
 	unsigned slot;
 	bool is_repeat;
 	uint64_t looked_ns; /**< When its stack was looked for from outside, or 0. */
-	struct clew_held_stack stacks[CLEW_WAIT_SLOTS + 1]; /**< The last stays empty. */
+	struct clew_held_stack stacks[CLEW_HELD_STACKS];
 };
 
 static inline void clew_thread_time_destroy(struct clew_thread_time *time)

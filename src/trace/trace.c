@@ -240,16 +240,17 @@ enum clew_verdict clew_trace_sample(struct clew_trace *trace, const struct clew_
 		clew_put(&batch->payloads, sample->payload->items, sample->payload->count);
 		CLEW_PUSH(&batch->payload_ends, (uint32_t)batch->payloads.count);
 	}
-	bool is_weighed = trace->waits.weighs_cpu && sample->metric == trace->waits.cpu_metric;
-	clew_trace_add(trace, task,
-		       (struct clew_batch_sample){
-			       .time_ns = sample->time_ns,
-			       .weight = is_weighed ? clew_waits_weigh(trace, task, sample) : sample->weight,
-			       .note_count = (uint32_t)(batch->notes.count - first_note),
-			       .metric = sample->metric,
-			       .verdict = (uint8_t)verdict,
-			       .is_traced = sample->is_traced,
-		       });
+	struct clew_batch_sample unwound = {
+		.time_ns = sample->time_ns,
+		.weight = sample->weight,
+		.note_count = (uint32_t)(batch->notes.count - first_note),
+		.metric = sample->metric,
+		.verdict = (uint8_t)verdict,
+		.is_traced = sample->is_traced,
+	};
+	if (trace->waits.weighs_cpu && sample->metric == trace->waits.cpu_metric)
+		clew_waits_weigh(trace, task, &unwound);
+	clew_trace_add(trace, task, unwound);
 	return verdict;
 }
 

@@ -46,14 +46,18 @@ static struct clew_task *followed_task(struct clew_trace *trace, uint32_t pid, u
 	return task && time_of(trace, task)->phase != CLEW_PHASE_ENDED ? task : NULL;
 }
 
+static void append_last_notes(clew_u32_vector *to, const clew_u32_vector *from, size_t count)
+{
+	if (count)
+		memcpy(CLEW_EXTEND(to, count), from->items + from->count - count, count * sizeof(uint32_t));
+}
+
 static void emit_sum(struct clew_trace *trace, struct clew_task *task, const struct clew_held_stack *stack,
 		     struct clew_wait_sum *sum)
 {
 	if (!sum->total_ns)
 		return;
-	if (stack->notes.count)
-		memcpy(CLEW_EXTEND(&trace->batch.notes, stack->notes.count), stack->notes.items,
-		       stack->notes.count * sizeof(uint32_t));
+	append_last_notes(&trace->batch.notes, &stack->notes, stack->notes.count);
 	clew_trace_add(trace, task,
 		       (struct clew_batch_sample){ .time_ns = sum->start_ns,
 						   .weight = milliseconds(sum->total_ns),
@@ -227,17 +231,23 @@ void clew_trace_list_sleepers(struct clew_trace *trace, clew_sleepers *ret)
 	}
 }
 
-double clew_waits_weigh(struct clew_trace *trace, struct clew_task *task, const struct clew_sample *sample)
+void clew_waits_weigh(struct clew_trace *trace, struct clew_task *task, struct clew_batch_sample *sample)
 {
 	struct clew_thread_time *time = time_of(trace, task);
-	if (time->phase == CLEW_PHASE_ENDED || sample->pid == trace->waits.own_pid)
-		return sample->weight;
+	if (time->phase == CLEW_PHASE_ENDED || task->group->space.pid == trace->waits.own_pid)
+		return;
 	run_until(trace, task, sample->time_ns);
 	uint64_t taken_ns = time->unsampled_ns;
-	if (trace->waits.excludes_kernel)
+	if (trace->waits.excludes_kernel) {
 		taken_ns = CLEW_MIN(taken_ns, (uint64_t)(sample->weight * 1e6));
+	} else {
+		struct clew_held_stack *last = &time->stacks[CLEW_LAST_CPU_SLOT];
+		last->notes.count = 0;
+		last->verdict = sample->verdict;
+		append_last_notes(&last->notes, &trace->batch.notes, sample->note_count);
+	}
 	time->unsampled_ns -= taken_ns;
-	return milliseconds(taken_ns);
+	sample->weight = milliseconds(taken_ns);
 }
 
 static void emit_unsampled(struct clew_trace *trace, struct clew_task *task)
@@ -245,11 +255,17 @@ static void emit_unsampled(struct clew_trace *trace, struct clew_task *task)
 	struct clew_thread_time *time = task->time;
 	if (!trace->waits.weighs_cpu || !time->unsampled_ns)
 		return;
-	clew_trace_add(trace, task,
-		       (struct clew_batch_sample){ .time_ns = time->since_ns - time->unsampled_ns,
-						   .weight = milliseconds(time->unsampled_ns),
-						   .label = clew_trace_label(trace, 0, "UNSAMPLED_CPU_TIME"),
-						   .metric = trace->waits.cpu_metric });
+	const struct clew_held_stack *last = &time->stacks[CLEW_LAST_CPU_SLOT];
+	struct clew_batch_sample rest = { .time_ns = time->since_ns - time->unsampled_ns,
+					  .weight = milliseconds(time->unsampled_ns),
+					  .note_count = (uint32_t)last->notes.count,
+					  .metric = trace->waits.cpu_metric };
+	if (rest.note_count)
+		rest.verdict = last->verdict;
+	else
+		rest.label = clew_trace_label(trace, 0, "UNSAMPLED_CPU_TIME");
+	append_last_notes(&trace->batch.notes, &last->notes, rest.note_count);
+	clew_trace_add(trace, task, rest);
 	time->unsampled_ns = 0;
 }
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from events.scenes import both_samplers, play, program, record, weight
+from events.scenes import Recording, both_samplers, play, program, record, weight
 from harness import BUILD, STACKCLEW, stackclew
 from record.recording import (
     as_ordinary_user,
@@ -64,6 +64,16 @@ def test_a_tracepoint_has_its_stack_and_its_fields(sampler):
     assert [event["fields"]["filename"] for event in recording.events("sched/*exec")] == [str(program())]
     children = {event["fields"]["child_pid"] for event in recording.events("sched/*fork")}
     assert len(children) == 2 and children < {stack.tid for stack in writes}
+
+
+@needs_root
+def test_a_filtered_export_keeps_the_fields_of_the_events_that_it_keeps():
+    recording = record(
+        "-e", "syscalls:sys_enter_write", "--", "sh", "-c", f"echo one; {program()} sales 2; echo three"
+    )
+    copy = Recording(recording.path.with_name("copy.nettrace"))
+    stackclew("export", recording.path, "--format", "nettrace", "--exc-pats", "!sell", "-o", copy.path)
+    assert [event["fields"]["count"] for event in copy.events("syscalls/")] == [len("one\n"), len("three\n")]
 
 
 @needs_root

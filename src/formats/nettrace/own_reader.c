@@ -18,6 +18,7 @@ enum role {
 struct sample_type {
 	struct clew_metric *metric;
 	bool in_ticks, has_fields;
+	bool keeps_fields; /**< They are laid out as in the files that were read before. */
 	double period;
 };
 
@@ -73,24 +74,39 @@ static void read_format(struct own_reader *reader, struct clew_reader *r)
 						       version, OWN_FORMAT_VERSION);
 }
 
+/** Whether the text is "name:t name:t", with the types that a recording's events have. */
+static bool is_field_list(const char *text)
+{
+	for (const char *colon; (colon = strchr(text, ':')); text = colon + strlen(":t")) {
+		if (!colon[1] || !strchr("vzqsb", colon[1]))
+			return false;
+	}
+	return !*text;
+}
+
 static void read_metric(struct own_reader *reader, struct clew_reader *r)
 {
 	uint32_t index = clew_table_get(&reader->stream->type_ids, clew_read_uleb(r));
 	const char *name = clew_profile_text(reader->profile, read_string(reader, r));
 	uint32_t unit = read_id(r), flags = read_id(r);
 	double period = read_number(r);
-	r->failed |= !index || unit > CLEW_UNIT_BYTES;
+	uint32_t fields = clew_reader_left(r) ? read_string(reader, r) : 0;
+	r->failed |= !index || unit > CLEW_UNIT_BYTES ||
+		     !is_field_list(clew_profile_text(reader->profile, fields));
 	if (r->failed)
 		return;
 	struct clew_event_type *type = reader->stream->types.items[index - 1];
 	struct clew_metric *metric = clew_import_metric(reader->import, name, unit);
 	metric->period = period;
+	if (!metric->count)
+		metric->fields = fields;
 	metric->is_span |= flags & METRIC_IS_SPAN;
 	metric->is_summed |= flags & METRIC_IS_SUMMED;
 	bool is_switch =
 		strcmp(type->provider, UNIVERSAL_EVENTS) == 0 && strcmp(type->name, UNIVERSAL_SWITCH) == 0;
 	type->role = ROLE_FIRST_METRIC + (uint32_t)reader->sample_types.count;
-	CLEW_PUSH(&reader->sample_types, { metric, is_switch, flags & METRIC_HAS_FIELDS, period });
+	CLEW_PUSH(&reader->sample_types, { metric, is_switch, flags & METRIC_HAS_FIELDS,
+					   fields && fields == metric->fields, period });
 }
 
 static void read_process(struct own_reader *reader, struct clew_reader *r)
@@ -233,6 +249,15 @@ static void read_symbol(struct own_reader *reader, struct clew_reader *r)
 	CLEW_PUSH(&reader->symbols, symbol);
 }
 
+static void keep_payload(struct clew_metric *metric, struct clew_reader *r)
+{
+	size_t size = clew_reader_left(r);
+	if (metric->payload_ends.count != metric->count || size > UINT32_MAX - metric->payloads.count)
+		return;
+	clew_put(&metric->payloads, clew_read_bytes(r, size), size);
+	CLEW_PUSH(&metric->payload_ends, (uint32_t)metric->payloads.count);
+}
+
 static void read_sample(struct own_reader *reader, const struct sample_type *type, struct clew_reader *r)
 {
 	struct clew_stream *stream = reader->stream;
@@ -243,6 +268,8 @@ static void read_sample(struct own_reader *reader, const struct sample_type *typ
 	else
 		weight = clew_reader_left(r) ? read_number(r)
 					     : clew_sample_weight(value, type->in_ticks, type->period);
+	if (type->keeps_fields)
+		keep_payload(type->metric, r);
 	uint32_t stack = clew_raw_stack(&reader->raw, stream, stream->event.stack_id);
 	clew_metric_add(type->metric,
 			clew_stream_time(stream, stream->event.ticks - (type->in_ticks ? value : 0)), weight,

@@ -89,8 +89,9 @@ union clew_bpf_cookie {
 	__u64 whole;
 	struct {
 		__u32 event_id;
-		__u16 fixed_size;   /**< Of a tracepoint's record. */
-		__u16 last_locator; /**< Where that says where its last text or array lies, or 0. */
+		__u16 fixed_size;  /**< Of a tracepoint's record. */
+		__u8 last_locator; /**< The 32-bit word of it that locates its last text or array, or 0. */
+		__u8 omits_kernel; /**< Its kernel frames are always the same, and slow to get. */
 	};
 };
 

@@ -75,7 +75,7 @@ static __always_inline bool send_fields(struct lane *lane, void *fields, union c
 {
 	__u16 last[2] = { 0 }; // An offset and a size.
 	if (cookie.last_locator)
-		bpf_probe_read_kernel(last, sizeof(last), fields + cookie.last_locator);
+		bpf_probe_read_kernel(last, sizeof(last), fields + cookie.last_locator * sizeof(last));
 	__u64 size = last[0] + last[1] > cookie.fixed_size ? last[0] + last[1] : cookie.fixed_size;
 	KEEP_IN_REGISTER(size);
 	if (size > CLEW_BPF_LONGEST_FIELDS)
@@ -98,7 +98,7 @@ static __always_inline void send_event(void *context, bool has_fields)
 	union clew_bpf_cookie cookie = { .whole = bpf_get_attach_cookie(context) };
 	begin_sample(lane, task, cookie.event_id);
 	if (!has_fields || send_fields(lane, context, cookie))
-		send_stacks(lane, task, context);
+		send_stacks(lane, task, cookie.omits_kernel ? NULL : context);
 	release_lane(lane);
 }
 

@@ -75,15 +75,27 @@ static __always_inline bool end_sample(struct lane *lane, __u64 kernel_size)
 	return false;
 }
 
-/** Finishes a sample of the running task. Returns whether the ring took it. */
+/** Late in exec, the registers point into memory that is gone, and each page tried would cost a fault. */
+static __always_inline bool has_lost_stack(const struct clew_bpf_sample *sample, __u64 sp)
+{
+	char byte;
+	return (sample->flags & CLEW_BPF_IN_EXEC) && bpf_probe_read_user(&byte, sizeof(byte), (void *)sp);
+}
+
+/**
+ * Finishes a sample of the running task. Returns whether the ring took it.
+ * @param context NULL to leave out the kernel's frames.
+ */
 static __always_inline bool send_stacks(struct lane *lane, struct task_struct *task, void *context)
 {
 	struct clew_bpf_sample *sample = &lane->sample;
 	struct user_state user;
-	if (add_registers(lane, task, &user) && copy_stacks(lane, task, &user))
+	if (add_registers(lane, task, &user) && !has_lost_stack(sample, user.sp) &&
+	    copy_stacks(lane, task, &user))
 		sample->flags |= CLEW_BPF_REACHES_TOP;
-	return end_sample(lane,
-			  bpf_get_stack(context, sample->kernel_frames, sizeof(sample->kernel_frames), 0));
+	return end_sample(lane, context ? bpf_get_stack(context, sample->kernel_frames,
+							sizeof(sample->kernel_frames), 0)
+					: 0);
 }
 
 #endif

@@ -85,10 +85,11 @@ static struct clew_tracepoint *parse_format(const char *system, const clew_buffe
 	struct clew_tracepoint *tracepoint = event ? CLEW_NEW(struct clew_tracepoint) : NULL;
 	if (event) {
 		tracepoint->id = (uint32_t)event->id;
+		tracepoint->is_system_call = strcmp(system, "syscalls") == 0;
 		// Newer kernels add texts to a system call's record, but do not give them to BPF programs.
 		for (const struct tep_format_field *field = event->format.fields; field;
 		     field = field->next) {
-			if (strcmp(system, "syscalls") != 0 || !(field->flags & TEP_FIELD_IS_DYNAMIC))
+			if (!tracepoint->is_system_call || !(field->flags & TEP_FIELD_IS_DYNAMIC))
 				add_field(tracepoint, field);
 		}
 		clew_buffer_text(&tracepoint->schema);

@@ -18,6 +18,7 @@ struct clew_tracepoint {
 	CLEW_VECTOR(struct clew_tracepoint_field) fields;
 	clew_buffer schema;
 	uint16_t fixed_size, last_locator;
+	bool is_system_call;
 };
 
 /** Opens the root of tracefs. Where that is not mounted, root gets a mount that nothing else sees. */

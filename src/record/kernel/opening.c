@@ -86,6 +86,17 @@ static struct clew_error *open_events(struct clew_kernel_sampler *self, struct c
 	return NULL;
 }
 
+/** @param tracepoint NULL for a probe. */
+static union clew_bpf_cookie cookie_of(const struct clew_tracepoint *tracepoint)
+{
+	if (!tracepoint)
+		return (union clew_bpf_cookie){ .omits_kernel = true };
+	return (union clew_bpf_cookie){ .fixed_size = tracepoint->fixed_size,
+					.last_locator =
+						(uint8_t)(tracepoint->last_locator / sizeof(uint32_t)),
+					.omits_kernel = tracepoint->is_system_call };
+}
+
 static struct clew_error *hook_feeds(struct clew_kernel_sampler *self, enum clew_feed_kind kind,
 				     struct clew_perf_target target, uint32_t pid)
 {
@@ -93,10 +104,8 @@ static struct clew_error *hook_feeds(struct clew_kernel_sampler *self, enum clew
 		if (feed->kind != kind)
 			continue;
 		self->probes_miss_children |= kind == CLEW_FEED_PROBE && pid;
-		const struct clew_tracepoint *tracepoint = feed->trigger->tracepoint;
-		union clew_bpf_cookie cookie = { .fixed_size = tracepoint ? tracepoint->fixed_size : 0,
-						 .last_locator = tracepoint ? tracepoint->last_locator : 0 };
-		if (self->bpf && !clew_perf_events_hook(&feed->events, target, cookie))
+		if (self->bpf &&
+		    !clew_perf_events_hook(&feed->events, target, cookie_of(feed->trigger->tracepoint)))
 			return explain_feed(self, feed, pid);
 	}
 	return NULL;
