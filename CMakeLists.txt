@@ -6,6 +6,7 @@ option(CLEW_TOOLS "Build the stackclew command as well as the libraries" ${PROJE
 option(CLEW_INSTALL "Add rules to install and package" ${PROJECT_IS_TOP_LEVEL})
 option(CLEW_TESTS "Build the tests and the benchmark programs" OFF)
 option(CLEW_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CLEW_FUZZ "Build the libFuzzer targets, with clang and CLEW_SANITIZE" OFF)
 
 include(GNUInstallDirs)
 include(cmake/settings.cmake)
@@ -19,7 +20,9 @@ endif()
 
 add_subdirectory(packaging)
 
-if(CLEW_TESTS)
+if(CLEW_FUZZ)
+  add_subdirectory(tests/fuzz)
+elseif(CLEW_TESTS)
   enable_testing()
   include(cmake/testing.cmake)
   file(GLOB folders CONFIGURE_DEPENDS tests/*/CMakeLists.txt bench/*/CMakeLists.txt examples/CMakeLists.txt)

@@ -1,5 +1,7 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command_list.h"
 #include "support/typos.h"
@@ -43,8 +45,21 @@ static int run_named(int argc, char **argv)
 	return CLEW_STATUS_USAGE;
 }
 
+/**
+ * A file would get the number of a closed standard stream, and messages would be written into it. These
+ * stand-ins can be neither read nor written, and a command that is started finds the streams closed.
+ */
+static void occupy_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
+	}
+}
+
 int main(int argc, char **argv)
 {
+	occupy_closed_streams();
 	argp_err_exit_status = CLEW_STATUS_USAGE;
 	argp_program_version = "stackclew " CLEW_VERSION;
 	if (argc < 2) {

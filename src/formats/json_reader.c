@@ -8,17 +8,26 @@
 #include "io/lines.h"
 
 enum {
-	NO_PLACE = -1
+	NO_PLACE = -1,
+	DEEPEST_NESTING = 1000,
 };
 
 struct walker {
 	const struct clew_json_schema *schema;
 	void *context;
-	int container;	/**< The place of the open object or array. */
-	int next;	/**< The place of the value that comes next. */
-	size_t skipped; /**< How deep inside a value that is passed over. */
+	int container;	   /**< The place of the open object or array. */
+	int next;	   /**< The place of the value that comes next. */
+	size_t skipped;	   /**< How deep inside a value that is passed over. */
+	size_t unfinished; /**< For clew_input_peek_part(). */
 	const char *fault;
 };
+
+/** Each callback starts with this. */
+static struct walker *progress(struct walker *walker)
+{
+	walker->unfinished = 0;
+	return walker;
+}
 
 static int find_place(const struct walker *walker, const char *key, size_t length)
 {
@@ -48,7 +57,7 @@ static int visit(struct walker *walker, int place, const struct clew_json_value 
 
 static int on_scalar(void *context, const char *text, size_t length)
 {
-	struct walker *walker = context;
+	struct walker *walker = progress(context);
 	if (walker->next == NO_PLACE)
 		return true;
 	struct clew_json_value value = { .text = { text, length } };
@@ -67,13 +76,13 @@ static int on_string(void *context, const unsigned char *text, size_t length)
 
 static int on_boolean(void *context, int value CLEW_UNUSED)
 {
-	struct walker *walker = context;
+	struct walker *walker = progress(context);
 	return walker->next == NO_PLACE || refuse(walker);
 }
 
 static int on_key(void *context, const unsigned char *key, size_t length)
 {
-	struct walker *walker = context;
+	struct walker *walker = progress(context);
 	if (!walker->skipped)
 		walker->next = find_place(walker, (const char *)key, length);
 	return true;
@@ -82,8 +91,9 @@ static int on_key(void *context, const unsigned char *key, size_t length)
 static int on_open(struct walker *walker, enum clew_json_kind kind)
 {
 	if (walker->next == NO_PLACE) {
-		walker->skipped++;
-		return true;
+		if (++walker->skipped > DEEPEST_NESTING)
+			walker->fault = "it is nested more than 1000 deep";
+		return !walker->fault;
 	}
 	if (walker->schema->places[walker->next].kind != kind)
 		return refuse(walker);
@@ -94,17 +104,17 @@ static int on_open(struct walker *walker, enum clew_json_kind kind)
 
 static int on_object(void *context)
 {
-	return on_open(context, CLEW_JSON_OBJECT);
+	return on_open(progress(context), CLEW_JSON_OBJECT);
 }
 
 static int on_array(void *context)
 {
-	return on_open(context, CLEW_JSON_ARRAY);
+	return on_open(progress(context), CLEW_JSON_ARRAY);
 }
 
 static int on_close(void *context)
 {
-	struct walker *walker = context;
+	struct walker *walker = progress(context);
 	if (walker->skipped) {
 		walker->skipped--;
 		return true;
@@ -153,7 +163,8 @@ struct clew_error *clew_json_read(struct clew_import *import, const struct clew_
 	yajl_config(parser, yajl_dont_validate_strings, 1);
 	yajl_config(parser, yajl_allow_comments, 1);
 	struct clew_error *error = NULL;
-	for (struct clew_bytes bytes; !error && (bytes = clew_input_peek(import->input, 1)).size;) {
+	for (struct clew_bytes bytes;
+	     !error && (bytes = clew_input_peek_part(import->input, &walker.unfinished)).size;) {
 		if (yajl_parse(parser, bytes.data, bytes.size) != yajl_status_ok)
 			error = describe_fault(parser, &walker,
 					       import->input->offset + yajl_get_bytes_consumed(parser));

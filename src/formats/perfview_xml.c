@@ -9,6 +9,10 @@
 #include "formats/text_stacks.h"
 #include "io/lines.h"
 
+enum {
+	DEEPEST_NESTING = 1000
+};
+
 struct xml_reader {
 	XML_Parser parser;
 	struct clew_metric *metric;
@@ -18,6 +22,8 @@ struct xml_reader {
 	clew_buffer text;
 	bool wants_text;
 	double id, time, weight; /**< Of the open frame or sample. */
+	size_t depth;
+	size_t unfinished; /**< For clew_input_peek_part(). */
 	const char *fault;
 };
 
@@ -77,7 +83,9 @@ static void read_stack(struct xml_reader *reader, const char **attributes)
 static void on_start(void *context, const char *name, const char **attributes)
 {
 	struct xml_reader *reader = context;
-	reader->text.count = 0;
+	if (++reader->depth > DEEPEST_NESTING)
+		refuse(reader, "it is nested more than 1000 deep");
+	reader->unfinished = reader->text.count = 0;
 	reader->wants_text = true;
 	if (strcasecmp(name, "Sample") == 0) {
 		reader->time = attribute(reader, attributes, "Time", 0);
@@ -115,6 +123,7 @@ static void on_end(void *context, const char *name)
 {
 	struct xml_reader *reader = context;
 	struct clew_profile *profile = reader->stacks.profile;
+	reader->depth--;
 	if (!reader->wants_text)
 		return;
 	reader->wants_text = false;
@@ -146,7 +155,7 @@ static struct clew_error *parse(struct clew_import *import, struct xml_reader *r
 	for (size_t i = 0, space = clew_leading_space(bytes); i < space; i++)
 		skipped_lines += bytes.data[i] == '\n';
 	clew_input_skip(import->input, clew_leading_space(bytes));
-	while ((bytes = clew_input_peek(import->input, 1)).size) {
+	while ((bytes = clew_input_peek_part(import->input, &reader->unfinished)).size) {
 		if (XML_Parse(reader->parser, (const char *)bytes.data, (int)bytes.size, false) !=
 		    XML_STATUS_OK)
 			return clew_error_new(

@@ -28,10 +28,25 @@ static void fill_from_file(struct clew_input *input)
 	input->has_ended = count <= 0;
 }
 
+static void refuse_piece(struct clew_input *input, uint64_t offset)
+{
+	if (!input->error)
+		input->error =
+			clew_error_new("near offset %ju, one line, value or record is longer than %d MiB; "
+				       "the file is damaged, or is not a profile",
+				       (uintmax_t)offset, CLEW_LARGEST_PIECE >> 20);
+	input->next = input->window.count;
+	input->has_ended = true;
+}
+
 struct clew_bytes clew_input_peek(struct clew_input *input, size_t size)
 {
 	// The window grows with the bytes that arrive, never with a size that a damaged file claims.
 	while (input->window.count - input->next < size && !input->has_ended) {
+		if (input->window.count - input->next > CLEW_LARGEST_PIECE) {
+			refuse_piece(input, input->offset);
+			break;
+		}
 		if (input->next) {
 			input->window.count -= input->next;
 			memmove(input->window.items, input->window.items + input->next, input->window.count);
@@ -44,6 +59,17 @@ struct clew_bytes clew_input_peek(struct clew_input *input, size_t size)
 			fill_from_file(input);
 	}
 	return (struct clew_bytes){ input->window.items + input->next, input->window.count - input->next };
+}
+
+struct clew_bytes clew_input_peek_part(struct clew_input *input, size_t *unfinished)
+{
+	if (*unfinished > CLEW_LARGEST_PIECE)
+		refuse_piece(input, input->offset - *unfinished);
+	size_t wanted = CLEW_MAX(*unfinished, LEAST_ROOM);
+	struct clew_bytes bytes = clew_input_peek(input, CLEW_MAX(*unfinished, 1));
+	bytes.size = CLEW_MIN(bytes.size, wanted);
+	*unfinished += bytes.size;
+	return bytes;
 }
 
 static struct clew_input *new_input(int fd, struct clew_decoder *decoder)

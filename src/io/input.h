@@ -8,6 +8,11 @@
 #include "support/error.h"
 #include "support/vector.h"
 
+enum {
+	/** Of one line, value or record, which must be held at once. A longer one is a failure. */
+	CLEW_LARGEST_PIECE = 64 << 20
+};
+
 struct clew_decoder;
 
 /** A failure ends the bytes early and is kept in @c error: look at it once they have ended. */
@@ -29,6 +34,13 @@ CLEW_DEFINE_CLEANUP(input)
 
 /** Unread bytes: at least @p size, unless fewer are left. They stay valid until the next peek. */
 struct clew_bytes clew_input_peek(struct clew_input *input, size_t size);
+
+/**
+ * Unread bytes for a parser that holds on to an unfinished value and scans it anew with each part. The
+ * parts grow with that value, so the time stays linear.
+ * @param unfinished Starts as 0, and the caller resets it whenever the parser finishes a value.
+ */
+struct clew_bytes clew_input_peek_part(struct clew_input *input, size_t *unfinished);
 
 /** Consumes bytes that a peek has given. */
 static inline void clew_input_skip(struct clew_input *input, size_t size)

@@ -1,9 +1,5 @@
 #include "io/lines.h"
 
-enum {
-	LONGEST_LINE_MIB = 256
-};
-
 bool clew_split_line(struct clew_bytes *bytes, struct clew_string *line)
 {
 	if (!bytes->size)
@@ -18,7 +14,7 @@ bool clew_split_line(struct clew_bytes *bytes, struct clew_string *line)
 bool clew_lines_next(struct clew_lines *lines, struct clew_string *line)
 {
 	struct clew_input *input = lines->input;
-	for (size_t wanted = 1; wanted <= (size_t)LONGEST_LINE_MIB << 21;) {
+	for (size_t wanted = 1;;) {
 		struct clew_bytes window = clew_input_peek(input, wanted), rest = window;
 		if (!clew_split_line(&rest, line))
 			return false;
@@ -35,7 +31,4 @@ bool clew_lines_next(struct clew_lines *lines, struct clew_string *line)
 		}
 		wanted = window.size * 2;
 	}
-	input->error = clew_error_new("line %ju is longer than %d MiB", (uintmax_t)lines->number + 1,
-				      LONGEST_LINE_MIB);
-	return false;
 }

@@ -75,7 +75,8 @@ def complete_in_zsh(prefix, line):
     """Only an interactive zsh completes."""
     script = r"""
         zmodload zsh/zpty; zpty shell zsh -fi
-        zpty -w shell "fpath=($0 \$fpath); autoload compinit; compinit -uD; stackclew() { echo \"got:\$*:\"end; }"
+        zpty -w shell "fpath=($0 \$fpath); autoload compinit; compinit -uD"
+        zpty -w shell "stackclew() { echo \"got:\$*:\"end; }"
         zpty -w shell "$1"$'\t'
         zpty -r shell text '*:end*'; echo ${${text##*got:}%:end*}
     """

@@ -1,0 +1,10 @@
+/* The scripts that choose events. */
+#include "fuzz.h"
+#include "record/events/script.h"
+
+void fuzz(struct clew_bytes input)
+{
+	CLEW_AUTO(free) char *text = clew_format("%.*s", (int)input.size, (const char *)input.data);
+	CLEW_AUTO(script) struct clew_script script = { 0 };
+	fuzz_succeeds(clew_script_run(text, &script));
+}
