@@ -11,6 +11,7 @@
 #include "record/kernel_sampler.h"
 #include "record/launch.h"
 #include "record/ptrace_sampler.h"
+#include "record/refusal.h"
 #include "record/runtimes.h"
 #include "record/scribe.h"
 #include "record/sudo.h"
@@ -179,6 +180,7 @@ static struct clew_error *begin(struct recorder *r)
 	CLEW_TRY(clew_destination_open(request->output, &request->continuous, &r->destination));
 	create_trace(r);
 	CLEW_TRY(start_sampler(r));
+	CLEW_TRY(clew_check_spare_descriptors(request));
 	r->start_ns = clew_now_ns();
 	r->draft = create_draft(r, r->start_ns);
 	r->piece = (struct piece){ .start_ns = r->start_ns, .end_ns = next_cut_ns(r, r->start_ns) };

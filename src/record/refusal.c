@@ -4,7 +4,8 @@
 #include "trace/procfs.h"
 
 enum {
-	HIGHEST_USABLE_PARANOIA = 2
+	HIGHEST_USABLE_PARANOIA = 2,
+	SPARE_DESCRIPTORS = 16,
 };
 
 static struct clew_error *explain_denial(uint32_t pid)
@@ -26,8 +27,8 @@ static struct clew_error *explain_denial(uint32_t pid)
 
 static struct clew_error *explain(int os_code, const struct clew_record_request *request, uint32_t pid)
 {
-	long highest_rate =
-		clew_read_number_file("/proc/sys/kernel/perf_event_max_sample_rate", (long)request->frequency);
+	long highest_rate = clew_read_number_file("/proc/sys/kernel/perf_event_max_sample_rate",
+						  (long)request->frequency);
 	if (os_code == EACCES || os_code == EPERM)
 		return explain_denial(pid);
 	if (os_code == ESRCH)
@@ -51,4 +52,15 @@ struct clew_error *clew_explain_refusal(int os_code, const struct clew_record_re
 	struct clew_error *error = explain(os_code, request, pid);
 	error->os_code = os_code;
 	return error;
+}
+
+struct clew_error *clew_check_spare_descriptors(const struct clew_record_request *request)
+{
+	int spares[SPARE_DESCRIPTORS];
+	size_t count = 0;
+	while (count < SPARE_DESCRIPTORS && (spares[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+		count++;
+	for (size_t i = 0; i < count; i++)
+		close(spares[i]);
+	return count < SPARE_DESCRIPTORS ? clew_explain_refusal(EMFILE, request, 0) : NULL;
 }

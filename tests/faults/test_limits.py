@@ -129,10 +129,12 @@ def test_a_section_that_claims_a_terabyte_is_left_out(tmp_path):
 
 # Each template argument is a pair of the one before it.
 DOUBLING = "_Z1fI1pIiiE%sEvv" % "".join(f"S0_IS{n}_S{n}_E" for n in "123456789ABCDEFGHIJKLMNOPQRSTUVWXY")
+LONG = "_Z1f" + "P" * 100000 + "i"
 
 
-@pytest.mark.parametrize("name", ["_Z1f" + "P" * 100000 + "i", DOUBLING], ids=["long", "exponential"])
-def test_a_name_too_large_to_spell_out_stays_mangled(tmp_path, name):
+@pytest.mark.parametrize("name, end", [(LONG, "PPi"), (DOUBLING, "...")], ids=["long", "exponential"])
+def test_a_name_too_large_to_spell_out_stays_mangled_or_is_cut(tmp_path, name, end):
     (tmp_path / "main.c").write_text(f'int f(void) asm("{name}"); int f(void) {{ return 1; }}')
     library = build(tmp_path, "gcc -shared", ["main.c"])
-    assert name in run(NAME_ADDRESSES, "/", library, input=hex(symbols(library)[name]), preexec_fn=cap).stdout
+    place = run(NAME_ADDRESSES, "/", library, input=hex(symbols(library)[name]), preexec_fn=cap).stdout
+    assert place.split("\t")[2].endswith(end)

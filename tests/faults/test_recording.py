@@ -60,7 +60,7 @@ def test_closed_standard_streams(target):
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_few_descriptors_give_a_right_recording_or_the_reason(target, sampler):
     """From too few to start, up to the first number that gives no complaint."""
-    for limit in range(5, 1000):
+    for limit in range(5, 100 + 4 * os.cpu_count()):
         done = stackclew(
             *["record", "--sampler", sampler, "-o", "trace.nettrace", "--", target, "spin"],
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)),

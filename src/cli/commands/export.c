@@ -219,7 +219,7 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 	CLEW_AUTO(query_options) struct clew_query_options filters = { 0 };
 	CLEW_AUTO(vector) label_vector labels = { 0 };
 	struct options options = { .inputs = &inputs, .filters = &filters, .labels = &labels };
-	argp_parse(&parser, argc, argv, 0, NULL, &options);
+	clew_parse_options(&parser, argc, argv, 0, &options);
 	CLEW_TRY(clew_inputs_protect(&inputs, options.path));
 	inputs.query = options.target.draw ? NULL : &filters.query; // A page can widen its range.
 	CLEW_TRY(clew_inputs_load(&inputs));
