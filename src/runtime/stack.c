@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 
+#include "runtime/cursor.h"
 #include "runtime/hash.h"
 #include "runtime/kernel.h"
 #include "unwind/sequence.h"
@@ -37,13 +38,20 @@ static struct extent empty_extent(uintptr_t thread)
 	return (struct extent){ thread, top - CLEW_MIN(top, DEEPEST_STACK), top, top };
 }
 
+/*
+ * If @p low is on another stack, gigabytes of mapped files may lie above it. Going down from the top at
+ * the same time ends the search at this stack's guard page, at the latest.
+ */
 static void extend(struct extent *extent, uintptr_t low)
 {
-	for (uintptr_t page = low; page < extent->low; page += CLEW_SMALLEST_PAGE) {
-		if (!clew_is_readable(page, 1)) {
-			extent->floor = page;
+	uintptr_t ends[] = { low, extent->low - CLEW_SMALLEST_PAGE };
+	for (bool is_upper = false; ends[0] <= ends[1]; is_upper = !is_upper) {
+		if (!clew_is_readable(ends[is_upper], 1)) {
+			extent->floor = ends[is_upper];
 			return;
 		}
+		ends[is_upper] =
+			clew_offset_by(ends[is_upper], is_upper ? -CLEW_SMALLEST_PAGE : CLEW_SMALLEST_PAGE);
 	}
 	extent->low = low;
 }

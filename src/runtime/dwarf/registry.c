@@ -56,7 +56,8 @@ static size_t measure(const struct clew_records *records, struct clew_cfi_sectio
 		bool is_long = length == UINT32_MAX;
 		uintptr_t body = end + sizeof(length) + is_long * sizeof(uint64_t);
 		end = body + (is_long ? clew_load_u64((const void *)(end + sizeof(length))) : length);
-		start = CLEW_MIN(start, body - clew_load_u32((const void *)body));
+		uintptr_t cie = clew_offset_by(body, -(intptr_t)(int32_t)clew_load_u32((const void *)body));
+		start = CLEW_MIN(start, cie);
 	}
 	// The linker lets a program's FDEs share a CIE that stands, with FDEs of its own, before the first.
 	if (start < records->first && !records->is_single)
