@@ -7,7 +7,7 @@
 #include "runtime/stack.h"
 #include "unwind/step.h"
 
-/** What an exception has to do in a frame, from most to least. */
+/** What an exception has to do in a frame, from most to least. ARM has no known cleanups. */
 enum clew_duty {
 	CLEW_DUTY_UNKNOWN,
 	CLEW_DUTY_ASK,	   /**< Only the personality routine can tell. */

@@ -64,13 +64,15 @@ static bool can_take(const struct clew_cursor *cursor, const struct clew_stride 
 	if (CLEW_LIKELY(
 		    clew_stack_holds(stack, return_at - CLEW_SAVED_REACH, 2 * CLEW_SAVED_REACH + CLEW_WORD)))
 		return true;
-	int lowest = CLEW_MIN(stride->step.frame_offset, 0), highest = CLEW_MAX(stride->step.frame_offset, 0);
+	int start = CLEW_MIN(stride->step.frame_offset, 0),
+	    end = CLEW_MAX(stride->step.frame_offset, 0) + CLEW_WORD;
 	for (size_t i = 0; i < CLEW_KEPT_COUNT; i++) {
-		lowest = CLEW_MIN(lowest, stride->saved[i] * CLEW_WORD);
-		highest = CLEW_MAX(highest, stride->saved[i] * CLEW_WORD);
+		int offset = stride->saved[i] * CLEW_WORD;
+		int size = offset && clew_kept_slots[i] >= CLEW_INTEGER_COUNT ? sizeof(uint64_t) : CLEW_WORD;
+		start = CLEW_MIN(start, offset);
+		end = CLEW_MAX(end, offset + size);
 	}
-	return clew_stack_reach(stack, clew_offset_by(return_at, lowest),
-				(size_t)(highest - lowest) + sizeof(uint64_t));
+	return clew_stack_reach(stack, clew_offset_by(return_at, start), (size_t)(end - start));
 }
 
 CLEW_INLINE enum clew_outcome apply(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,

@@ -10,18 +10,20 @@ CLEW_INLINE uintptr_t clew_step_base(struct clew_step step, uintptr_t sp, uintpt
 	return step.kind == CLEW_STEP_FROM_FP ? fp : sp;
 }
 
-/* Which registers a function saves is hard to predict, so each is read, or the return address instead. */
+/* Which integer registers are saved is hard to predict, so each is read, or the return address instead. */
 CLEW_INLINE void clew_restore_kept(struct clew_cursor *cursor, const int8_t *saved, uintptr_t return_at)
 {
 #pragma GCC unroll 32
 	for (size_t i = 0; i < CLEW_KEPT_COUNT; i++) {
 		size_t slot = clew_kept_slots[i];
-		const void *place = (const void *)clew_offset_by(return_at, (intptr_t)saved[i] * CLEW_WORD);
-		uint64_t value =
-			clew_load_word(place, slot < CLEW_INTEGER_COUNT ? CLEW_WORD : sizeof(uint64_t));
-		uint64_t present = clew_cursor_get(cursor, slot);
-		__asm__("" : "+r"(value), "+r"(present)); // Or the compiler makes a branch of it.
-		clew_cursor_set(cursor, slot, saved[i] ? value : present);
+		uintptr_t place = clew_offset_by(return_at, (intptr_t)saved[i] * CLEW_WORD);
+		if (slot < CLEW_INTEGER_COUNT) {
+			uintptr_t value = clew_peek(place), present = cursor->r[slot];
+			__asm__("" : "+r"(value), "+r"(present)); // Or the compiler makes a branch of it.
+			cursor->r[slot] = saved[i] ? value : present;
+		} else if (saved[i]) {
+			clew_cursor_set(cursor, slot, clew_load_u64((const void *)place));
+		}
 	}
 }
 

@@ -4,9 +4,9 @@
 
 #include "runtime/modules.h"
 
+/** An undefined function has an address if a PLT entry stands for it. */
 struct clew_export {
-	uintptr_t address; /**< 0 if it is not listed. For an undefined function, a PLT entry that stands for
-			      it. */
+	uintptr_t address; /**< 0 if it is not listed. */
 	bool is_defined;
 };
 

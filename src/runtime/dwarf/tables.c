@@ -5,6 +5,10 @@
 #include "runtime/lsda.h"
 #include "runtime/step.h"
 
+enum {
+	TWO_BITS = 3 /**< Shows the compiler that a value fits its field. */
+};
+
 static bool is_indirect(uint64_t pointer, uint8_t encoding)
 {
 	return pointer && (encoding & CLEW_PE_INDIRECT);
@@ -20,7 +24,7 @@ enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew
 {
 	struct clew_description found;
 	enum clew_outcome outcome = clew_describe(address, may_lock, &found);
-	plan->stride.lifetime = found.lifetime & CLEW_LIFETIME_FLEETING;
+	plan->stride.lifetime = found.lifetime & TWO_BITS;
 	plan->witness = found.witness;
 	if (outcome == CLEW_OK)
 		outcome = clew_cfi_row(&found.section, &found.fde, address, row);
@@ -57,7 +61,7 @@ static enum clew_duty duty_at(uintptr_t address, struct clew_plan *plan)
 
 void clew_tables_settle(uintptr_t address, struct clew_plan *plan)
 {
-	plan->stride.duty = duty_at(address, plan) & CLEW_DUTY_NONE;
+	plan->stride.duty = duty_at(address, plan) & TWO_BITS;
 }
 
 enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan CLEW_UNUSED,

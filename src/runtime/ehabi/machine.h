@@ -1,5 +1,4 @@
-/* Runs EHABI's opcodes on registers. Personality routines need that, and so do the rules that no row holds.
- */
+/* Runs EHABI's opcodes on registers. Personality routines need that, as do rules that no row holds. */
 #ifndef CLEW_RUNTIME_EHABI_MACHINE_H
 #define CLEW_RUNTIME_EHABI_MACHINE_H
 
