@@ -62,7 +62,7 @@ static void take_sample(void *context, struct clew_tracee *tracee)
 	if (member->household->kind == CLEW_PROGRAM_GO)
 		clew_user_registers_find_goroutine(&tracee->registers, &sample);
 	if (!clew_verdict_is_whole(clew_trace_sample(trace, &sample)))
-		member->household->next_mapping_ns = 0;
+		member->household->may_have_new_code = true;
 }
 
 static void end_sample(void *context, struct clew_tracee *tracee)

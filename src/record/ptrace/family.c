@@ -102,6 +102,8 @@ static bool look_at_member(struct clew_family *family, struct clew_member *membe
 	if (member->is_gone)
 		return false;
 	family->cpu_ns += member->schedule.run_ns - CLEW_MIN(before.run_ns, member->schedule.run_ns);
+	member->household->may_have_new_code |= member->task.faults != member->counted_faults;
+	member->counted_faults = member->task.faults;
 	if (member->task.state == 'R')
 		CLEW_PUSH(&family->runnable, member);
 	add_children(family, member, trace);

@@ -19,6 +19,7 @@ struct clew_member {
 	int schedule_fd;
 	struct clew_schedule schedule; /**< At the last look, like the state. */
 	struct clew_task_state task;
+	uint64_t counted_faults;
 	bool is_newborn; /**< It started since the look before. */
 	bool is_gone;
 
@@ -38,6 +39,7 @@ struct clew_household {
 	clew_members members;
 	uint64_t image; /**< The one that the kind is of. */
 	enum clew_program_kind kind;
+	bool may_have_new_code; /**< Set by looks: new code cannot run without a page fault. */
 
 	/* The sampler's own. */
 	uint64_t known_image, next_mapping_ns;

@@ -3,6 +3,8 @@
 #include "record/sampler.h"
 #include "trace/procfs.h"
 
+#define LONGEST_SAVING_NS UINT64_C(1000000000)
+
 struct mapping_update {
 	struct clew_trace *trace;
 	const struct clew_household *household;
@@ -30,8 +32,11 @@ static void update_mappings(struct clew_member *member, struct clew_trace *trace
 	uint64_t start_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	clew_each_mapping(member->tracee.tid, pass_on_if_new, &update);
 	uint64_t cost_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
-	bool is_settled = update.seen.count == household->known_mappings.count;
-	household->next_mapping_ns = is_settled ? clew_now_ns() + cost_ns * CLEW_PAUSE_FOR_EACH_COST : 0;
+	// Time that was not spent on this is saved up, so that a burst of changes can be followed.
+	uint64_t now_ns = clew_now_ns(), earliest_ns = now_ns - CLEW_MIN(now_ns, LONGEST_SAVING_NS);
+	household->next_mapping_ns =
+		CLEW_MAX(household->next_mapping_ns, earliest_ns) + cost_ns * CLEW_PAUSE_FOR_EACH_COST;
+	household->may_have_new_code = false;
 	clew_table_cleanup(&household->known_mappings);
 	household->known_mappings = update.seen;
 }
@@ -40,7 +45,8 @@ void clew_pass_on_mappings(struct clew_member *member, struct clew_trace *trace)
 {
 	// A new program's wait until it is stopped, since it may not last for long.
 	const struct clew_household *household = member->household;
-	if (household->known_image == member->task.image && clew_now_ns() >= household->next_mapping_ns)
+	if (household->known_image == member->task.image && household->may_have_new_code &&
+	    clew_now_ns() >= household->next_mapping_ns)
 		update_mappings(member, trace);
 }
 

@@ -64,6 +64,8 @@ bool clew_read_task_state(uint32_t tid, struct clew_task_state *ret)
 	// As proc(5) numbers them. The code starts at 1 for a reader that may not know.
 	enum {
 		FIRST_NUMBER = 4,
+		MINOR_FAULTS = 10,
+		MAJOR_FAULTS = 12,
 		THREAD_COUNT = 20,
 		START_CODE = 26,
 		END_CODE,
@@ -82,6 +84,7 @@ bool clew_read_task_state(uint32_t tid, struct clew_task_state *ret)
 		.state = rest[strlen(") ")],
 		.cpu = (int)fields[CPU],
 		.thread_count = (uint32_t)fields[THREAD_COUNT],
+		.faults = fields[MINOR_FAULTS] + fields[MAJOR_FAULTS],
 		.is_private = fields[START_CODE] == 1,
 		.image = fields[START_CODE] ? clew_hash(fields + START_CODE,
 							(START_STACK + 1 - START_CODE) * sizeof(*fields))

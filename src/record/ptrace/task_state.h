@@ -15,6 +15,7 @@ struct clew_task_state {
 	char state; /**< 'R' if it runs or could, 'Z' if it has ended. */
 	int cpu;    /**< Where it last ran. */
 	uint32_t thread_count;
+	uint64_t faults;
 	bool is_private; /**< This process may not trace it. */
 	uint64_t image;	 /**< Changes with exec. 0 in the middle of one, or of an exit. */
 };
