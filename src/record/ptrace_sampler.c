@@ -112,7 +112,6 @@ static void sample_runnable_threads(struct ptrace_sampler *self, struct clew_tra
 	uint64_t now_ns = clew_now_ns(),
 		 interval_ns = CLEW_MIN(now_ns, self->next_look_ns + self->period_ns) - self->last_look_ns;
 	uint64_t start_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	bool is_punctual = now_ns - self->next_look_ns < CLEW_WAKE_UP_NS;
 	self->last_look_ns = now_ns;
 	clew_family_look(&self->family, trace);
 	schedule_look(self, clew_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
@@ -121,8 +120,7 @@ static void sample_runnable_threads(struct ptrace_sampler *self, struct clew_tra
 		struct clew_member *member = *runnable;
 		if (member->tracee.state != CLEW_TRACEE_FREE)
 			continue;
-		member->look =
-			(struct clew_look){ now_ns, member->is_newborn ? interval_ns : 0, is_punctual };
+		member->unwatched_ns = member->is_newborn ? interval_ns : 0;
 		start_sample(self, member, trace);
 	}
 }
@@ -188,9 +186,10 @@ static struct clew_error *check_that_it_can_work(uint32_t child)
 	clew_hold_finish(&hold);
 	CLEW_AUTO(fd)
 	int schedule = clew_task_open(child, "schedstat"), children = clew_task_open(child, "children");
-	if (schedule < 0 || children < 0)
-		return clew_error_new("this kernel's /proc has no %s files",
-				      schedule < 0 ? "schedstat" : "children");
+	struct clew_schedule counts;
+	if (children < 0 || !clew_read_schedule(schedule, &counts) || !counts.turns)
+		return clew_error_new("this kernel's /proc has no %s",
+				      children < 0 ? "lists of children" : "scheduler statistics");
 	return NULL;
 }
 

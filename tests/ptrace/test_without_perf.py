@@ -60,6 +60,11 @@ def test_it_falls_back_says_so_and_weighs_by_cpu_time(folder, user):
         assert "burn" not in frames or frames[2] in ("_start", "clone3")
 
 
+def test_threads_that_are_shorter_than_a_tick_get_their_time(folder):
+    record(folder, "./shares", "brief")
+    assert time_in(stacks(folder), "brief") == pytest.approx(300, abs=100)
+
+
 def test_a_stack_of_megabytes_under_a_handler_on_another_stack_is_whole(folder):
     record(folder, "./shares", "deep")
     in_handler = [frames for frames, _ in stacks(folder) if "handler" in frames]

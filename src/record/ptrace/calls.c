@@ -98,14 +98,15 @@ static bool has_call_at(uint32_t tid, const struct convention *convention, uint6
 	return instruction == convention->instruction;
 }
 
-bool clew_is_in_call(uint32_t tid, const struct clew_user_registers *registers)
+long clew_call_number(uint32_t tid, const struct clew_user_registers *registers)
 {
 	struct convention convention = convention_of(registers);
 	uint64_t pc = registers->words[convention.pc];
 	if (convention.number_in_progress)
-		return signed_word(registers, convention.number_in_progress) >= 0;
-	return has_call_at(tid, &convention, pc - convention.instruction_size) ||
-	       has_call_at(tid, &convention, pc);
+		return (long)signed_word(registers, convention.number_in_progress);
+	bool is_in_call = has_call_at(tid, &convention, pc - convention.instruction_size) ||
+			  has_call_at(tid, &convention, pc);
+	return is_in_call ? (long)signed_word(registers, convention.number) : -1;
 }
 
 /** On ARM, a return from a signal handler looks like one from the call that the signal interrupted. */
@@ -151,11 +152,9 @@ bool clew_find_call(uint32_t tid, const struct clew_user_registers *registers, s
 	struct convention convention = convention_of(registers);
 	for (size_t i = 0; i < CLEW_CALL_ARGUMENTS; i++)
 		ret->arguments[i] = registers->words[convention.arguments[i]];
-	if (convention.number_in_progress) {
-		ret->number = (long)signed_word(registers, convention.number_in_progress);
+	ret->number = clew_call_number(tid, registers);
+	if (ret->number < 0 || convention.number_in_progress)
 		return ret->number >= 0;
-	}
-	ret->number = (long)signed_word(registers, convention.number);
 	uint64_t pc = registers->words[convention.pc];
 	if (!has_call_at(tid, &convention, pc - convention.instruction_size) ||
 	    may_be_leaving_handler(tid, registers))

@@ -23,8 +23,9 @@ bool clew_is_native(const struct clew_user_registers *registers);
 int64_t clew_call_result(const struct clew_user_registers *registers);
 void clew_set_call_result(struct clew_user_registers *registers, uint64_t result);
 
-/** Whether the thread is just returning from a system call, or the kernel is about to restart one. */
-bool clew_is_in_call(uint32_t tid, const struct clew_user_registers *registers);
+/** Of the call that the thread is just returning from, or that the kernel is about to restart; or negative.
+ */
+long clew_call_number(uint32_t tid, const struct clew_user_registers *registers);
 
 /** Call it before interrupting a thread. It notes what a stop would hide of the call in which that sleeps. */
 struct clew_blocked_call clew_note_call(uint32_t tid);

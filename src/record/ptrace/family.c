@@ -93,7 +93,7 @@ static void add_children(struct clew_family *family, struct clew_member *member,
 static bool look_at_member(struct clew_family *family, struct clew_member *member, struct clew_trace *trace)
 {
 	struct clew_schedule before = member->schedule;
-	member->is_newborn = !member->task.state;
+	member->is_newborn = !before.turns;
 	member->is_gone = !clew_read_schedule(member->schedule_fd, &member->schedule);
 	if (member->is_gone ||
 	    (!member->is_newborn && member->task.state != 'R' && member->schedule.turns == before.turns))
@@ -104,7 +104,7 @@ static bool look_at_member(struct clew_family *family, struct clew_member *membe
 	family->cpu_ns += member->schedule.run_ns - CLEW_MIN(before.run_ns, member->schedule.run_ns);
 	member->household->may_have_new_code |= member->task.faults != member->counted_faults;
 	member->counted_faults = member->task.faults;
-	if (member->task.state == 'R')
+	if (member->task.state == 'R' && member->schedule.turns)
 		CLEW_PUSH(&family->runnable, member);
 	add_children(family, member, trace);
 	return true;

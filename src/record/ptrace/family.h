@@ -6,13 +6,6 @@
 #include "record/ptrace/task_state.h"
 #include "record/ptrace/tracee.h"
 
-/** The look at which a thread was last found runnable. */
-struct clew_look {
-	uint64_t time_ns;
-	uint64_t first_weight_ns; /**< For a newborn, the time since the look before. */
-	bool was_punctual;
-};
-
 struct clew_member {
 	struct clew_tracee tracee; /**< Comes first, so that it leads back to this. */
 	struct clew_household *household;
@@ -20,15 +13,15 @@ struct clew_member {
 	struct clew_schedule schedule; /**< At the last look, like the state. */
 	struct clew_task_state task;
 	uint64_t counted_faults;
-	bool is_newborn; /**< It started since the look before. */
+	bool is_newborn; /**< It first ran since the look before. */
 	bool is_gone;
 
 	/* The sampler's own. */
 	char known_name[16];
-	uint64_t weighed_ns; /**< The part of its CPU time that samples stand for. */
-	struct clew_look look;
-	uint32_t sleeps; /**< How often it would have left its CPU freely, had it never slept since last
-			    asked. */
+	uint64_t weighed_ns;   /**< The part of its CPU time that samples stand for. */
+	uint64_t unwatched_ns; /**< For a newborn, the time between the last two looks. */
+	uint32_t sleeps;       /**< How often it would have left its CPU freely, had it never slept since last
+				  asked. */
 };
 
 typedef CLEW_VECTOR(struct clew_member *) clew_members;
@@ -42,7 +35,7 @@ struct clew_household {
 	bool may_have_new_code; /**< Set by looks: new code cannot run without a page fault. */
 
 	/* The sampler's own. */
-	uint64_t known_image, next_mapping_ns;
+	uint64_t known_image, next_mapping_ns, weighed_ns;
 	struct clew_table known_mappings;
 };
 

@@ -1,62 +1,68 @@
 #include "record/ptrace/weight.h"
 
 #include <sched.h>
+#include <sys/syscall.h>
 
 #include "record/sampler.h"
 #include "trace/procfs.h"
 
-enum {
-	MOST_PERIODS_UNSAMPLED = 4
-};
-
-/**
- * A thread that was woken and waited for a CPU stands in the call in which it slept, and that is not where
- * it spent its time. One that was preempted does stand there.
- */
-static bool has_only_woken(struct clew_member *member, const struct clew_schedule *now)
+/** These are short, but wake a thread or update the scheduler's books, and so end in preemption too often. */
+static bool invites_preemption(long call)
 {
-	member->sleeps++; // The stop counts as one.
-	if (now->turns == member->schedule.turns ||
-	    !clew_is_in_call(member->tracee.tid, &member->tracee.registers))
-		return false;
+#ifdef SYS_clock_gettime64
+	if (call == SYS_clock_gettime64)
+		return true;
+#endif
+	return call == SYS_clock_gettime || call == SYS_getrusage || call == SYS_times || call == SYS_futex;
+}
+
+/** One that was woken stands in the call in which it slept, and that is not where it spent its time. */
+static bool has_slept(struct clew_member *member)
+{
 	uint32_t expected = member->sleeps;
 	member->sleeps = clew_proc_status(member->tracee.tid, "voluntary_ctxt_switches", expected);
 	return member->sleeps != expected;
 }
 
-/**
- * The scheduler likes to preempt a thread in certain places, such as calls that read the CPU clock. Only
- * one that was on a CPU, or that lost it to the sampler's timer, stands in a place that chance chose.
- */
-static bool stands_by_chance(const struct clew_member *member, const struct clew_schedule *now)
+/** A thread that was on a CPU stands where chance put it. One that waited for a CPU may not. */
+static bool is_worth_sampling(struct clew_member *member, const struct clew_schedule *now, uint64_t period_ns)
 {
-	return now->turns == member->schedule.turns ||
-	       (member->look.was_punctual && now->wait_ns - member->schedule.wait_ns <
-						     clew_now_ns() - member->look.time_ns + CLEW_WAKE_UP_NS);
+	const struct clew_tracee *tracee = &member->tracee;
+	member->sleeps++; // The stop counts as one.
+	if (tracee->ends_transfer)
+		return now->run_ns - member->weighed_ns >= period_ns;
+	long call =
+		now->turns == member->schedule.turns ? -1 : clew_call_number(tracee->tid, &tracee->registers);
+	return call < 0 ||
+	       !((clew_is_native(&tracee->registers) && invites_preemption(call)) || has_slept(member));
+}
+
+/** What the process's ended threads used after their last samples, if they had any. */
+static uint64_t time_of_missed_threads(const struct clew_household *household)
+{
+	clockid_t clock;
+	if (clock_getcpuclockid((pid_t)household->pid, &clock))
+		return 0;
+	uint64_t all_ns = clew_clock_ns(clock), known_ns = household->weighed_ns;
+	CLEW_EACH(member, &household->members)
+		known_ns += (*member)->schedule.run_ns -
+			    CLEW_MIN((*member)->weighed_ns, (*member)->schedule.run_ns);
+	return all_ns - CLEW_MIN(known_ns, all_ns);
 }
 
 /** Takes the CPU time that no sample stands for yet. */
 static double take_weight_ms(struct clew_member *member, const struct clew_schedule *now, bool was_on_cpu)
 {
-	// Threads that live for less than a period are mostly missed, so one that is caught stands for those.
-	double least_ns = (double)member->look.first_weight_ns;
+	uint64_t used_ns = now->run_ns - CLEW_MIN(member->weighed_ns, now->run_ns);
+	// Processes that live for less than a period are mostly missed, so one that is caught stands for
+	// those.
+	double least_ns = member->tracee.tid == member->tracee.pid ? (double)member->unwatched_ns : 0;
 	if (!was_on_cpu)
 		least_ns *= (double)now->run_ns / (double)(now->run_ns + now->wait_ns + 1);
-	double used_ns = (double)now->run_ns - (double)member->weighed_ns;
-	member->look.first_weight_ns = 0;
+	member->unwatched_ns = 0;
 	member->weighed_ns = now->run_ns;
-	return CLEW_MAX(used_ns, least_ns) / 1e6;
-}
-
-static bool is_worth_sampling(struct clew_member *member, const struct clew_schedule *now, uint64_t period_ns)
-{
-	uint64_t periods = (now->run_ns - member->weighed_ns) / period_ns;
-	if (member->tracee.ends_transfer)
-		return periods > 0;
-	if (has_only_woken(member, now))
-		return false;
-	return stands_by_chance(member, now) || member->look.first_weight_ns ||
-	       periods >= MOST_PERIODS_UNSAMPLED;
+	member->household->weighed_ns += used_ns;
+	return CLEW_MAX((double)used_ns, least_ns) / 1e6;
 }
 
 double clew_weigh_stopped(struct clew_member *member, uint64_t period_ns)
@@ -64,7 +70,13 @@ double clew_weigh_stopped(struct clew_member *member, uint64_t period_ns)
 	struct clew_schedule now;
 	if (!clew_read_schedule(member->schedule_fd, &now) || !is_worth_sampling(member, &now, period_ns))
 		return 0;
-	return take_weight_ms(member, &now, now.turns == member->schedule.turns);
+	bool is_young_thread =
+		member->tracee.tid != member->tracee.pid && !member->weighed_ns && now.run_ns < period_ns;
+	double weight_ms = take_weight_ms(member, &now, now.turns == member->schedule.turns);
+	// Likewise for threads, but there the process's clock tells how much was missed.
+	uint64_t missed_ns = is_young_thread ? time_of_missed_threads(member->household) : 0;
+	member->household->weighed_ns += missed_ns;
+	return weight_ms + (double)missed_ns / 1e6;
 }
 
 double clew_weigh_unstopped(struct clew_member *member)

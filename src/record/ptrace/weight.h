@@ -4,11 +4,6 @@
 
 #include "record/ptrace/family.h"
 
-/** A thread that is woken has a CPU within this, if one is to be had. */
-enum {
-	CLEW_WAKE_UP_NS = 100 * 1000
-};
-
 /** Returns 0 if the member should keep its CPU time for a fairer sample. */
 double clew_weigh_stopped(struct clew_member *member, uint64_t period_ns);
 

@@ -50,6 +50,12 @@ FRAME static void *naps(void *unused)
 	return unused;
 }
 
+FRAME static void *brief(void *unused)
+{
+	burn(0.5);
+	return unused;
+}
+
 FRAME static void handler(int signal)
 {
 	burn(signal ? 100 : 0);
@@ -72,6 +78,12 @@ int main(int argc, char **argv)
 		sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
 			  NULL);
 		descend(DEEP);
+	} else if (argc > 1 && strcmp(argv[1], "brief") == 0) {
+		for (int i = 0; i < 600; i++) {
+			pthread_t thread;
+			pthread_create(&thread, NULL, brief, NULL);
+			pthread_join(thread, NULL);
+		}
 	} else if (argc > 1) {
 		little();
 	} else {
