@@ -123,9 +123,10 @@ static uint32_t add_module(struct clew_profile *profile, const struct clew_binar
 	if (binary->arch && clew_elf_find_section(&binary->elf, ".gnu_debuglink", &link))
 		module.debug_link = clew_profile_string(profile, clew_elf_string(link.bytes, 0));
 	if (!binary->arch)
-		clew_profile_warn(profile,
-				  "%s could not be read, or had been replaced: its frames have no names",
-				  binary->path);
+		clew_profile_warn(
+			profile,
+			"%s could not be read, or had been replaced: its frames have no names; for another machine, give its files with --sysroot or --symbols",
+			binary->path);
 	return clew_profile_module(profile, module);
 }
 

@@ -40,7 +40,7 @@ def test_attaching_names_compiled_and_precompiled_code_and_leaves_nothing(assemb
         unasked = record("--pid", process.pid, "--duration", 0.3).stacks("cpu")
         assert share_with(unasked, "Attach::Parse") == 0
         for _ in range(2):
-            stacks = record("--pid", process.pid, "--duration", 0.7, asks_runtimes=True).stacks("cpu")
+            stacks = record("--pid", process.pid, "--duration", 1.5, asks_runtimes=True).stacks("cpu")
             assert share_with(stacks, "Attach::Parse") > 0.9
             assert share_with(stacks, "System.Version::ParseVersion") > 0.5
             assert whole_share(stacks) > 0.9

@@ -28,10 +28,12 @@ record_event(event);
 
 def test_several_pids_with_all_of_the_other_flags(tmp_path):
     with started(program(), "crowd", 60_000) as one, started(program(), "crowd", 60_000) as other:
-        flags = "--on-cpu --duration 0.5 --format nettrace --per-cpu-buffer-size-mb 8 --max-memory 4000 --clock-id monotonic"
-        logging = "--log-mode disabled --log-filter info --session-name test --dotnet-cleanup-timeout 0"
+        flags = "--on-cpu --duration 0.5 --format nettrace --per-cpu-buffer-size-mb 8 --max-memory 4000"
+        more = "--clock-id monotonic --log-mode disabled --log-filter info --session-name test"
         pids = ("--pid", one.pid, "--pid", other.pid)
-        stackclew("record", *flags.split(), *logging.split(), *pids, "--out", tmp_path)
+        stackclew(
+            "record", *flags.split(), *more.split(), "--dotnet-cleanup-timeout", 0, *pids, "--out", tmp_path
+        )
     stacks = Recording(tmp_path / "trace.nettrace").stacks("cpu")
     assert {stack.process.split()[2] for stack in stacks} == {f"({one.pid})", f"({other.pid})"}
 

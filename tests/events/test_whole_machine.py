@@ -31,7 +31,8 @@ rm input ready
 
 all='--on-cpu -F 200 --off-cpu -e syscalls:sys_enter_write -e uprobe:events:sell'
 stackclew record -q --sampler bpf -o machine --all $all -- sh -c 'events sales 5; events crowd 100'
-stackclew record -q --sampler bpf -o cgroup --cgroup /shop $all -- sh -c "events sales 1; sh -c '$in_cgroup' inside sales 5"
+stackclew record -q --sampler bpf -o cgroup --cgroup /shop $all -- \\
+    sh -c "events sales 1; sh -c '$in_cgroup' inside sales 5"
 stackclew record -q --sampler perf -o cgroup-perf --cgroup /sys/fs/cgroup/shop --off-cpu --duration 0.3
 stackclew record -q --sampler perf -o machine-perf --off-cpu --duration 0.3
 stackclew record -q --sampler bpf -o command $all -- events sales 5

@@ -69,14 +69,27 @@ static struct clew_error *explain_feed(const struct clew_kernel_sampler *self, c
 	return clew_error_os(code, "the kernel refused event '%s'", name);
 }
 
+static struct clew_error *explain_wide_denial(const char *what)
+{
+	enum {
+		HIGHEST_PARANOIA_FOR_PERFMON = 2
+	};
+	bool is_strict = clew_read_number_file("/proc/sys/kernel/perf_event_paranoid", 0) >
+			 HIGHEST_PARANOIA_FOR_PERFMON;
+	return clew_error_new(
+		"recording %s needs privileges; run this with sudo, or name a command after -- or a process with --pid%s",
+		what,
+		is_strict
+			? "\nkernel.perf_event_paranoid is above 2, where CAP_PERFMON is not enough: set it to 2, or grant CAP_SYS_ADMIN"
+			: "");
+}
+
 static struct clew_error *open_events(struct clew_kernel_sampler *self, struct clew_perf_target target,
 				      uint32_t pid)
 {
 	if (!clew_perf_events_open(&self->side, target, &all_cpus)) {
 		if (is_denial(errno) && geteuid() && (target.is_cgroup || target.id == CLEW_ALL_TASKS))
-			return clew_error_new(
-				"recording %s needs privileges; run this with sudo, or name a command after -- or a process with --pid",
-				target.is_cgroup ? "a cgroup" : "the whole machine");
+			return explain_wide_denial(target.is_cgroup ? "a cgroup" : "the whole machine");
 		return clew_explain_refusal(errno, self->request, pid);
 	}
 	CLEW_EACH(feed, &self->feeds) {

@@ -80,24 +80,35 @@ FRAME static void *produce(void *unused)
 	return unused;
 }
 
-static double born;
+struct life {
+	void *(*routine)(void *);
+	pthread_t thread;
+	int tid;
+	double inner_ms;
+};
 
-static void *live(void *routine)
+static void *live(void *context)
 {
-	((void *(*)(void *))routine)(NULL);
-	printf("%d %f\n", gettid(), milliseconds(CLOCK_MONOTONIC) - born);
+	struct life *life = context;
+	double start_ms = milliseconds(CLOCK_MONOTONIC);
+	life->tid = gettid();
+	life->routine(NULL);
+	life->inner_ms = milliseconds(CLOCK_MONOTONIC) - start_ms;
 	return NULL;
 }
 
-/* Prints the consumer's and the producer's ids and lifetimes. */
+/* Prints each thread's id, and the least and the most that its lifetime can be. */
 FRAME static void waits(void)
 {
-	pthread_t consumer, producer;
-	born = milliseconds(CLOCK_MONOTONIC);
-	CHECK(!pthread_create(&consumer, NULL, live, consume) &&
-	      !pthread_create(&producer, NULL, live, produce));
-	pthread_join(producer, NULL);
-	pthread_join(consumer, NULL);
+	struct life lives[] = { { produce }, { consume } };
+	double start_ms = milliseconds(CLOCK_MONOTONIC);
+	for (int i = 0; i < 2; i++)
+		CHECK(pthread_create(&lives[i].thread, NULL, live, &lives[i]) == 0);
+	for (int i = 0; i < 2; i++) {
+		pthread_join(lives[i].thread, NULL);
+		printf("%d %f %f\n", lives[i].tid, lives[i].inner_ms,
+		       milliseconds(CLOCK_MONOTONIC) - start_ms);
+	}
 }
 
 FRAME static void *compete(void *unused)
