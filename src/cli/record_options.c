@@ -116,8 +116,9 @@ static struct clew_error *read_script(const char *path, clew_buffer *ret)
 	return CLEW_TAKE(input->error);
 }
 
-static struct clew_error *add_script(struct clew_record_request *request, const char *text)
+static struct clew_error *add_script(struct clew_record_options *options, const char *text)
 {
+	struct clew_record_request *request = &options->request;
 	CLEW_AUTO(script) struct clew_script script = { 0 };
 	CLEW_TRY(clew_script_run(text, &script));
 	CLEW_EACH(event, &script.events)
@@ -125,6 +126,10 @@ static struct clew_error *add_script(struct clew_record_request *request, const 
 					 "line %u", event->line));
 	if (!request->ring_size)
 		request->ring_size = (size_t)CLEW_MIN(script.ring_size, (uint64_t)LARGEST_RING_MB * MEGABYTE);
+	if (!request->triggers.count && !script.asks_for_dotnet_events && !options->names_on_cpu &&
+	    !request->wants_off_cpu)
+		return clew_error_new(
+			"it chooses no event, and no option does; call record_event, or add --on-cpu");
 	if (script.asks_for_dotnet_events)
 		clew_say(
 			"warning: the script's .NET runtime events are not recorded; dotnet-trace collect can take those meanwhile");
@@ -141,10 +146,10 @@ static struct clew_error *choose_events(struct clew_record_options *options)
 	if (options->script_file) {
 		CLEW_TRY(clew_error_wrap(read_script(options->script_file, &text), "%s",
 					 options->script_file));
-		CLEW_TRY(clew_error_wrap(add_script(request, clew_buffer_text(&text)), "%s",
+		CLEW_TRY(clew_error_wrap(add_script(options, clew_buffer_text(&text)), "%s",
 					 options->script_file));
 	} else if (options->script) {
-		CLEW_TRY(clew_error_wrap(add_script(request, options->script), "--script"));
+		CLEW_TRY(clew_error_wrap(add_script(options, options->script), "--script"));
 	}
 	request->omits_cpu = !options->names_on_cpu && !request->counts_cycles &&
 			     (request->wants_off_cpu || request->triggers.count);

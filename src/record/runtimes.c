@@ -47,8 +47,12 @@ static const struct clew_runtime all_runtimes[] = {
 		  { "libjvm.so" },
 		  true },
 	// Only the jitdump names precompiled methods.
-	[DOTNET] = { "DOTNET_PerfMapEnabled", "1", "PerfMapEnabled", { "libcoreclr.so", "libclrjit.so" } },
-	[PYTHON] = { "PYTHONPERFSUPPORT", "1", "Xperf", { "python3*", "libpython3*" } },
+	[DOTNET] = { "DOTNET_PerfMapEnabled",
+		     "1",
+		     "PerfMapEnabled",
+		     { "libcoreclr.so", "libclrjit.so" },
+		     false },
+	[PYTHON] = { "PYTHONPERFSUPPORT", "1", "Xperf", { "python3*", "libpython3*" }, false },
 };
 
 static unsigned bit_of(const struct clew_runtime *runtime)

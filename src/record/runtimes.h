@@ -31,10 +31,10 @@ struct clew_runtimes {
 void clew_runtimes_ask(struct clew_runtimes *runtimes);
 
 /** The store's meet_generator, with the runtimes as context. */
-void clew_runtimes_meet(void *runtimes, const struct clew_address_space *space);
+void clew_runtimes_meet(void *context, const struct clew_address_space *space);
 
 /** The store's forget_generator. */
-void clew_runtimes_forget(void *runtimes, const struct clew_generated *code);
+void clew_runtimes_forget(void *context, const struct clew_generated *code);
 
 /** Asks the .NET processes met so far to name their code, and does not wait. Call it every so often. */
 void clew_runtimes_attach(struct clew_runtimes *runtimes, const struct clew_record_request *request);

@@ -130,6 +130,7 @@ def test_a_script_can_weigh_by_a_field():
         ("let a = 1\nlet b = 2;", "line 2: ';' is missing before 'let'"),
         ('let a = "text', "line 1: a text has no closing quote"),
         ("let a = 0x1_0000_0000_0000_0000;", "is no 64-bit number"),
+        ("// nothing", "it chooses no event"),
         ("/* comment", "a comment has no end"),
         ("record_event(", "ends in the middle"),
         ("record_event(" * 1000, "nested more than"),
