@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from arm.device import DEVICES, PROGRAMS
-from arm.peers import PERF_RECORD, installed
+from arm.peers import PERF_RECORD, device_for_perf, installed
 from harness import stackclew
 from record.recording import MAIN, assert_chain, open_folder, read_stacks, whole_share
 
@@ -20,7 +20,7 @@ def recorded(device):
     port, folder = DEVICES[device].programs, open_folder()
     program = port.compile(PROGRAMS / "calls.c", folder / "calls")
     files = port.with_libraries({"/work/calls": program})
-    result = DEVICES[device].run(f"{PERF_RECORD} -- /work/calls", files | installed(port))
+    result = device_for_perf(device).run(f"{PERF_RECORD} -- /work/calls", files | installed(port))
     (folder / "perf.data").write_bytes(result.files["perf.data"])
     for path, file in (files | port.libc_debug_file()).items():
         (folder / f"root{path}").parent.mkdir(parents=True, exist_ok=True)
@@ -36,5 +36,5 @@ def test_the_devices_files_give_whole_named_stacks(device, option):
     assert whole_share(stacks) > 0.98
 
 
-def test_without_them_it_says_what_to_do(device):
-    assert "--sysroot" in stackclew("report", recorded(device)[0]).stderr
+def test_without_them_it_names_what_is_missing(device):
+    assert "/work/calls could not be read" in stackclew("report", recorded(device)[0]).stderr
