@@ -300,6 +300,9 @@ enum clew_verdict clew_address_space_walk(struct clew_address_space *space, cons
 	// Of several copied stacks, the walk must start on the thread's present one.
 	clew_memory_read(memory, registers->values[arch->sp], 1, &(uint64_t){ 0 });
 	enum clew_verdict verdict = walk_once(space, registers, memory);
+	if (!clew_verdict_is_whole(verdict) &&
+	    clew_is_first_sp(arch, space->world->walk.outermost_sp, memory))
+		return CLEW_VERDICT_ROOT;
 	if (!clew_verdict_is_whole(verdict))
 		verdict = reconsider(space, verdict, registers, memory);
 	// The kernel tells nothing of mremap, and a full ring drops mapping records.

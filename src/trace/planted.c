@@ -50,6 +50,24 @@ bool clew_planted_row(const struct clew_arch *arch, const struct clew_window *co
 	       arch->trampoline_row(code->bytes, (size_t)(place.pc - code->address), ret);
 }
 
+bool clew_is_first_sp(const struct clew_arch *arch, uint64_t sp, struct clew_memory *memory)
+{
+	enum {
+		WORD = 8,
+		LARGEST_ARGUMENTS = 6 << 20, // The kernel's limit, in bytes.
+	};
+	uint64_t count, first, end;
+	if (arch != &clew_arch_aarch64 || clew_memory_read(memory, sp, WORD, &count) != CLEW_OK ||
+	    count - 1 >= LARGEST_ARGUMENTS / WORD)
+		return false;
+	// A copy that knows where the stack ends stops before the arguments.
+	enum clew_outcome outcome = clew_memory_read(memory, sp + WORD, WORD, &first);
+	if (outcome != CLEW_OK)
+		return outcome == CLEW_UNREADABLE;
+	return first - sp < LARGEST_ARGUMENTS &&
+	       clew_memory_read(memory, sp + (count + 1) * WORD, WORD, &end) == CLEW_OK && !end;
+}
+
 enum clew_arm_page clew_arm_page_named(const char *path)
 {
 	if (strcmp(path, "[sigpage]") == 0)

@@ -8,6 +8,12 @@
 bool clew_planted_row(const struct clew_arch *arch, const struct clew_window *code, struct clew_place place,
 		      struct clew_row *ret);
 
+/**
+ * Whether @p sp points at the argument count that the kernel left for a new program. No frame lies above
+ * that, even if the entry point only jumped and so left no return address, as musl's does on AArch64.
+ */
+bool clew_is_first_sp(const struct clew_arch *arch, uint64_t sp, struct clew_memory *memory);
+
 /** The pages of code, without a file, that the kernel maps into every 32-bit ARM process. */
 enum clew_arm_page {
 	CLEW_NO_ARM_PAGE,

@@ -74,6 +74,8 @@ def judge(workload, sampler, recording):
     )
     profile = Counter()
     for stack, count in stacks.items():
+        # musl's entry point on AArch64 only jumps, so no frame of its is left on the stack.
+        stack = ("start", *stack) if stack[:1] == ("libc_start_main_stage2",) else stack
         profile[tuple(NAMES.get(frame, frame) for frame in stack)] += count
     eased = {"min_percent": 0} if sampler == "perf" and workload.folder.name in BEYOND_THE_COPY else {}
     if sampler != "bpf" and workload.folder.name in NEEDS_A_CGROUP:
