@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from events.scenes import both_samplers, play, program, record, threads_of, weight
+from events.scenes import PROGRAMS, both_samplers, play, program, record, threads_of, weight
+from harness import run
 from record.recording import (
     PARANOIA,
     as_ordinary_user,
@@ -74,6 +75,17 @@ def test_threads_that_sleep_throughout_an_attached_recording_have_their_stacks(s
     assert weight(wall, tid=main) == pytest.approx(weight(wall, tid=other), rel=0.02)
     assert weight(wall, "_start", "main", "sleepers", "receive", "BLOCKED_TIME", tid=main) > 0.98 * 500
     assert weight(wall, "clone3", "sleep_for_ever", "nap", "BLOCKED_TIME", tid=other) > 0.98 * 500
+
+
+@needs_root
+def test_go_threads_that_sleep_in_the_scheduler_have_whole_stacks(tmp_path):
+    run("go", "build", PROGRAMS / "idle.go", cwd=tmp_path)
+    with started(tmp_path / "idle") as process:
+        assert process.stderr.readline() == "ready\n"
+        wait_until(lambda: all(is_asleep(tid) for tid in threads_of(process.pid)))
+        waits = record("--off-cpu", "--pid", process.pid, "--duration", 0.3).stacks("off-cpu")
+    assert weight(waits, "runtime.mcall", "runtime.schedule", "BLOCKED_TIME") > 0
+    assert whole_share(waits) > 0.9
 
 
 @needs_root

@@ -4,13 +4,17 @@
 #include "io/descriptor.h"
 #include "record/kernel/state.h"
 #include "record/ptrace/task_state.h"
+#include "trace/user_registers.h"
 
 void clew_kernel_look_at(struct clew_kernel_sampler *self, struct clew_trace *trace,
 			 struct clew_sample *sample)
 {
-	if (sample->arch)
+	if (sample->arch) {
 		sample->memory = clew_remote_memory_start(&self->remote, sample->tid,
 							  sample->registers.values[sample->arch->sp]);
+		clew_user_registers_find_goroutine(&(struct clew_user_registers){ .arch = sample->arch },
+						   sample);
+	}
 	clew_trace_look_at(trace, sample, clew_now_ns);
 }
 
