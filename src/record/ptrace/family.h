@@ -19,6 +19,7 @@ struct clew_member {
 	/* The sampler's own. */
 	char known_name[16];
 	uint64_t weighed_ns;   /**< The part of its CPU time that samples stand for. */
+	uint64_t stopped_ns;   /**< Its CPU time at its last stop. */
 	uint64_t unwatched_ns; /**< For a newborn, the time between the last two looks. */
 	uint32_t sleeps;       /**< How often it would have left its CPU freely, had it never slept since last
 				  asked. */

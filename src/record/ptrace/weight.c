@@ -6,6 +6,12 @@
 #include "record/sampler.h"
 #include "trace/procfs.h"
 
+enum {
+	MOST_PERIODS_UNSAMPLED = 16,
+	/** More than the CPU time that a stop itself takes. */
+	LEAST_PROGRESS_NS = 100 * 1000,
+};
+
 /** These are short, but wake a thread or update the scheduler's books, and so end in preemption too often. */
 static bool invites_preemption(long call)
 {
@@ -28,13 +34,18 @@ static bool has_slept(struct clew_member *member)
 static bool is_worth_sampling(struct clew_member *member, const struct clew_schedule *now, uint64_t period_ns)
 {
 	const struct clew_tracee *tracee = &member->tracee;
+	uint64_t periods = (now->run_ns - member->weighed_ns) / period_ns;
+	bool has_moved = now->run_ns - member->stopped_ns > LEAST_PROGRESS_NS;
+	member->stopped_ns = now->run_ns;
 	member->sleeps++; // The stop counts as one.
 	if (tracee->ends_transfer)
-		return now->run_ns - member->weighed_ns >= period_ns;
+		return periods > 0;
 	long call =
 		now->turns == member->schedule.turns ? -1 : clew_call_number(tracee->tid, &tracee->registers);
-	return call < 0 ||
-	       !((clew_is_native(&tracee->registers) && invites_preemption(call)) || has_slept(member));
+	if (call < 0 || periods >= MOST_PERIODS_UNSAMPLED)
+		return true;
+	return !has_slept(member) && has_moved &&
+	       !(clew_is_native(&tracee->registers) && invites_preemption(call));
 }
 
 /** What the process's ended threads used after their last samples, if they had any. */

@@ -25,7 +25,7 @@ static double cpu_ms(void)
 FRAME static void burn(double ms)
 {
 	for (double end = cpu_ms() + ms; cpu_ms() < end;) {
-		for (int turn = 0; turn < 100000; turn++)
+		for (int turn = 0; turn < 400000; turn++)
 			__asm__ volatile("" : "+r"(turn));
 	}
 }
