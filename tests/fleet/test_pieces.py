@@ -105,11 +105,11 @@ def test_keep_bounds_the_size_and_deletes_only_its_own(tmp_path):
     others.append(renamed.rename(tmp_path / "trace-20000101T000001.000Z.nettrace"))
     before = {file: file.read_bytes() for file in others}
 
-    summary = record(tmp_path, "--keep", "20K", work=("spin", 1500)).stderr
+    summary = record(tmp_path, "--keep", "10K", work=("spin", 900)).stderr
     assert {file: file.read_bytes() for file in others} == before
     left = set(pieces_in(tmp_path)) - set(others)
     assert 0 < len(left) < int(re.search(r"wrote (\d+) pieces", summary)[1])
-    assert total_size(left) <= 20_000 or len(left) == 1
+    assert total_size(left) <= 10_000 or len(left) == 1
     if "cannot mark" not in summary:
         assert not left & {copied, *disposable}
 
