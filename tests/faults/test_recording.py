@@ -187,9 +187,8 @@ def test_a_disk_that_fills_up(target):
 @needs_root
 def test_an_export_to_a_full_disk_keeps_the_earlier_file():
     Path("in.folded").write_text("main;work 1\n")
-    done = on_small_disk(
-        f"echo earlier >disk/page.html; {STACKCLEW} export in.folded -o disk/page.html; echo $?; ls -A disk; cat disk/*"
-    )
+    export = f"{STACKCLEW} export in.folded -o disk/page.html"
+    done = on_small_disk(f"echo earlier >disk/page.html; {export}; echo $?; ls -A disk; cat disk/*")
     assert done.stdout == "1\npage.html\nearlier\n" and "No space left" in done.stderr
 
 
