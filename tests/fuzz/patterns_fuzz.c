@@ -17,6 +17,8 @@ void fuzz(struct clew_bytes input)
 	if (!fuzz_succeeds(clew_profile_load(
 		    profile, fuzz_file((struct clew_bytes){ (uint8_t *)folded, strlen(folded) }))))
 		return;
+	if (!profile->metrics.count)
+		return;
 	CLEW_AUTO(source) struct clew_source *source = clew_source_create(profile, profile->metrics.items[0]);
 	CLEW_AUTO(result) struct clew_result *result = NULL;
 	fuzz_succeeds(clew_query_run(source, &query, NULL, &result));
