@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/symbol_options.h"
+#include "symbols/symbols.h"
 
 enum {
 	OPTION_METRIC = 0x4100,
@@ -129,8 +130,12 @@ struct clew_error *clew_inputs_list(const struct clew_inputs *inputs, struct cle
 
 void clew_say_warnings(const struct clew_profile *profile)
 {
-	CLEW_EACH(warning, &profile->provenance.warnings)
-		clew_say("warning: %s", clew_profile_text(profile, *warning));
+	CLEW_EACH(warning, &profile->provenance.warnings) {
+		const char *text = clew_profile_text(profile, *warning);
+		// Missing inlines change no total. The recorder has said so, and the trust view does.
+		if (!strstr(text, CLEW_LACKS_INLINES))
+			clew_say("warning: %s", text);
+	}
 }
 
 struct clew_error *clew_inputs_load(struct clew_inputs *inputs)

@@ -82,9 +82,10 @@ def test_split_dwarf_that_comes_later_adds_inlines_and_ends_the_warning(tmp_path
     for part in program.parent.glob("*.dwo"):
         part.rename(tmp_path / part.name)
     stackclew("record", "-o", trace, "--", program, "150000000")
-    assert "main.dwo is missing" in stackclew("report", trace).stderr
+    before = stackclew("report", trace, "--view=trust", "--format=json")
+    assert "main.dwo is missing" in before.stdout and ".dwo" not in before.stderr
     stackclew("symbolize", trace, "--symbols", tmp_path)
-    assert WHOLE_CHAIN in folded(trace) and ".dwo" not in stackclew("report", trace).stderr
+    assert WHOLE_CHAIN in folded(trace) and ".dwo" not in stackclew("report", trace, "--view=trust").stdout
 
 
 def rows(recorded, view, focus):
