@@ -82,6 +82,9 @@ struct clew_error *clew_canvas_open(struct clew_canvas *ret)
 	ret->keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
 	if (!ret->keyboard)
 		return clew_error_os(errno, "opening the terminal");
+	// ncurses would prefer these to the terminal's size, even after that changes.
+	unsetenv("COLUMNS");
+	unsetenv("LINES");
 	ret->screen = newterm(NULL, stdout, ret->keyboard);
 	const char *addressing = ret->screen ? tigetstr("cup") : NULL;
 	if (!addressing)

@@ -147,7 +147,7 @@ def test_broken_is_one_step_from_its_reasons(terminal):
 
 
 def test_help_and_resizing(terminal):
-    terminal.start()
+    terminal.start(before="COLUMNS=100 LINES=30")
     terminal.press("?")
     terminal.shows("drill into its total")
     terminal.press("x")
