@@ -66,6 +66,10 @@ static struct clew_error *choose_rows(const struct clew_report *report,
 		    clew_result_percent(report->result, size) < options->min_percent ||
 		    (is_perfview && !(fabs(row->responsibility) >= LEAST_RESPONSIBILITY)))
 			continue;
+		// The text has no column for the totals of a function that only calls others.
+		if (is_text && !is_perfview && !options->find && row->exclusive.before == 0 &&
+		    row->exclusive.after == 0)
+			continue;
 		if (is_brief && !row->exclusive.is_significant &&
 		    (fabs(clew_result_percent(report->result, growth_of(&row->exclusive))) <
 			     least_brief_percent ||
@@ -177,6 +181,13 @@ static void print_titles(struct clew_printer *printer, bool is_perfview)
 	clew_print_newline(printer);
 }
 
+static struct clew_amount relative_growth(const struct clew_change *change)
+{
+	if (change->before != 0)
+		return clew_percentage(100 * growth_of(change) / fabs(change->before), true);
+	return change->after != 0 ? (struct clew_amount){ "new" } : clew_percentage(0, true);
+}
+
 static void print_line(struct clew_report *report, const struct clew_diff_row *row, bool is_perfview)
 {
 	struct clew_printer *printer = &report->printer;
@@ -191,12 +202,9 @@ static void print_line(struct clew_report *report, const struct clew_diff_row *r
 			   change->before == 0 ? "new" : clew_percentage(row->overweight, false).text,
 			   SHARE_WIDTH, row->interest);
 	else
-		clew_print(
-			printer, ink_of(change), " %*s %*s", AMOUNT_WIDTH,
-			clew_amount(growth_of(change), unit, true).text, SHARE_WIDTH,
-			change->before == 0
-				? "new"
-				: clew_percentage(100 * growth_of(change) / fabs(change->before), true).text);
+		clew_print(printer, ink_of(change), " %*s %*s", AMOUNT_WIDTH,
+			   clew_amount(growth_of(change), unit, true).text, SHARE_WIDTH,
+			   relative_growth(change).text);
 	clew_print(printer, ink_of(change), "  %-7s  ", verdict_of(change));
 	clew_print_name(printer, CLEW_INK_PLAIN, clew_source_name(report->result->source, row->name));
 	clew_print_newline(printer);

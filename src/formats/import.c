@@ -18,7 +18,7 @@ struct clew_metric *clew_import_metric(struct clew_import *import, const char *n
 
 void clew_import_warn_cut(struct clew_import *import)
 {
-	import->is_cut = true;
+	import->is_cut = import->profile->provenance.is_truncated = true;
 	clew_profile_warn(import->profile, "%s is truncated; what it holds is shown", import->path);
 }
 

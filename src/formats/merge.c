@@ -88,6 +88,7 @@ static void merge_provenance(struct translation *t, bool is_first, double start_
 	merged->has_verdicts |= part->has_verdicts;
 	merged->guessed_verdicts |= part->guessed_verdicts;
 	merged->excludes_kernel |= part->excludes_kernel;
+	merged->is_truncated |= part->is_truncated;
 	merged->lost_samples += part->lost_samples;
 	merged->throttles += part->throttles;
 	// A sum over only some of the parts could not be compared with the samples.

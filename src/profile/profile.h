@@ -92,6 +92,7 @@ struct clew_provenance {
 	bool has_verdicts;	 /**< BROKEN comes from the unwinder. */
 	bool guessed_verdicts;	 /**< BROKEN was guessed from the outermost frames. */
 	bool excludes_kernel;	 /**< Time in the kernel was not sampled. */
+	bool is_truncated;	 /**< A file that was read ends early. */
 	uint64_t lost_samples;	 /**< Dropped because a ring was full. */
 	uint64_t throttles;	 /**< Times that the kernel paused sampling. */
 	double charged_cpu_ms;	 /**< CPU time of the recorded threads, by the kernel's count. */

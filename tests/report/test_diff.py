@@ -89,3 +89,15 @@ def test_pictures_and_the_safety_of_inputs(before, slower):
     stackclew("diff", before, slower, "--format=html", "-o", before, status=1)
     assert before.read_text() == kept
     assert "two files" in stackclew("diff", before, status=2).stderr
+
+
+def test_a_function_without_self_weight_is_not_called_new(before, slower):
+    assert "app!main" not in stackclew("diff", before, slower, "--limit=9").stdout
+    found = stackclew("diff", before, slower, "--find=main").stdout.splitlines()[-1]
+    assert found.split() == ["0", "0", "0", "0.0%", "noise", "app!main"]
+
+
+def test_a_truncated_file_does_not_pass(before, slower):
+    slower.write_text(slower.read_text().partition("app!parse")[0])
+    assert "is truncated" in stackclew("diff", before, slower).stderr
+    assert "cannot judge" in stackclew("diff", before, slower, "--fail-above=5", status=1).stderr

@@ -114,6 +114,11 @@ static struct clew_error *check_gate(const struct clew_result *result,
 {
 	if (!result->paths.all.count)
 		return clew_error_new("the filters leave no sample for --fail-above to judge");
+	CLEW_EACH(part, &result->source->parts) {
+		if (part->profile->provenance.is_truncated)
+			return clew_error_new(
+				"--fail-above cannot judge a truncated file; copy or record it again");
+	}
 	const char *worst = "the total";
 	double worst_percent = clew_regression_percent(comparison, &comparison->total);
 	CLEW_EACH(row, &comparison->rows) {
