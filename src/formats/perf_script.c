@@ -282,7 +282,8 @@ static struct clew_error *read_script(struct clew_import *import)
 					.stacks.profile = import->profile };
 	struct clew_error *error = read_lines(&reader);
 	CLEW_EACH(event, &reader.events) {
-		if (event->metric && reader.has_call_chains)
+		// Without the field "dso", the start of a thread cannot be told from any other function.
+		if (event->metric && reader.has_call_chains && reader.frames_end_in_dso)
 			clew_guess_verdicts(import->profile, event->metric);
 	}
 	clew_text_stacks_cleanup(&reader.stacks);

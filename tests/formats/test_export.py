@@ -107,3 +107,12 @@ def test_a_failed_export_leaves_the_earlier_file(tmp_path):
         "negative" in stackclew("export", "-f", "speedscope", "-o", path, input="a;b -1\n", status=1).stderr
     )
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "earlier"
+
+
+def test_filters_that_leave_nothing_are_pointed_out(tmp_path):
+    assert not folded(saved(tmp_path, "a;b 1\n"), "--inc-pats=typo", warning="the filters leave no sample")
+
+
+def test_traces_joined_by_cat_are_not_half_read(tmp_path):
+    trace = stackclew("export", saved(tmp_path, "a;b 1\n"), "--format=nettrace", text=False).stdout
+    assert f"another trace follows at offset {len(trace):#x}" in refusal(saved(tmp_path, trace * 2))

@@ -200,6 +200,11 @@ def test_verdicts_are_guessed_from_the_outermost_frame(tmp_path, root, is_whole)
     assert ("BROKEN" not in stack) == is_whole
 
 
+def test_no_verdict_is_guessed_without_modules(tmp_path):
+    path = saved(tmp_path, "app 12 1.5: 1 cycles:\n\t1189 work\n\t2070 start_thread\n\n")
+    assert below_threads(folded(path)) == {"start_thread;work": 1}
+
+
 @pytest.mark.parametrize(
     "specimen, last_words, total",
     [

@@ -203,7 +203,10 @@ static struct clew_error *convert(const struct options *options)
 		return clew_error_new("the weights of '%s' are not times; leave out --unit",
 				      clew_profile_text(inputs->profile, inputs->metric->name));
 	CLEW_AUTO(free) double *thread_cpu = clew_profile_thread_cpu(inputs->profile);
+	size_t unfiltered = inputs->metric->count;
 	CLEW_TRY(prepare_metrics(options));
+	if (unfiltered && !inputs->metric->count)
+		clew_say("warning: the filters leave no sample");
 	CLEW_AUTO(output) struct clew_output *output = NULL;
 	CLEW_TRY(clew_output_create(options->path, options->target.format->output_flags, &output));
 	struct clew_export export = { inputs->profile,	     inputs->metric, thread_cpu,

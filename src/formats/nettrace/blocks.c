@@ -13,6 +13,7 @@ enum {
 	OLD_ALIGNMENT = 4,
 	OBJECT_HEADER_SIZE = 15,
 	LONGEST_OBJECT_NAME = 256,
+	SIGNATURE_ROOM = 32,
 	TAG_NULL = 1,
 	TAG_BEGIN = 5,
 	TAG_END = 6,
@@ -44,6 +45,16 @@ static bool take(struct clew_stream *stream, size_t size, struct clew_reader *re
 	return !stream->is_cut;
 }
 
+/** Returns false, as there is no further block. A second trace after the end must not pass unnoticed. */
+static bool reach_end(struct clew_stream *stream)
+{
+	if (clew_stream_recognise(clew_input_peek(stream->input, SIGNATURE_ROOM)) && !stream->error)
+		stream->error = clew_error_new("another trace follows at offset %#" PRIx64
+					       "; to merge traces, name each as a file of its own",
+					       stream->input->offset);
+	return false;
+}
+
 static bool take_block(struct clew_stream *stream, struct block *block)
 {
 	struct clew_reader header;
@@ -51,8 +62,9 @@ static bool take_block(struct clew_stream *stream, struct block *block)
 		return false;
 	uint32_t word = clew_read_u32(&header);
 	block->kind = word >> NETTRACE_BLOCK_SIZE_BITS;
-	return block->kind != BLOCK_END &&
-	       take(stream, word % (1U << NETTRACE_BLOCK_SIZE_BITS), &block->body);
+	if (block->kind == BLOCK_END)
+		return reach_end(stream);
+	return take(stream, word % (1U << NETTRACE_BLOCK_SIZE_BITS), &block->body);
 }
 
 static enum nettrace_block object_kind(struct clew_string name)
@@ -75,7 +87,9 @@ static bool take_object(struct clew_stream *stream, struct block *block)
 {
 	struct clew_bytes next = clew_input_peek(stream->input, 1);
 	struct clew_reader r;
-	if ((next.size && *next.data == TAG_NULL) || !take(stream, OBJECT_HEADER_SIZE, &r))
+	if (next.size && *next.data == TAG_NULL)
+		return take(stream, 1, &r) && reach_end(stream);
+	if (!take(stream, OBJECT_HEADER_SIZE, &r))
 		return false;
 	uint32_t name_size = clew_load_u32(r.data + OBJECT_HEADER_SIZE - sizeof(uint32_t));
 	if (*r.data != TAG_BEGIN || name_size > LONGEST_OBJECT_NAME)
