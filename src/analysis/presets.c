@@ -7,7 +7,7 @@
 
 const struct clew_preset clew_presets[] = {
 	{ "my-code", "just my code: the system's libraries by their entry points", CLEW_FILTER_GROUP,
-	  "@^(/usr)?/lib[^!]*\\.(so|ko)[^/!]*!|^(\\[|vmlinux|ld-|lib(c|m|pthread|gcc_s|stdc\\+\\+)\\.so)[^!]*!=>OTHER" },
+	  "@^(/usr)?/lib[^!]*\\.(so|ko)[^/!]*!|^(\\[(?!eval]|stdin])|node:|vmlinux|ld-|lib(c|m|pthread|gcc_s|stdc\\+\\+)\\.so)[^!]*!=>OTHER" },
 	{ "modules", "one row for each module", CLEW_FILTER_GROUP,
 	  "@^(?!Process\\d* )(?:[^!]*/)?([^/!]*)!->module $1" },
 	{ "module-entries", "modules by their entry points", CLEW_FILTER_GROUP,

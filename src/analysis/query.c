@@ -129,7 +129,9 @@ static void apply_range(struct clew_result *result, const struct clew_query *que
 {
 	const struct clew_source *source = result->source;
 	result->start_ms = query->has_start ? query->start_ms : source->start_ms;
-	result->end_ms = query->has_end ? query->end_ms : source->end_ms;
+	result->end_ms = query->has_end ? query->end_ms : fmax(source->end_ms, result->start_ms);
+	if (!query->has_start)
+		result->start_ms = fmin(result->start_ms, result->end_ms);
 	result->sums = source->sums.items;
 	if (!query->has_start && !query->has_end)
 		return;

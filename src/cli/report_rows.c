@@ -17,7 +17,8 @@ enum {
 };
 
 static const double default_min_percent = 0.5;
-static const double least_hot_share = 0.2;
+static const double least_hot_share = 0.2; /**< Of the caller's weight. */
+static const double least_hot_share_of_thread = 0.05;
 
 struct listing {
 	struct clew_report *report;
@@ -314,22 +315,25 @@ struct clew_error *clew_report_view(struct clew_report *report, enum clew_view_k
 	return NULL;
 }
 
-/** The path ends where a function does most of the work itself, or spreads it over many callees. */
+/** The path ends where a function does most of the work itself or spreads it, or where little is left. */
 static bool continues_hot_path(const struct listing *l, const struct clew_row *parent,
-			       const struct clew_row *child)
+			       const struct clew_row *child, double *thread_weight)
 {
 	double weight = fabs(child->inclusive.weight);
-	if (!parent->depth || clew_is_lane_name(name_of(l, parent)))
+	if (!parent->depth || clew_is_lane_name(name_of(l, parent))) {
+		*thread_weight = fabs(parent->inclusive.weight);
 		return true;
-	return weight >= fabs(parent->exclusive) &&
+	}
+	return weight >= fabs(parent->exclusive) && weight >= least_hot_share_of_thread * *thread_weight &&
 	       weight >= least_hot_share * fabs(parent->inclusive.weight);
 }
 
 static void choose_hot_path(struct listing *l)
 {
+	double thread_weight = 0;
 	for (uint32_t index = 0; row_at(l, index)->has_children;) {
 		uint32_t child = clew_view_next(l->view, index, true);
-		if (!continues_hot_path(l, row_at(l, index), row_at(l, child)))
+		if (!continues_hot_path(l, row_at(l, index), row_at(l, child), &thread_weight))
 			break;
 		CLEW_PUSH(&l->rows, index = child);
 	}

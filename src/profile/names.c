@@ -34,7 +34,9 @@ void clew_put_full_name(clew_buffer *buffer, const struct clew_profile *profile,
 const char *clew_short_name(const char *full_name)
 {
 	const char *start = strchr(full_name, '!');
-	if (!start)
+	// In "save!" and "operator!=" no function follows a module, and a slash after a space starts no path.
+	const char *slash = full_name + strcspn(full_name, "/\\");
+	if (!start || !start[1] || start[1] == '=' || (slash > full_name && slash[-1] == ' '))
 		return full_name;
 	while (start > full_name && start[-1] != '/' && start[-1] != '\\')
 		start--;

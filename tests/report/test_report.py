@@ -185,3 +185,25 @@ def test_a_very_deep_tree_is_printed_in_proportion(profile_of):
     assert lines[-1].split()[-2:] == ["[100000]", "f99999"]
     assert max(map(len, lines)) <= 100
     assert "(99970 more frames)" in stackclew("report", path).stdout
+
+
+def test_the_hot_path_ends_where_it_is_no_longer_hot(profile_of):
+    chain = [f"work!f{depth}" for depth in range(40)]
+    fading = profile_of(*((0.6**depth, [*THREAD, *chain[:depth]]) for depth in range(40)))
+    path = stackclew("report", fading).stdout.split("\n\n")[2]
+    assert path.split()[-1] == "work!f4"
+
+
+def test_a_range_past_the_end_is_not_shown_backwards(work):
+    assert "from 5,000 to 5,000 ms" in stackclew("report", work, "--start=5000").stdout
+
+
+@pytest.mark.parametrize("name", ["=cmd|' /C calc'!A0", "app/user.rb:save!", "a<4/2>::operator!=(a)"])
+def test_only_the_folder_of_a_module_is_left_out(profile_of, name):
+    assert rows_of(profile_of((1, ["main", name])))[0]["name"] == name
+
+
+def test_my_code_keeps_a_script_and_groups_the_modules_of_node(profile_of):
+    node = profile_of((2, ["node:internal/main!run", "node:vm!eval", "[eval]!fib"]), (1, ["[vdso]!time"]))
+    names = {row["name"] for row in rows_of(node, "--preset=my-code")}
+    assert names == {"ROOT", "[eval]!fib", "OTHER <<main!run>>", "OTHER <<[vdso]!time>>"}
