@@ -54,15 +54,23 @@ static bool move_process(const char *cgroup, const char *pid)
 	return clew_write_small_file(path, pid);
 }
 
+/** It would hold in a nested cgroup too, but runtimes that size themselves by it would not find it there. */
+static bool has_limit(const char *cgroup, const char *name)
+{
+	CLEW_AUTO(free) char *path = clew_format("%s/%s", cgroup, name);
+	return clew_read_number_file(path, 0) > 0; // Without one, it reads "max".
+}
+
 struct clew_cgroup *clew_cgroup_create(pid_t pid)
 {
-	char *parent = find_own_cgroup();
-	if (!parent)
+	CLEW_AUTO(free) char *parent = find_own_cgroup();
+	if (!parent || has_limit(parent, "memory.max") || has_limit(parent, "cpu.max"))
 		return NULL;
 	remove_abandoned(parent);
 	CLEW_AUTO(free) char *pid_text = clew_format("%d", pid);
 	struct clew_cgroup *cgroup = CLEW_NEW(struct clew_cgroup);
-	*cgroup = (struct clew_cgroup){ parent, clew_format("%s/%s%s", parent, name_start, pid_text), -1 };
+	*cgroup = (struct clew_cgroup){ clew_copy_text(parent),
+					clew_format("%s/%s%s", parent, name_start, pid_text), -1 };
 	if (mkdir(cgroup->path, 0755) == 0)
 		cgroup->fd = open(cgroup->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (cgroup->fd >= 0 && flock(cgroup->fd, LOCK_EX) == 0 && move_process(cgroup->path, pid_text))

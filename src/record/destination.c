@@ -42,7 +42,9 @@ static int create_file(const char *wanted, struct clew_destination *destination)
 	if (S_ISREG(status.st_mode))
 		return create_beside(wanted, destination);
 	destination->path = clew_copy_text(wanted);
-	return open(wanted, O_WRONLY | O_CLOEXEC);
+	// A FIFO that nobody reads fails, rather than waiting with the signals blocked.
+	CLEW_AUTO(fd) int fd = open(wanted, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd >= 0 && fcntl(fd, F_SETFL, 0) == 0 ? clew_take_fd(&fd) : -1;
 }
 
 /** @param fd The result of creating the file, with errno as that left it. */
@@ -57,9 +59,20 @@ static struct clew_error *write_to(struct clew_destination *destination, int fd)
 	return is_new ? clew_give_to_sudo_user(fd, destination->path) : NULL;
 }
 
+/** It is not followed either: under sudo, it could lead to any file. */
+static bool is_link_to_file(const char *path)
+{
+	struct stat status;
+	return lstat(path, &status) == 0 && S_ISLNK(status.st_mode) &&
+	       (stat(path, &status) || S_ISREG(status.st_mode));
+}
+
 struct clew_error *clew_destination_open(const char *wanted, const struct clew_continuous *continuous,
 					 struct clew_destination *ret)
 {
+	if (wanted && is_link_to_file(wanted))
+		return clew_error_new(
+			"%s is a link, which a recording would replace; give -o the file's own name", wanted);
 	if (!continuous->every_ns)
 		return write_to(ret, create_file(wanted, ret));
 	CLEW_TRY(clew_pieces_open(wanted, continuous, &ret->pieces));

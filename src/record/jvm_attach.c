@@ -13,18 +13,27 @@ enum {
 	TRIES = 100
 };
 
+static bool forbids_asking(const clew_buffer *words)
+{
+	// With the last two, a handler of SIGQUIT is the program's own.
+	static const char *const flags[] = { "+DisableAttachMechanism", "-Xrs", "+ReduceSignalUsage" };
+	for (size_t i = 0; i < CLEW_COUNT(flags); i++) {
+		if (memmem(words->items, words->count, flags[i], strlen(flags[i])))
+			return true;
+	}
+	return false;
+}
+
 /** Without a handler, SIGQUIT would end the JVM. Without attaching, it would print all its threads. */
 static bool can_be_asked_to_listen(uint32_t pid)
 {
-	static const char caught[] = "\nSigCgt:", refusal[] = "+DisableAttachMechanism";
+	static const char caught[] = "\nSigCgt:";
 	CLEW_AUTO(vector) clew_buffer text = { 0 };
 	const char *line = clew_read_proc_file(pid, "status", &text) ? strstr(text.items, caught) : NULL;
 	if (!line || !(strtoull(line + strlen(caught), NULL, 16) >> (SIGQUIT - 1) & 1))
 		return false;
-	return clew_read_proc_file(pid, "cmdline", &text) &&
-	       !memmem(text.items, text.count, refusal, strlen(refusal)) &&
-	       clew_read_proc_file(pid, "environ", &text) &&
-	       !memmem(text.items, text.count, refusal, strlen(refusal));
+	return clew_read_proc_file(pid, "cmdline", &text) && !forbids_asking(&text) &&
+	       clew_read_proc_file(pid, "environ", &text) && !forbids_asking(&text);
 }
 
 /** A JVM starts to listen when it gets SIGQUIT and finds a marker file. */

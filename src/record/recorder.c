@@ -90,6 +90,13 @@ static struct clew_error *take_over_signals(struct recorder *r)
 	return r->signals < 0 ? clew_error_os(errno, "listening for signals") : NULL;
 }
 
+static bool is_of_command(const struct recorder *r, uint32_t pid)
+{
+	while (pid > 1 && pid != (uint32_t)r->launch.pid)
+		pid = clew_proc_status(pid, "PPid", 0);
+	return pid > 1;
+}
+
 /** Waits for a signal, and passes it on to the command. Returns whether it asks for the recording to end. */
 static bool take_signal(struct recorder *r)
 {
@@ -97,8 +104,8 @@ static bool take_signal(struct recorder *r)
 	if (read(r->signals, &info, sizeof(info)) != sizeof(info) || info.ssi_signo == SIGCHLD)
 		return false;
 	// The terminal's keys reach the command by themselves, and what it sent it does not need back.
-	bool has_reached_command = (info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP) ||
-				   info.ssi_pid == (uint32_t)r->launch.pid;
+	bool has_reached_command =
+		(info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP) || is_of_command(r, info.ssi_pid);
 	if (r->launch.pid && !has_reached_command)
 		kill(r->launch.pid, (int)info.ssi_signo);
 	return info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2;
@@ -168,6 +175,14 @@ static uint64_t next_cut_ns(const struct recorder *r, uint64_t now_ns)
 	return every_ns ? now_ns + every_ns - (now_ns - r->start_ns) % every_ns : UINT64_MAX;
 }
 
+/** The other end of a pipe must see it close when the command closes it. */
+static void give_up_streams(void)
+{
+	CLEW_AUTO(fd) int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+	dup2(nothing, STDIN_FILENO);
+	dup2(nothing, STDOUT_FILENO);
+}
+
 static struct clew_error *begin(struct recorder *r)
 {
 	const struct clew_record_request *request = r->request;
@@ -191,6 +206,8 @@ static struct clew_error *begin(struct recorder *r)
 	if (request->command) {
 		clew_trace_await_exec(r->trace, (uint32_t)r->launch.pid);
 		CLEW_TRY(clew_launch_release(&r->launch, request));
+		if (request->gives_up_streams)
+			give_up_streams();
 	}
 	const struct clew_pieces *pieces = r->destination.pieces;
 	r->progress = (struct clew_record_progress){ .path = pieces ? clew_pieces_folder(pieces)
@@ -226,7 +243,7 @@ static void collect_names(struct recorder *r)
 	uint64_t start_ns = clew_now_ns();
 	if (r->request->avoids_jit_flags || start_ns < r->next_listing_ns)
 		return;
-	clew_runtimes_collect(&r->runtimes);
+	clew_runtimes_collect(&r->runtimes, r->request);
 	r->next_listing_ns = start_ns + RESTING_FACTOR * (clew_now_ns() - start_ns);
 }
 
@@ -309,7 +326,7 @@ static struct clew_error *write_recording(struct recorder *r)
 	r->sampler->stop(r->sampler);
 	r->sampler->drain(r->sampler, r->trace);
 	uint64_t end_ns = clew_now_ns();
-	clew_runtimes_collect(&r->runtimes);
+	clew_runtimes_collect(&r->runtimes, r->request);
 	clew_scribe_deliver(r->scribe, take_delivery(r, end_ns));
 	struct clew_error *error = clew_scribe_finish(CLEW_TAKE(r->scribe));
 	if (r->destination.pieces)

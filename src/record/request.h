@@ -35,6 +35,7 @@ struct clew_record_request {
 	bool counts_cycles;
 	bool keeps_arguments;
 	bool keeps_privileges; /**< Under sudo, the command runs as root. */
+	bool gives_up_streams; /**< Standard input and output are the command's alone. */
 	bool avoids_cgroup;
 	bool avoids_jit_flags;
 	unsigned dotnet_timeout_s;

@@ -192,8 +192,10 @@ void clew_runtimes_attach(struct clew_runtimes *runtimes, const struct clew_reco
 	}
 }
 
-void clew_runtimes_collect(struct clew_runtimes *runtimes)
+void clew_runtimes_collect(struct clew_runtimes *runtimes, const struct clew_record_request *request)
 {
+	if (request->avoids_jit_flags)
+		return;
 	uint64_t deadline_ns = clew_now_ns() + runtimes->patience_ns;
 	CLEW_EACH(process, &runtimes->processes) {
 		clew_dotnet_await(&process->channel, deadline_ns);

@@ -40,7 +40,7 @@ void clew_runtimes_forget(void *context, const struct clew_generated *code);
 void clew_runtimes_attach(struct clew_runtimes *runtimes, const struct clew_record_request *request);
 
 /** Waits for .NET's names, and has each JVM that still runs write its own, which it does only at its exit. */
-void clew_runtimes_collect(struct clew_runtimes *runtimes);
+void clew_runtimes_collect(struct clew_runtimes *runtimes, const struct clew_record_request *request);
 
 /** Removes the files. Call it when the command has ended, and before the trace is destroyed. */
 void clew_runtimes_cleanup(struct clew_runtimes *runtimes);

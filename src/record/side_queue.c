@@ -61,6 +61,8 @@ void clew_side_queue_apply(struct clew_side_queue *queue, uint64_t time_ns, stru
 		clew_trace_advance(trace, record->time_ns);
 		if (header->type == PERF_RECORD_SWITCH || header->type == PERF_RECORD_SWITCH_CPU_WIDE)
 			apply_switch(record, header->misc, trace);
+		else if (header->type == CLEW_SIDE_OVERFLOW)
+			clew_trace_doubt_mappings(trace);
 		else
 			clew_perf_apply_record(trace, record->bytes);
 		free((void *)CLEW_TAKE(record->bytes.data));

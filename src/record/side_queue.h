@@ -4,6 +4,11 @@
 
 #include "trace/trace.h"
 
+/** A record's type that is not the kernel's: its ring was full from here on. */
+enum {
+	CLEW_SIDE_OVERFLOW = 1 << 16
+};
+
 struct clew_side_record {
 	uint64_t time_ns, order;
 	struct clew_bytes bytes;

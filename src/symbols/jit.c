@@ -139,14 +139,19 @@ static const struct code *find_code(const struct clew_jit *jit, uint64_t address
 	return best;
 }
 
+/** A process can link the name to any file, and must learn nothing by that. */
+static bool is_readable_to_owner(const struct clew_jit *jit, const struct stat *status)
+{
+	return status->st_uid == jit->owner || (status->st_uid == 0 && (status->st_mode & S_IROTH));
+}
+
 static int open_trusted(const struct clew_jit *jit, const char *path, int64_t written_since)
 {
 	int fd = clew_open_inside(jit->root_fd, path);
 	if (fd < 0)
 		return -1;
 	struct stat status;
-	if (fstat(fd, &status) == 0 && (status.st_uid == jit->owner || status.st_uid == 0) &&
-	    status.st_mtime >= written_since)
+	if (fstat(fd, &status) == 0 && is_readable_to_owner(jit, &status) && status.st_mtime >= written_since)
 		return fd;
 	close(fd);
 	return -1;

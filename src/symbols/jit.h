@@ -18,7 +18,7 @@ struct clew_jit_unwind {
 struct clew_jit;
 
 /**
- * Opens nothing yet. Only regular files that belong to @p owner or to root are ever read.
+ * Opens nothing yet. Only regular files that belong to @p owner, or to root and are public, are ever read.
  * @param root_fd The process's root. It stays the caller's, and outlives the result.
  * @param pid As the process sees it.
  */

@@ -141,6 +141,12 @@ static void map_if_missing(void *context, const struct clew_mapping *mapping)
 		clew_address_space_map(context, mapping);
 }
 
+void clew_address_space_reread(struct clew_address_space *space)
+{
+	space->regions.count = space->cache_owner = 0;
+	clew_address_space_refresh(space);
+}
+
 void clew_address_space_refresh(struct clew_address_space *space)
 {
 	clew_each_mapping(space->pid, map_if_missing, space);
@@ -244,19 +250,28 @@ static bool starts_fiber(const struct clew_binary *binary, struct clew_place pla
 	       strcmp(symbol.name, "make_fcontext") == 0;
 }
 
-/** Others, such as Ruby's, plant a zero. Only at the very top of a stack is that not an overwritten address.
- */
-static bool returns_to_zero_at_top(const struct clew_address_space *space, struct clew_memory *memory)
+/** Others, such as Ruby's, plant a zero. Below the top of a stack, that is an overwritten address. */
+static bool returns_to_zero_at_top(struct clew_address_space *space, struct clew_memory *memory)
 {
 	enum {
 		SMALLEST_PAGE = 4096,
-		MOST_PADDING = 16
+		MOST_PADDING = 16,
+		SEARCHED = 4 * SMALLEST_PAGE
 	};
-	uint64_t sp = space->world->walk.outermost_sp, return_address;
+	uint64_t sp = space->world->walk.outermost_sp, word;
 	unsigned word_size = space->arch->word_size;
-	return -sp % SMALLEST_PAGE <= MOST_PADDING &&
-	       clew_memory_read(memory, sp - word_size, word_size, &return_address) == CLEW_OK &&
-	       !return_address;
+	if (-sp % SMALLEST_PAGE > MOST_PADDING ||
+	    clew_memory_read(memory, sp - word_size, word_size, &word) != CLEW_OK || word)
+		return false;
+	// The frames of callers would hold return addresses.
+	struct clew_space view = clew_address_space_view(space, space->arch);
+	for (uint64_t at = sp;
+	     at - sp < SEARCHED && clew_memory_read(memory, at, word_size, &word) == CLEW_OK;
+	     at += word_size) {
+		if (word && clew_follows_call(&view, word))
+			return false;
+	}
+	return true;
 }
 
 static enum clew_verdict walk_once(struct clew_address_space *space, const struct clew_registers *registers,

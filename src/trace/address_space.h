@@ -52,6 +52,9 @@ const struct clew_binary *clew_address_space_map(struct clew_address_space *spac
 /** Adds the mappings that /proc lists and this does not have. */
 void clew_address_space_refresh(struct clew_address_space *space);
 
+/** Replaces all its mappings with those that /proc lists. */
+void clew_address_space_reread(struct clew_address_space *space);
+
 /** For clew_walk(). It is valid until the mappings change. */
 struct clew_space clew_address_space_view(struct clew_address_space *space, const struct clew_arch *arch);
 

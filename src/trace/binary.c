@@ -18,7 +18,8 @@ struct clew_binary *clew_binary_create(const char *path, struct clew_bytes image
 		binary->elf.file = image;
 	if (binary->arch) {
 		binary->symbols = clew_symbols_create(image, binary->path, root_fd, search);
-		build_id = clew_elf_build_id(&binary->elf);
+		build_id = binary->id_in_file = clew_elf_build_id(&binary->elf);
+		binary->id_hash = clew_hash(build_id.data, build_id.size);
 		if (!clew_pclntab_open(&binary->elf, &binary->go))
 			binary->go.count = 0;
 		clew_ehabi_table_from_elf(&binary->elf, &binary->ehabi);
@@ -37,6 +38,14 @@ void clew_binary_destroy(struct clew_binary *binary)
 	clew_table_cleanup(&binary->notes);
 	free(binary->path);
 	free(binary);
+}
+
+bool clew_binary_is_intact(struct clew_binary *binary)
+{
+	struct clew_bytes id = binary->id_in_file;
+	if (id.size && clew_hash(id.data, id.size) != binary->id_hash)
+		binary->was_rewritten = true;
+	return !binary->was_rewritten;
 }
 
 struct clew_window clew_binary_code(const struct clew_binary *binary, uint64_t address)

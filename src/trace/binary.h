@@ -22,6 +22,9 @@ struct clew_binary {
 	const struct clew_arch
 		*arch; /**< NULL if the file could not be read. Addresses are then file offsets. */
 	struct clew_symbols *symbols;
+	struct clew_bytes id_in_file; /**< Where the build id stood, */
+	uint64_t id_hash;	      /**< and what it was. */
+	atomic_bool was_rewritten;
 
 	struct clew_table notes;
 	struct clew_cfi_table eh_frame, debug_frame;
@@ -39,6 +42,9 @@ struct clew_binary {
 struct clew_binary *clew_binary_create(const char *path, struct clew_bytes image, struct clew_bytes build_id,
 				       int root_fd, const struct clew_symbol_search *search);
 void clew_binary_destroy(struct clew_binary *binary);
+
+/** False for good once its file has been seen to hold another build. Any thread may ask. */
+bool clew_binary_is_intact(struct clew_binary *binary);
 
 /** As clew_space's find_row. Fills in @p location's addresses whatever the outcome. */
 enum clew_outcome clew_binary_find_row(struct clew_binary *binary, struct clew_place place,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "io/descriptor.h"
 #include "io/inside.h"
@@ -23,12 +24,20 @@ struct root {
 	int fd;
 };
 
+/** A binary's bytes. */
+struct file {
+	struct clew_bytes bytes;
+	bool is_copy; /**< On the heap, and not mapped. */
+	uint64_t inode;
+	struct timespec modified;
+};
+
 /** A binary or generated code, with what it needs. */
 struct holding {
 	struct clew_binary *binary;
 	struct clew_generated *generated;
 	uint32_t identity;
-	struct clew_bytes mapped_file;
+	struct file file;
 	int root_fd;
 	uint64_t era; /**< The last in which it was in use. */
 };
@@ -40,6 +49,7 @@ struct clew_binary_store {
 	CLEW_VECTOR(struct holding) holdings;
 	CLEW_VECTOR(struct root) roots;
 	struct clew_arena vdso_copies;
+	size_t copied_size;
 	uint64_t era;
 };
 
@@ -74,7 +84,17 @@ struct clew_binary_store *clew_binary_store_create(struct clew_store_options opt
 	return store;
 }
 
-static void release(struct holding *holding)
+static void release_file(struct clew_binary_store *store, struct file file)
+{
+	if (!file.is_copy) {
+		clew_unmap_file(file.bytes);
+		return;
+	}
+	store->copied_size -= file.bytes.size;
+	free((void *)file.bytes.data);
+}
+
+static void release(struct clew_binary_store *store, struct holding *holding)
 {
 	if (holding->binary)
 		clew_binary_destroy(holding->binary);
@@ -83,13 +103,13 @@ static void release(struct holding *holding)
 		clew_table_cleanup(&holding->generated->notes);
 		free(holding->generated);
 	}
-	clew_unmap_file(holding->mapped_file);
+	release_file(store, holding->file);
 }
 
 void clew_binary_store_destroy(struct clew_binary_store *store)
 {
 	CLEW_EACH(holding, &store->holdings)
-		release(holding);
+		release(store, holding);
 	CLEW_EACH(root, &store->roots)
 		clew_fd_cleanup(&root->fd);
 	clew_strings_cleanup(&store->identities);
@@ -124,31 +144,54 @@ static bool has_build_id(struct clew_bytes image, struct clew_bytes wanted)
 	return found.size == wanted.size || wanted.size == KERNEL_BUILD_ID_SIZE;
 }
 
+/** A mapping follows what is written to its file, and one that has just been built may soon be written again.
+ */
+static void copy_if_fresh(struct clew_binary_store *store, struct file *file)
+{
+	enum {
+		FRESH_SECONDS = 600,
+		LARGEST_COPY = 2 << 20,
+		ALL_COPIES = 16 << 20
+	};
+	struct clew_bytes mapped = file->bytes;
+	if (time(NULL) - file->modified.tv_sec > FRESH_SECONDS || mapped.size > LARGEST_COPY ||
+	    store->copied_size + mapped.size > ALL_COPIES)
+		return;
+	file->bytes.data = memcpy(clew_reallocate(NULL, mapped.size, 1), mapped.data, mapped.size);
+	file->is_copy = true;
+	store->copied_size += mapped.size;
+	clew_unmap_file(mapped);
+}
+
 /** Takes @p opened over, and gives its bytes if it is the mapping's file. */
-static struct clew_bytes map_if_same(int opened, const struct clew_mapping *mapping, bool is_live)
+static struct file read_if_same(struct clew_binary_store *store, int opened,
+				const struct clew_mapping *mapping)
 {
 	CLEW_AUTO(fd) int fd = opened;
 	struct stat status;
-	struct clew_bytes image = { 0 };
+	bool is_live = store->options.is_live;
 	// Only the inode number is compared, because an overlay reports another device than the mapping does.
 	if (fd < 0 || fstat(fd, &status) ||
 	    (is_live && !mapping->build_id.size && status.st_ino != mapping->inode))
-		return image;
-	CLEW_AUTO(error) struct clew_error *error = clew_map_file(fd, &image);
-	if (!error && mapping->build_id.size && !has_build_id(image, mapping->build_id)) {
-		clew_unmap_file(image);
-		return (struct clew_bytes){ 0 };
-	}
-	return image;
+		return (struct file){ 0 };
+	struct file file = { .inode = status.st_ino, .modified = status.st_mtim };
+	CLEW_AUTO(error) struct clew_error *error = clew_map_file(fd, &file.bytes);
+	if (error || !file.bytes.size)
+		return (struct file){ 0 };
+	if (is_live)
+		copy_if_fresh(store, &file);
+	if (!mapping->build_id.size || has_build_id(file.bytes, mapping->build_id))
+		return file;
+	release_file(store, file);
+	return (struct file){ 0 };
 }
 
-static struct clew_bytes find_file(struct clew_binary_store *store, const struct clew_mapping *mapping,
-				   const char *path, int root_fd)
+static struct file find_file(struct clew_binary_store *store, const struct clew_mapping *mapping,
+			     const char *path, int root_fd)
 {
-	bool is_live = store->options.is_live;
-	struct clew_bytes image = map_if_same(clew_open_inside(root_fd, path), mapping, is_live);
-	if (!image.size && root_fd != store->options.root_fd)
-		image = map_if_same(clew_open_inside(store->options.root_fd, path), mapping, is_live);
+	struct file file = read_if_same(store, clew_open_inside(root_fd, path), mapping);
+	if (!file.bytes.size && root_fd != store->options.root_fd)
+		file = read_if_same(store, clew_open_inside(store->options.root_fd, path), mapping);
 	// These links reach a file that was deleted or replaced, or never had a name.
 	char *links[] = {
 		clew_format("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, mapping->pid, mapping->start,
@@ -156,11 +199,11 @@ static struct clew_bytes find_file(struct clew_binary_store *store, const struct
 		clew_format("/proc/%" PRIu32 "/exe", mapping->pid),
 	};
 	for (size_t i = 0; i < CLEW_COUNT(links); i++) {
-		if (!image.size && is_live)
-			image = map_if_same(clew_open_inside(CLEW_OWN_ROOT, links[i]), mapping, is_live);
+		if (!file.bytes.size && store->options.is_live)
+			file = read_if_same(store, clew_open_inside(CLEW_OWN_ROOT, links[i]), mapping);
 		free(links[i]);
 	}
-	return image;
+	return file;
 }
 
 static bool has_own_word_size(const struct clew_mapping *mapping)
@@ -210,11 +253,24 @@ static struct clew_bytes find_image(struct clew_binary_store *store, const struc
 	if (!image.size && strcmp(path, vdso_path) == 0)
 		image = find_vdso(store, mapping);
 	else if (!image.size)
-		image = holding->mapped_file = find_file(store, mapping, path, holding->root_fd);
+		image = (holding->file = find_file(store, mapping, path, holding->root_fd)).bytes;
 	if (!image.size && mapping->spare_path)
-		image = holding->mapped_file =
-			map_if_same(clew_open_inside(CLEW_OWN_ROOT, mapping->spare_path), mapping, false);
+		image = (holding->file = read_if_same(
+				 store, clew_open_inside(CLEW_OWN_ROOT, mapping->spare_path), mapping))
+				.bytes;
 	return image;
+}
+
+/** Whether another program has been written over a binary's file, which keeps its inode. */
+static bool was_rewritten(const struct holding *holding)
+{
+	if (holding->binary->build_id[0])
+		return !clew_binary_is_intact(holding->binary);
+	CLEW_AUTO(fd) int located = clew_locate_inside(holding->root_fd, holding->binary->path);
+	struct stat status;
+	return located >= 0 && fstat(located, &status) == 0 && status.st_ino == holding->file.inode &&
+	       (status.st_mtim.tv_sec != holding->file.modified.tv_sec ||
+		status.st_mtim.tv_nsec != holding->file.modified.tv_nsec);
 }
 
 static void hold(struct clew_binary_store *store, struct holding holding)
@@ -230,6 +286,8 @@ struct clew_binary *clew_binary_store_get(struct clew_binary_store *store, const
 	struct holding added = { .identity = identify(store, mapping, path), .era = store->era };
 	uint32_t position = *CLEW_AT(&store->by_identity, added.identity);
 	struct holding *known = position ? &store->holdings.items[position - 1] : NULL;
+	if (known && was_rewritten(known))
+		known = NULL;
 	if (known)
 		known->era = store->era;
 	// A file that one process took with it may still be reached through the next.
@@ -292,13 +350,13 @@ void clew_binary_store_renew(struct clew_binary_store *store, const struct clew_
 		if (holding.era < oldest_era) {
 			if (holding.generated && store->options.forget_generator)
 				store->options.forget_generator(store->options.context, holding.generated);
-			release(&holding);
+			release(store, &holding);
 			continue;
 		}
 		struct clew_string identity = clew_strings_get(&identities, holding.identity);
 		holding.identity = clew_strings_add(&store->identities, identity.text, identity.length);
 		clew_table_cleanup(holding.binary ? &holding.binary->notes : &holding.generated->notes);
-		clew_release_pages(holding.mapped_file);
+		clew_release_pages(holding.file.bytes);
 		hold(store, holding);
 	}
 	clew_strings_cleanup(&identities);

@@ -179,15 +179,30 @@ static uint32_t kernel_frame(struct clew_namer *namer, uint64_t address, bool *i
 					  clew_buffer_text(&name)));
 }
 
+static void name_in_binary(struct clew_namer *namer, const struct clew_location *location)
+{
+	struct clew_binary *binary = location->binary;
+	uint32_t module = module_of(namer, binary);
+	size_t first = namer->frames.count;
+	clew_name_address(namer->profile, module, binary->symbols, binary->arch ? location->address : 0,
+			  location->function_start, location->function_size, &namer->frames);
+	// Afterwards, because the file may change while it is being read.
+	if (clew_binary_is_intact(binary))
+		return;
+	namer->frames.count = first;
+	clew_name_address(namer->profile, module, NULL, location->address, 0, 0, &namer->frames);
+	clew_profile_warn(namer->profile,
+			  "%s was written over while it was recorded: some of its frames have no names",
+			  binary->path);
+}
+
 static void name_location(struct clew_namer *namer, const struct clew_location *location)
 {
 	struct named named = { .first = (uint32_t)namer->frames.count,
 			       .generated = location->generated,
 			       .address = location->address };
 	if (location->binary)
-		clew_name_address(namer->profile, module_of(namer, location->binary),
-				  location->binary->symbols, location->binary->arch ? location->address : 0,
-				  location->function_start, location->function_size, &namer->frames);
+		name_in_binary(namer, location);
 	else
 		CLEW_PUSH(&namer->frames,
 			  location->generated ? 0

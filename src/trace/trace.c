@@ -168,6 +168,17 @@ void clew_trace_map(struct clew_trace *trace, const struct clew_mapping *mapping
 		name_after_program(trace, leader, binary->path);
 }
 
+void clew_trace_doubt_mappings(struct clew_trace *trace)
+{
+	clew_trace_warn(
+		trace,
+		"the kernel's news of mappings overflowed, so some stacks may be broken or have a later library's names");
+	CLEW_EACH(task, &trace->tasks.all) {
+		if (task->tid == task->group->space.pid && !task->exit_ns)
+			clew_address_space_reread(&task->group->space);
+	}
+}
+
 void clew_trace_exit(struct clew_trace *trace, uint32_t tid, uint64_t time_ns)
 {
 	struct clew_task *task = trace->follows_waits ? clew_tasks_find(&trace->tasks, tid) : NULL;

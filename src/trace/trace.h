@@ -57,6 +57,8 @@ void clew_trace_fork(struct clew_trace *trace, uint32_t pid, uint32_t tid, uint3
 void clew_trace_exec(struct clew_trace *trace, uint32_t pid, const char *name);
 void clew_trace_rename(struct clew_trace *trace, uint32_t pid, uint32_t tid, const char *name);
 void clew_trace_map(struct clew_trace *trace, const struct clew_mapping *mapping);
+/** Mappings have gone untold, so those that are known may be out of date. */
+void clew_trace_doubt_mappings(struct clew_trace *trace);
 void clew_trace_exit(struct clew_trace *trace, uint32_t tid, uint64_t time_ns);
 enum clew_verdict clew_trace_sample(struct clew_trace *trace, const struct clew_sample *sample);
 /** Keeps a metric's total right when the kernel has dropped samples of that weight. */

@@ -261,7 +261,7 @@ enum clew_outcome clew_cfi_row(const struct clew_cfi_section *section, const str
 	struct interpreter in = {
 		.section = section,
 		.fde = fde,
-		.at = { .code = { section->bytes.data, fde->cie_end, fde->cie_instructions },
+		.at = { .code = { section->bytes.data, fde->cie_end, fde->cie_instructions, false },
 			.location = fde->start },
 		.row = ret,
 		.real_row = ret,

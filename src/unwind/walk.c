@@ -52,7 +52,7 @@ static enum clew_outcome find_row(const struct clew_space *space, struct clew_pl
 	return outcome == CLEW_OK ? CLEW_OK : CLEW_NOT_COVERED;
 }
 
-static bool follows_call(const struct clew_space *space, uint64_t raw_pc)
+bool clew_follows_call(const struct clew_space *space, uint64_t raw_pc)
 {
 	uint64_t pc = raw_pc & space->arch->code_mask;
 	struct clew_window window = space->find_code(space->context, pc - 1);
@@ -256,7 +256,7 @@ static bool overrule_table(struct walker *w, enum clew_verdict *ret)
 	    space->derive_row(space->context, place, &row) != CLEW_OK ||
 	    clew_row_apply(&row, arch, w->full, w->memory, &caller) != CLEW_OK ||
 	    caller.values[arch->sp] < w->full->values[arch->sp] ||
-	    !follows_call(space, caller.values[arch->pc]))
+	    !clew_follows_call(space, caller.values[arch->pc]))
 		return end_with(CLEW_VERDICT_UNKNOWN_CODE, ret);
 	*w->replayed = caller;
 	w->full = w->replayed;
@@ -286,7 +286,7 @@ static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
 		return end_with(needs_check ? CLEW_VERDICT_NO_UNWIND_INFO : CLEW_VERDICT_UNKNOWN_CODE, ret);
 	}
 	bool is_checked = code.needs_no_call || (outcome == CLEW_OK && row.is_signal_frame) ||
-			  (needs_check && follows_call(space, w->raw_pc));
+			  (needs_check && clew_follows_call(space, w->raw_pc));
 	if (needs_check && !is_checked)
 		return end_with(CLEW_VERDICT_NO_UNWIND_INFO, ret);
 	if (outcome == CLEW_OK && !was_cached && !code.is_fleeting) {

@@ -41,6 +41,9 @@ struct clew_space {
 	enum clew_outcome (*derive_row)(void *context, struct clew_place place, struct clew_row *ret);
 };
 
+/** Whether a call ends just before @p raw_pc, a return address as it is stored. */
+bool clew_follows_call(const struct clew_space *space, uint64_t raw_pc);
+
 struct clew_walk_frame {
 	uint64_t pc;
 	uint32_t note;

@@ -120,6 +120,20 @@ def test_a_failed_start_leaves_the_earlier_recording(tmp_path, target, status, m
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.nettrace", "earlier")]
 
 
+def test_a_link_or_an_unread_fifo_is_refused(tmp_path):
+    (tmp_path / "target").write_text("earlier")
+    (tmp_path / "link").symlink_to("target")
+    os.mkfifo(tmp_path / "fifo")
+    assert "is a link" in stackclew("record", "-o", "link", "--", "true", cwd=tmp_path, status=1).stderr
+    assert "fifo" in stackclew("record", "-o", "fifo", "--", "true", cwd=tmp_path, status=1).stderr
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "target").read_text() == "earlier"
+
+
+def test_a_pipe_ends_when_the_command_closes_it(tmp_path):
+    with started(STACKCLEW, "record", "--", "sh", "-c", "exec >&-; sleep 60", cwd=tmp_path) as recorder:
+        assert recorder.stdout.read() == "" and recorder.poll() is None
+
+
 def test_the_command_does_not_run_without_a_place_for_the_file(tmp_path):
     done = stackclew("record", "-o", tmp_path / "missing/a.nettrace", "--", "echo", "ran", status=1)
     assert done.stdout == "" and "missing/a.nettrace" in done.stderr

@@ -35,6 +35,13 @@ def shape(*words, **how):
     return record(build("shapes"), *words, **how)
 
 
+def plugins():
+    return [
+        build("plugin", "-shared", "-fPIC", f"-DWORK={name}", f"-DFRAME_SIZE={size}")
+        for name, size in [("audio", 200), ("video", 600)]
+    ]
+
+
 def test_the_main_thread_starts_at_start(how):
     stacks = shape("plain", **how)
     assert_chain(stacks, *MAIN, "leaf")
@@ -60,6 +67,11 @@ def test_a_fiber_is_whole_at_its_entry(how, kind, entry):
     assert_chain(record(build("bare"), kind, **how), *entry, "fiber_body", least=10)
 
 
+@needs_root
+def test_a_zero_below_other_frames_starts_no_fiber():
+    assert_chain(record(build("bare"), "lost"), "BROKEN", "fiber_body", least=10)
+
+
 def test_generated_code_needs_no_frame_pointer(how):
     assert_chain(record(build("bare"), "code", **how), *MAIN, "enter_code", least=10, share=0.9)
 
@@ -69,10 +81,26 @@ def test_an_overwritten_stack_is_broken_and_keeps_its_sound_frames(how, byte):
     assert_chain(shape("corrupt", byte, **how), "BROKEN", "overwrite_callers", "leaf")
 
 
+@needs_root
+def test_names_recover_from_a_flood_of_mappings():
+    stacks = shape("flood", *plugins())
+    assert_chain(stacks, *MAIN, ".*", "enter", "video")
+    assert holding(stacks, "audio").total() < 1.5 * holding(stacks, "video").total()
+
+
+@pytest.mark.parametrize("link_flag", ["-Wl,--build-id", "-Wl,--build-id=none"])
+def test_a_program_that_is_written_over_gets_no_names_of_the_next(tmp_path, link_flag):
+    first, second = (build("shapes", link_flag, f"-Dleaf={name}") for name in ("first_leaf", "second_leaf"))
+    script = f"cp {first} a; ./a plain; sleep 0.1; cp {second} a; ./a linger"
+    stacks = record("sh", "-c", script, cwd=tmp_path)
+    first_pids, second_pids = (
+        {stack.tid for stack in holding(stacks, name)} for name in ("first_leaf", "second_leaf")
+    )
+    assert len(second_pids) == 1 and second_pids.isdisjoint(first_pids)
+
+
 def test_libraries_that_share_an_address_keep_their_own_names(how):
-    audio = build("plugin", "-shared", "-fPIC", "-DWORK=audio", "-DFRAME_SIZE=200")
-    video = build("plugin", "-shared", "-fPIC", "-DWORK=video", "-DFRAME_SIZE=600")
-    stacks = shape("plugins", audio, video, **how)
+    stacks = shape("plugins", *plugins(), **how)
     assert_chain(stacks, *MAIN, "use_plugin", "enter", "audio")
     assert_chain(stacks, *MAIN, "use_plugin", "enter", "video")
 

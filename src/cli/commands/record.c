@@ -169,6 +169,7 @@ static struct clew_error *run(int argc, char **argv, int *status)
 	clew_parse_options(&parser, argc, argv, ARGP_IN_ORDER, &arguments);
 	struct clew_record_observer observer = { show_progress, finish,
 						 arguments.is_live ? show_samples : NULL, &arguments };
+	arguments.chosen.request.gives_up_streams = !arguments.is_live;
 	int wait_status;
 	struct clew_error *error = clew_record(&arguments.chosen.request, observer, &wait_status);
 	clew_record_live_cleanup(&arguments.live);

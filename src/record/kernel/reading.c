@@ -55,16 +55,27 @@ static bool is_chosen(const struct clew_kernel_sampler *self, uint32_t cpu)
 
 static void queue_side_records(struct clew_kernel_sampler *self)
 {
+	enum {
+		USUAL_RECORD_SIZE = 512
+	};
 	for (uint32_t cpu = 0; cpu < self->side_rings.count; cpu++) {
 		struct clew_perf_ring *ring = &self->side_rings.items[cpu];
 		bool is_left_out = !is_chosen(self, cpu);
 		clew_perf_ring_mark(ring);
+		// The kernel's own record of a loss comes only when it next has something to write.
+		bool was_full = ring->control && ring->mark - ring->position + USUAL_RECORD_SIZE > ring->size;
+		uint64_t time_ns = 0;
 		for (struct clew_bytes record; (record = clew_perf_ring_next(ring)).size;) {
 			if (clew_load_u32(record.data) == PERF_RECORD_EXIT)
 				forget_first_events(self, record);
-			clew_side_queue_add(&self->queue, clew_perf_record_time(&self->side.attr, record),
-					    record, is_left_out);
+			time_ns = clew_perf_record_time(&self->side.attr, record);
+			clew_side_queue_add(&self->queue, time_ns, record, is_left_out);
 		}
+		static const struct perf_event_header overflow = { .type = CLEW_SIDE_OVERFLOW };
+		if (was_full)
+			clew_side_queue_add(
+				&self->queue, time_ns,
+				(struct clew_bytes){ (const uint8_t *)&overflow, sizeof(overflow) }, false);
 	}
 	clew_side_queue_sort(&self->queue);
 }

@@ -17,6 +17,12 @@ __asm__(".text\n.type make_fcontext, @function\n"
 	"start_on_zero: mov %rdi, %rsp; push $0; jmp fiber_body");
 void make_fcontext(void *top), start_on_zero(void *top);
 
+/* Its return address is a zero in a page's last word, as a fiber's would be, but it has callers. */
+__attribute__((noipa)) void lose_caller(void)
+{
+	start_on_zero((void *)(((unsigned long)__builtin_frame_address(0) - 256) & -4096UL));
+}
+
 __attribute__((noipa)) void enter_code(void (*code)(void))
 {
 	code();
@@ -32,7 +38,9 @@ int main(int argc, char **argv)
 	if (strcmp(argv[1], "boost") == 0)
 		make_fcontext(memory + SIZE - 256);
 	if (strcmp(argv[1], "zero") == 0)
-		start_on_zero(memory + SIZE);
+		start_on_zero(memory + SIZE / 2);
+	if (strcmp(argv[1], "lost") == 0)
+		lose_caller();
 	// push %rbp; mov $2000000, %ebp; 1: 2000 times nop; dec %ebp; jnz 1b; pop %rbp; ret
 	memset(memory, 0x90, SIZE);
 	memcpy(memory, "\x55\xbd\x80\x84\x1e\x00", 6);

@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -114,6 +113,21 @@ FRAME void use_plugin(const char *path)
 	dlclose(plugin);
 }
 
+/* The second plugin takes the first one's address while the recorder is stopped and its ring is full. */
+static void flood_between_plugins(const char *first, const char *second)
+{
+	char *page = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	use_plugin(first);
+	kill(getppid(), SIGSTOP);
+	usleep(100000);
+	for (int i = 0; i < 40000; i++)
+		mprotect(page, 4096, i % 2 ? PROT_EXEC : PROT_NONE);
+	void *plugin = dlopen(second, RTLD_NOW);
+	kill(getppid(), SIGCONT);
+	((void (*)(void (*)(void)))dlsym(plugin, "enter"))(leaf);
+	sleep(1);
+}
+
 /* Each line of input starts a round of work on a new thread, and is answered when that is done. */
 FRAME void serve(void)
 {
@@ -151,14 +165,14 @@ int main(int argc, char **argv)
 	} else if (IS("coroutine")) {
 		run_coroutine();
 	} else if (IS("corrupt")) {
-		// In the middle of a page: at the top of one, a zero would pass for the start of a fiber.
-		KEEP(alloca((uintptr_t)__builtin_frame_address(0) % 4096 + 2048));
 		overwrite_callers(atoi(argv[2]));
 	} else if (IS("moved-code")) {
 		enter_moved_code();
 	} else if (IS("plugins")) {
 		use_plugin(argv[2]);
 		use_plugin(argv[3]);
+	} else if (IS("flood")) {
+		flood_between_plugins(argv[2], argv[3]);
 	} else if (IS("fork-exec")) {
 		if (fork())
 			return wait(NULL) < 0;
