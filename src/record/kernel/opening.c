@@ -90,6 +90,9 @@ static struct clew_error *open_events(struct clew_kernel_sampler *self, struct c
 	if (!clew_perf_events_open(&self->side, target, &all_cpus)) {
 		if (is_denial(errno) && geteuid() && (target.is_cgroup || target.id == CLEW_ALL_TASKS))
 			return explain_wide_denial(target.is_cgroup ? "a cgroup" : "the whole machine");
+		if (errno == ENOENT && target.is_cgroup)
+			return clew_error_new(
+				"the cgroup has no perf_event controller, which may be mounted as version 1; use --pid");
 		return clew_explain_refusal(errno, self->request, pid);
 	}
 	CLEW_EACH(feed, &self->feeds) {
