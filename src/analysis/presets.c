@@ -5,6 +5,9 @@
 #include "analysis/patterns.h"
 #include "support/text.h"
 
+/* The dot of .NET, Java and Go, but not that before the suffix which a compiler gives to a copy. */
+#define SCOPE_DOT "\\.(?!(?:part|isra|constprop|cold|lto_priv|llvm|localalias|__uniq)\\b|\\d)"
+
 const struct clew_preset clew_presets[] = {
 	{ "my-code", "just my code: the system's libraries by their entry points", CLEW_FILTER_GROUP,
 	  "@^(/usr)?/lib[^!]*\\.(so|ko)[^/!]*!|^(\\[(?!eval]|stdin])|node:|vmlinux|ld-|lib(c|m|pthread|gcc_s|stdc\\+\\+)\\.so)[^!]*!=>OTHER" },
@@ -13,9 +16,12 @@ const struct clew_preset clew_presets[] = {
 	{ "module-entries", "modules by their entry points", CLEW_FILTER_GROUP,
 	  "@^(?!Process\\d* )(?:[^!]*/)?([^/!]*)!=>module $1" },
 	{ "namespaces", "one row for each outermost namespace or crate", CLEW_FILTER_GROUP,
-	  "@^[^!]*!(?:[^(<]* )?<?(\\w+)::->namespace $1" },
+	  "@^[^!]*!(?:[^(<]* )?<?(\\w+)::->namespace $1;"
+	  "@^[^!]*!((?:[\\w.-]+/)*[\\w-]+)" SCOPE_DOT "->namespace $1" },
 	{ "classes", "one row for each class or type", CLEW_FILTER_GROUP,
-	  "@^[^!]*!(?:[^(<]* )?<?((?:\\w+::)*\\w+)(?:<.*>| as .*>)?::[^:]->class $1" },
+	  "@^[^!]*!(?:[^(<]* )?<?((?:\\w+::)*\\w+)(?:<.*>| as .*>)?::[^:]->class $1;"
+	  "@^[^!]*!([\\w./+`-]+" SCOPE_DOT
+	  "(?:[\\w+`$]+|\\(\\*\\w+\\)))(?:\\[[^(]*\\])?\\.(?!func\\d)->class $1" },
 	{ "no-kernel", "kernel time goes to the code that called it", CLEW_FILTER_FOLD,
 	  "^[kernel|^vmlinux|/vmlinux|.ko!|.ko.%!|.ko]!" },
 	{ "merge-threads", "one tree for all threads of a process", CLEW_FILTER_GROUP, "^Thread (->Threads" },

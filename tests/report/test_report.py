@@ -207,3 +207,21 @@ def test_my_code_keeps_a_script_and_groups_the_modules_of_node(profile_of):
     node = profile_of((2, ["node:internal/main!run", "node:vm!eval", "[eval]!fib"]), (1, ["[vdso]!time"]))
     names = {row["name"] for row in rows_of(node, "--preset=my-code")}
     assert names == {"ROOT", "[eval]!fib", "OTHER <<main!run>>", "OTHER <<[vdso]!time>>"}
+
+
+@pytest.mark.parametrize(
+    "name, namespace, kind",
+    [
+        ("a!System.IO.Reader.Read(class System.String)", "namespace System", "class System.IO.Reader"),
+        ("a!System.List`1[System.Int32].Add(!0)", "namespace System", "class System.List`1"),
+        ("a!net/http.(*Server).Serve", "namespace net/http", "class net/http.(*Server)"),
+        ("a!github.com/x/y.Set.Add", "namespace github.com/x/y", "class github.com/x/y.Set"),
+        ("a!sort.partition", "namespace sort", "a!sort.partition"),
+        ("a!main.run.func1", "namespace main", "a!main.run.func1"),
+        ("a!msort.part.0", "a!msort.part.0", "a!msort.part.0"),
+    ],
+)
+def test_namespaces_and_classes_are_found_in_dotted_names(profile_of, name, namespace, kind):
+    profile = profile_of((1, ["main", name]))
+    assert rows_of(profile, "--preset=namespaces")[0]["name"] == namespace
+    assert rows_of(profile, "--preset=classes")[0]["name"] == kind
