@@ -286,6 +286,8 @@ static enum clew_verdict reconsider(struct clew_address_space *space, enum clew_
 				    const struct clew_registers *registers, struct clew_memory *memory)
 {
 	const struct clew_walk *walk = &space->world->walk;
+	if (clew_is_first_sp(space->arch, walk->outermost_sp, memory))
+		return CLEW_VERDICT_ROOT;
 	const struct clew_walk_frame *last = &walk->frames[walk->count - 1];
 	const struct clew_region *region = find_region(space, last->pc - last->is_return);
 	if (!region)
@@ -315,9 +317,6 @@ enum clew_verdict clew_address_space_walk(struct clew_address_space *space, cons
 	// Of several copied stacks, the walk must start on the thread's present one.
 	clew_memory_read(memory, registers->values[arch->sp], 1, &(uint64_t){ 0 });
 	enum clew_verdict verdict = walk_once(space, registers, memory);
-	if (!clew_verdict_is_whole(verdict) &&
-	    clew_is_first_sp(arch, space->world->walk.outermost_sp, memory))
-		return CLEW_VERDICT_ROOT;
 	if (!clew_verdict_is_whole(verdict))
 		verdict = reconsider(space, verdict, registers, memory);
 	// The kernel tells nothing of mremap, and a full ring drops mapping records.
