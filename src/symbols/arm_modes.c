@@ -41,9 +41,17 @@ static bool is_thumb_return(const uint8_t *code)
 	       pair == 0xfb04f85d;
 }
 
+/** bx lr, a pop of the pc in one of its two forms, or the jump that ends a PLT entry. */
 static bool is_arm_return(uint32_t word)
 {
-	return (word & 0x0fffffff) == 0x012fff1e || (word & 0xffffe000) == 0xe8bd8000 || word == 0xe49df004;
+	return (word & 0x0fffffff) == 0x012fff1e || (word & 0xffffe000) == 0xe8bd8000 || word == 0xe49df004 ||
+	       (word & 0xfffff000) == 0xe5bcf000;
+}
+
+/** Thumb's bx pc and its padding, which stand before a PLT entry or a veneer. */
+static bool leaves_thumb(uint32_t word)
+{
+	return word == 0xe7fd4778 || word == 0x46c04778;
 }
 
 /**
@@ -64,7 +72,7 @@ static bool looks_like_arm(struct clew_bytes code)
 	for (size_t at = 0; at + 2 * WORD <= size && votes < VOTES && for_arm < ENOUGH_VOTES; at += WORD) {
 		uint32_t word = clew_load_u32(code.data + at);
 		bool is_always = word >> 28 == ALWAYS;
-		if (is_thumb_return(code.data + at + WORD / 2) ||
+		if (leaves_thumb(word) || is_thumb_return(code.data + at + WORD / 2) ||
 		    (!is_always && is_thumb_return(code.data + at)))
 			return false;
 		if (is_arm_return(word))

@@ -91,7 +91,7 @@ static void sigpage_row(struct clew_row *ret)
 	clew_row_start_signal(ret, &clew_arch_arm);
 	ret->expressions = (struct clew_bytes){ expressions, sizeof(expressions) };
 	ret->cfa_expression = 1;
-	for (uint8_t slot = 0; slot <= CLEW_ARM_PC; slot++)
+	for (uint8_t slot = 0; slot < clew_arch_arm.integer_count; slot++)
 		clew_row_set(ret, slot, CLEW_RULE_SAVED, R0_IN_UCONTEXT + clew_arch_arm.word_size * slot);
 }
 

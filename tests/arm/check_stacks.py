@@ -101,7 +101,8 @@ def shipped(device, name):
 def results(device):
     """The folder with all that one boot of the device left."""
     script = "".join(
-        f"stackclew record -q --sampler {sampler} -o {name}.{sampler} -- /work/{name} {CASES[name].arguments}\n"
+        f"stackclew record -q --sampler {sampler} -o {name}.{sampler} "
+        f"-- /work/{name} {CASES[name].arguments}\n"
         for name, sampler in runs_on(device)
     )
     script += """

@@ -83,9 +83,8 @@ def judge(workload, sampler, recording):
     results = [dataclasses.replace(expected, **eased).judge(profile) for expected in workload.expect]
     passed = all(passed for passed, _ in results)
     figures = "; ".join(figure for _, figure in results)
-    print(
-        f"{'PASS' if passed else 'FAIL'} {workload.folder.name:20} {sampler:6} {profile.total():.0f}: {figures}"
-    )
+    verdict = "PASS" if passed else "FAIL"
+    print(f"{verdict} {workload.folder.name:20} {sampler:6} {profile.total():.0f} samples; {figures}")
     for stack, count in [] if passed else profile.most_common(6):
         print(f"{count:10.0f} {' > '.join(stack)[-400:]}")
     return passed
