@@ -19,8 +19,8 @@ def recorded(device):
     """A perf.data, and a copy of the device's files."""
     port, folder = DEVICES[device].programs, open_folder()
     program = port.compile(PROGRAMS / "calls.c", folder / "calls")
-    files = port.with_libraries({"/work/calls": program})
-    result = device_for_perf(device).run(f"{PERF_RECORD} -- /work/calls", files | installed(port))
+    files = port.with_libraries({"/opt/programs/calls": program})
+    result = device_for_perf(device).run(f"{PERF_RECORD} -- /opt/programs/calls", files | installed(port))
     (folder / "perf.data").write_bytes(result.files["perf.data"])
     for path, file in (files | port.libc_debug_file()).items():
         (folder / f"root{path}").parent.mkdir(parents=True, exist_ok=True)
@@ -37,4 +37,4 @@ def test_the_devices_files_give_whole_named_stacks(device, option):
 
 
 def test_without_them_it_names_what_is_missing(device):
-    assert "/work/calls could not be read" in stackclew("report", recorded(device)[0]).stderr
+    assert "/opt/programs/calls could not be read" in stackclew("report", recorded(device)[0]).stderr

@@ -102,7 +102,7 @@ def results(device):
     """The folder with all that one boot of the device left."""
     script = "".join(
         f"stackclew record -q --sampler {sampler} -o {name}.{sampler} "
-        f"-- /work/{name} {CASES[name].arguments}\n"
+        f"-- /opt/programs/{name} {CASES[name].arguments}\n"
         for name, sampler in runs_on(device)
     )
     script += """
@@ -110,7 +110,7 @@ def results(device):
         stackclew report main.perf >report
         cat /proc/cpuinfo /proc/self/smaps >machine
     """
-    programs = {f"/work/{name}": shipped(device, name) for name, _ in runs_on(device)}
+    programs = {f"/opt/programs/{name}": shipped(device, name) for name, _ in runs_on(device)}
     folder = open_folder()
     for name, data in DEVICES[device].run(script, programs).files.items():
         (folder / name).write_bytes(data)
