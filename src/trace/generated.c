@@ -16,7 +16,7 @@ enum clew_outcome clew_generated_find_row(struct clew_generated *generated, cons
 	struct clew_jit_unwind unwind;
 	if (!clew_jit_find_unwind(generated->jit, address, time_ns, &unwind))
 		return CLEW_NOT_COVERED;
-	struct clew_cfi_table table = { .section = { arch, unwind.eh_frame, unwind.address } };
+	struct clew_cfi_table table = { .section = { arch, unwind.eh_frame, .address = unwind.address } };
 	struct clew_fde fde;
 	return clew_cfi_table_row(&table, address, &fde, ret) == CLEW_OK ? CLEW_OK : CLEW_NOT_COVERED;
 }
