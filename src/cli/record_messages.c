@@ -94,9 +94,11 @@ static void put_summary(clew_buffer *text, const struct clew_record_progress *pr
 			progress->totals.lost_samples);
 	put_files(text, progress);
 	if (strcmp(progress->sampler->name, "perf") == 0)
-		clew_put_format(text, "\nthe kernel copied 64 KB of each stack%s; sudo adds deeper stacks%s",
-				progress->sampler->excludes_kernel ? ", in user mode only" : "",
-				progress->sampler->excludes_kernel ? " and time in the kernel" : "");
+		clew_put_format(
+			text, "\nthe kernel copied 64 KB of each stack%s",
+			progress->sampler->excludes_kernel
+				? ", in user mode only; sudo adds deeper stacks and time in the kernel"
+				: "; 'stackclew doctor' says how to get more");
 	if (progress->sampler->remarks)
 		clew_put_format(text, "\n%s", progress->sampler->remarks);
 	CLEW_EACH(warning, &progress->profile->provenance.warnings)
