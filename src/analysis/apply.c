@@ -105,7 +105,7 @@ struct clew_error *clew_query_apply(const struct clew_query *query, struct clew_
 	metric->count = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct rewrite rewrite = rewrites[paths[i]];
-		struct clew_sample sample;
+		struct clew_weighed_sample sample;
 		if (!rewrite.is_kept || !clew_sample_in_range(metric, i, clew_query_range(query), &sample))
 			continue;
 		clew_metric_add(metric, sample.time, sample.weight,

@@ -52,7 +52,7 @@ static void enter_frames(struct counter *c, const struct clew_result *result, co
 		clew_sums_add(&c->top->sums, result->sums[path->origin]);
 }
 
-static struct clew_row *row_of(struct clew_view *view, struct tally *tallies, uint32_t name)
+static struct clew_view_row *row_of(struct clew_view *view, struct tally *tallies, uint32_t name)
 {
 	if (!tallies[name].row) {
 		CLEW_PUSH(&view->rows, clew_empty_row(name));
@@ -63,8 +63,8 @@ static struct clew_row *row_of(struct clew_view *view, struct tally *tallies, ui
 
 static int compare_by_exclusive(const void *left, const void *right)
 {
-	double a = fabs(((const struct clew_row *)left)->exclusive);
-	double b = fabs(((const struct clew_row *)right)->exclusive);
+	double a = fabs(((const struct clew_view_row *)left)->exclusive);
+	double b = fabs(((const struct clew_view_row *)right)->exclusive);
 	return a != b ? CLEW_COMPARE(b, a) : clew_compare_rows(left, right);
 }
 

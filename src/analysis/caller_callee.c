@@ -43,10 +43,10 @@ struct builder {
 	uint32_t *rows; /**< By key, plus 1. */
 };
 
-static struct clew_row *row_of(struct builder *b, size_t key)
+static struct clew_view_row *row_of(struct builder *b, size_t key)
 {
 	if (!b->rows[key]) {
-		struct clew_row row = clew_empty_row((uint32_t)(key / RELATIONS));
+		struct clew_view_row row = clew_empty_row((uint32_t)(key / RELATIONS));
 		row.relation = (uint8_t)(key % RELATIONS);
 		CLEW_PUSH(&b->view->rows, row);
 		b->rows[key] = (uint32_t)b->view->rows.count;
@@ -62,7 +62,8 @@ static void add_share(void *context, size_t key, struct clew_share share)
 
 static int compare_by_relation(const void *left, const void *right)
 {
-	int order = ((const struct clew_row *)left)->relation - ((const struct clew_row *)right)->relation;
+	int order = ((const struct clew_view_row *)left)->relation -
+		    ((const struct clew_view_row *)right)->relation;
 	return order ? order : clew_compare_rows(left, right);
 }
 
@@ -92,7 +93,7 @@ void clew_caller_callee_visit(const struct clew_view *view, const uint32_t *rows
 {
 	CLEW_AUTO(free) uint32_t *positions = new_key_map(view);
 	for (size_t i = 0; i < count; i++) {
-		const struct clew_row *row = &view->rows.items[rows[i]];
+		const struct clew_view_row *row = &view->rows.items[rows[i]];
 		positions[key_of(row->name, row->relation)] = (uint32_t)i + 1;
 	}
 	visit_keys(view, (struct clew_visitor){ pass_on, &(struct sieve){ positions, visitor } });

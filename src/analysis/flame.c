@@ -5,7 +5,7 @@
 /** A box whose width is still the row's weight. */
 static struct clew_box weigh(struct clew_view *view, uint32_t index)
 {
-	const struct clew_row *row = &view->rows.items[index];
+	const struct clew_view_row *row = &view->rows.items[index];
 	struct clew_box box = { .row = index, .depth = row->depth, .width = fabs(row->inclusive.weight) };
 	if (clew_source_is_diff(view->result->source)) {
 		double baseline = clew_view_baseline(view, index);
@@ -51,7 +51,7 @@ static void push_children(struct clew_view *view, struct pending parent, struct 
 			  pending_stack *stack)
 {
 	clew_view_expand(view, parent.box.row);
-	const struct clew_row row = view->rows.items[parent.box.row];
+	const struct clew_view_row row = view->rows.items[parent.box.row];
 	size_t first = stack->count;
 	double sum = 0;
 	for (uint32_t child = row.first_child + row.child_count; child-- > row.first_child;) {

@@ -88,7 +88,7 @@ void clew_noise_sum(struct clew_noise noise, const struct clew_part *part, struc
 	CLEW_AUTO(free)
 	struct stretch *stretches = CLEW_NEW_ARRAY(struct stretch, part->profile->threads.count);
 	for (size_t i = 0; i < metric->count; i++) {
-		struct clew_sample sample;
+		struct clew_weighed_sample sample;
 		if (!clew_sample_in_range(metric, i, range, &sample))
 			continue;
 		double variance =

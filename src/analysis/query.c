@@ -104,7 +104,7 @@ static uint32_t *find_cuts(struct clew_result *result, double threshold)
 	uint32_t *cuts = CLEW_NEW_ARRAY(uint32_t, result->source->paths.all.count);
 	bool stays = true;
 	for (uint32_t index = 0; (index = clew_view_next(tree, index, stays));) {
-		const struct clew_row *row = &tree->rows.items[index];
+		const struct clew_view_row *row = &tree->rows.items[index];
 		stays = is_large[row->name] || fabs(row->inclusive.weight) >= threshold;
 		for (uint32_t i = 0; !stays && i < row->member_count; i++)
 			cuts[clew_view_member(tree, row, i)] = row->depth;

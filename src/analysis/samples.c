@@ -12,7 +12,7 @@ void clew_part_sum(const struct clew_part *part, struct clew_range range, struct
 	const double sign = part->sign;
 	const bool counts_by_weight = metric.is_summed && metric.period > 0;
 	for (size_t i = 0; i < metric.count; i++) {
-		struct clew_sample sample;
+		struct clew_weighed_sample sample;
 		if (!clew_sample_in_range(&metric, i, range, &sample))
 			continue;
 		__builtin_prefetch(&sums[part->paths[CLEW_MIN(i + PREFETCH_DISTANCE, metric.count - 1)]]);
@@ -36,7 +36,7 @@ static void fill_part(const struct clew_grid *grid, const struct clew_part *part
 	const double slack = metric.is_span ? 0 : CLEW_RANGE_SLACK_MS, start = grid->range.start - slack;
 	const double buckets_per_ms = grid->bucket_count / (grid->range.end + slack - start);
 	for (size_t i = 0; i < metric.count; i++) {
-		struct clew_sample sample;
+		struct clew_weighed_sample sample;
 		if (!clew_sample_in_range(&metric, i, grid->range, &sample))
 			continue;
 		uint32_t line = grid->lines[part->paths[i]];

@@ -24,16 +24,16 @@ static inline struct clew_range clew_result_range(const struct clew_result *resu
 	return (struct clew_range){ result->start_ms, result->end_ms };
 }
 
-struct clew_sample {
+struct clew_weighed_sample {
 	double time, weight;
 };
 
 /** Whether the range keeps sample @p index. Of a span, it keeps the part that overlaps. */
 CLEW_INLINE bool clew_sample_in_range(const struct clew_metric *metric, size_t index, struct clew_range range,
-				      struct clew_sample *ret)
+				      struct clew_weighed_sample *ret)
 {
 	double time = metric->times[index], weight = metric->weights[index];
-	*ret = (struct clew_sample){ time, weight };
+	*ret = (struct clew_weighed_sample){ time, weight };
 	if (!metric->is_span || weight == 0)
 		return time >= range.start - CLEW_RANGE_SLACK_MS && time <= range.end + CLEW_RANGE_SLACK_MS;
 	double end = time + fabs(weight);

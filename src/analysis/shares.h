@@ -20,19 +20,20 @@ struct clew_visitor {
 void clew_view_visit(const struct clew_view *view, const uint32_t *rows, size_t count,
 		     struct clew_visitor visitor);
 
-static inline struct clew_row clew_empty_row(uint32_t name)
+static inline struct clew_view_row clew_empty_row(uint32_t name)
 {
-	return (struct clew_row){ .inclusive = CLEW_NO_SUMS, .baseline = NAN, .name = name };
+	return (struct clew_view_row){ .inclusive = CLEW_NO_SUMS, .baseline = NAN, .name = name };
 }
 
-CLEW_INLINE void clew_row_add_exclusive(struct clew_row *row, struct clew_sums sums, bool is_folded)
+CLEW_INLINE void clew_row_add_exclusive(struct clew_view_row *row, struct clew_sums sums, bool is_folded)
 {
 	row->exclusive += sums.weight;
 	row->exclusive_count += sums.count;
 	row->folded += is_folded ? sums.weight : 0;
 }
 
-CLEW_INLINE void clew_row_add(struct clew_row *row, const struct clew_result *result, struct clew_share share)
+CLEW_INLINE void clew_row_add(struct clew_view_row *row, const struct clew_result *result,
+			      struct clew_share share)
 {
 	struct clew_sums sums = result->sums[share.path->origin];
 	sums.weight *= share.fraction;

@@ -78,7 +78,7 @@ CLEW_INLINE struct clew_share share_of(const struct clew_tree *tree, uint32_t me
 				    depth == (exclusive_depths ? exclusive_depths[member] : path->length) };
 }
 
-CLEW_INLINE void add_member(const struct clew_view *view, struct clew_row *row, uint32_t member)
+CLEW_INLINE void add_member(const struct clew_view *view, struct clew_view_row *row, uint32_t member)
 {
 	struct clew_share share = share_of(view->tree, member, row->depth);
 	clew_row_add(row, view->result, share);
@@ -100,7 +100,7 @@ void clew_tree_build(struct clew_view *view)
 	tree->unsorted = CLEW_NEW_ARRAY(uint32_t, count);
 	tree->names = CLEW_NEW_ARRAY(uint32_t, count);
 	tree->children = CLEW_NEW_ARRAY(uint32_t, view->result->source->names.all.count);
-	struct clew_row root = clew_empty_row(view->focus);
+	struct clew_view_row root = clew_empty_row(view->focus);
 	for (uint32_t member = 0; member < count; member++) {
 		tree->members[member] = member;
 		add_member(view, &root, member);
@@ -112,7 +112,7 @@ void clew_tree_build(struct clew_view *view)
 static uint32_t add_children(struct clew_view *view, uint32_t index)
 {
 	struct clew_tree *tree = view->tree;
-	const struct clew_row parent = view->rows.items[index];
+	const struct clew_view_row parent = view->rows.items[index];
 	uint32_t *members = tree->members + parent.first_member;
 	uint32_t name = 0, ending = 0, going_on = 0;
 	for (uint32_t i = 0; i < parent.member_count; i++) {
@@ -126,7 +126,7 @@ static uint32_t add_children(struct clew_view *view, uint32_t index)
 		if (path->shared <= parent.depth)
 			name = clew_paths_frame(tree->paths, path, parent.depth);
 		if (!tree->children[name]) {
-			struct clew_row child = clew_empty_row(name);
+			struct clew_view_row child = clew_empty_row(name);
 			child.depth = parent.depth + 1;
 			child.parent = index;
 			tree->children[name] = (uint32_t)view->rows.count;
@@ -146,7 +146,7 @@ void clew_view_expand(struct clew_view *view, uint32_t row)
 	struct clew_tree *tree = view->tree;
 	uint32_t first_child = (uint32_t)view->rows.count;
 	uint32_t going_on = add_children(view, row);
-	struct clew_row *parent = &view->rows.items[row], *children = &view->rows.items[first_child];
+	struct clew_view_row *parent = &view->rows.items[row], *children = &view->rows.items[first_child];
 	parent->first_child = first_child;
 	parent->child_count = (uint32_t)view->rows.count - first_child;
 	if (parent->child_count > 1)
@@ -164,7 +164,7 @@ void clew_view_expand(struct clew_view *view, uint32_t row)
 		tree->children[children[i].name] = 0;
 }
 
-uint32_t clew_view_member(const struct clew_view *view, const struct clew_row *row, uint32_t index)
+uint32_t clew_view_member(const struct clew_view *view, const struct clew_view_row *row, uint32_t index)
 {
 	return view->tree->paths->all.items[view->tree->members[row->first_member + index]].origin;
 }
@@ -173,7 +173,7 @@ void clew_tree_visit(const struct clew_view *view, const uint32_t *rows, size_t 
 		     struct clew_visitor visitor)
 {
 	for (size_t position = 0; position < count; position++) {
-		const struct clew_row *row = &view->rows.items[rows[position]];
+		const struct clew_view_row *row = &view->rows.items[rows[position]];
 		const uint32_t *members = view->tree->members + row->first_member;
 		for (uint32_t i = 0; i < row->member_count; i++)
 			visitor.visit(visitor.context, position,

@@ -39,7 +39,7 @@ void clew_view_visit(const struct clew_view *view, const uint32_t *rows, size_t 
 
 int clew_compare_rows(const void *left, const void *right)
 {
-	const struct clew_row *a = left, *b = right;
+	const struct clew_view_row *a = left, *b = right;
 	if (fabs(a->inclusive.weight) != fabs(b->inclusive.weight))
 		return CLEW_COMPARE(fabs(b->inclusive.weight), fabs(a->inclusive.weight));
 	if (a->inclusive.first != b->inclusive.first)
@@ -50,7 +50,7 @@ int clew_compare_rows(const void *left, const void *right)
 uint32_t clew_view_child(struct clew_view *view, uint32_t row, uint32_t name)
 {
 	clew_view_expand(view, row);
-	const struct clew_row *parent = &view->rows.items[row];
+	const struct clew_view_row *parent = &view->rows.items[row];
 	for (uint32_t child = parent->first_child; child < parent->first_child + parent->child_count;
 	     child++) {
 		if (view->rows.items[child].name == name)
@@ -68,7 +68,7 @@ uint32_t clew_view_next(struct clew_view *view, uint32_t row, bool descend)
 		return view->rows.items[row].first_child;
 	}
 	for (; row; row = view->rows.items[row].parent) {
-		const struct clew_row *parent = &view->rows.items[view->rows.items[row].parent];
+		const struct clew_view_row *parent = &view->rows.items[view->rows.items[row].parent];
 		if (row + 1 < parent->first_child + parent->child_count)
 			return row + 1;
 	}

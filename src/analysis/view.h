@@ -20,7 +20,7 @@ enum clew_relation {
 	CLEW_RELATION_CALLEE,
 };
 
-struct clew_row {
+struct clew_view_row {
 	struct clew_sums inclusive;
 	double exclusive, exclusive_count, folded;
 	double baseline;   /**< For clew_view_baseline(): NaN until it is asked. */
@@ -37,7 +37,7 @@ struct clew_view {
 	enum clew_view_kind kind;
 	uint32_t focus;
 	/** A list's rows, in order. A tree's row 0 is its root; a row keeps its index as more are added. */
-	CLEW_VECTOR(struct clew_row) rows;
+	CLEW_VECTOR(struct clew_view_row) rows;
 	struct clew_tree *tree; /**< NULL for a list. */
 };
 
@@ -61,7 +61,7 @@ uint32_t clew_view_child(struct clew_view *view, uint32_t row, uint32_t name);
 uint32_t clew_view_next(struct clew_view *view, uint32_t row, bool descend);
 
 /** In a tree, the source's path that is a row's member number @p index. */
-uint32_t clew_view_member(const struct clew_view *view, const struct clew_row *row, uint32_t index);
+uint32_t clew_view_member(const struct clew_view *view, const struct clew_view_row *row, uint32_t index);
 
 /** A selection of no samples, for clew_query.selection. The caller frees it. */
 uint8_t *clew_selection_create(const struct clew_source *source);

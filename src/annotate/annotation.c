@@ -84,7 +84,8 @@ struct clew_annotation clew_annotate(struct clew_annotator *annotator, uint32_t 
 {
 	const struct clew_profile *profile = annotator->profile;
 	struct clew_annotation annotation = { 0 };
-	struct clew_draft draft = { profile, &annotator->search, function, .annotation = &annotation };
+	struct clew_listing_draft draft = { profile, &annotator->search, function,
+					    .annotation = &annotation };
 	CLEW_AUTO(vector) clew_buffer name = { 0 };
 	clew_put_full_name(&name, profile, function);
 	annotation.name = clew_draft_text(&draft, clew_short_name(clew_buffer_text(&name)));

@@ -15,7 +15,7 @@ static bool is_same_function(const struct clew_profile *profile, uint32_t a, uin
 	return a == b || (one->name && one->name == other->name && one->module == other->module);
 }
 
-static uint32_t hit_at(struct clew_draft *draft, struct clew_table *ids, struct clew_hit hit)
+static uint32_t hit_at(struct clew_listing_draft *draft, struct clew_table *ids, struct clew_hit hit)
 {
 	uint32_t id = clew_table_get(ids, hit.place);
 	if (id)
@@ -39,7 +39,7 @@ static int compare_places(const void *a, const void *b)
 	return CLEW_COMPARE(((const struct clew_hit *)a)->place, ((const struct clew_hit *)b)->place);
 }
 
-void clew_draft_count(struct clew_draft *draft, const double *stack_weights, bool by_address)
+void clew_draft_count(struct clew_listing_draft *draft, const double *stack_weights, bool by_address)
 {
 	const struct clew_profile *profile = draft->profile;
 	const struct clew_stack *stacks = profile->stacks.items;
@@ -71,13 +71,13 @@ void clew_draft_count(struct clew_draft *draft, const double *stack_weights, boo
 	CLEW_SORT(&draft->hits, compare_places);
 }
 
-const char *clew_draft_text(struct clew_draft *draft, const char *text)
+const char *clew_draft_text(struct clew_listing_draft *draft, const char *text)
 {
 	struct clew_strings *texts = &draft->annotation->texts;
 	return text ? clew_strings_get(texts, clew_strings_add_text(texts, text)).text : "";
 }
 
-void clew_draft_note(struct clew_draft *draft, const char *format, ...)
+void clew_draft_note(struct clew_listing_draft *draft, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
@@ -86,7 +86,7 @@ void clew_draft_note(struct clew_draft *draft, const char *format, ...)
 	CLEW_PUSH(&draft->annotation->notes, clew_draft_text(draft, note));
 }
 
-struct clew_listing_row clew_draft_row(struct clew_draft *draft, const struct clew_hit *hit,
+struct clew_listing_row clew_draft_row(struct clew_listing_draft *draft, const struct clew_hit *hit,
 				       enum clew_listing_row_kind kind)
 {
 	const struct clew_frame *frame = &draft->profile->frames.items[hit->frame];

@@ -17,7 +17,7 @@ typedef CLEW_VECTOR(struct clew_hit) clew_hits;
 #define CLEW_GAP_ROW ((struct clew_listing_row){ CLEW_LISTING_GAP, .file = "", .text = "", .inlined = "" })
 
 /** An annotation in the making. */
-struct clew_draft {
+struct clew_listing_draft {
 	const struct clew_profile *profile;
 	const struct clew_symbol_search *search;
 	uint32_t function;
@@ -26,19 +26,19 @@ struct clew_draft {
 };
 
 /** Fills the hits and the annotation's total. */
-void clew_draft_count(struct clew_draft *draft, const double *stack_weights, bool by_address);
+void clew_draft_count(struct clew_listing_draft *draft, const double *stack_weights, bool by_address);
 
 /** A copy that lives as long as the annotation. NULL gives "". */
-const char *clew_draft_text(struct clew_draft *draft, const char *text);
-CLEW_PRINTF(2, 3) void clew_draft_note(struct clew_draft *draft, const char *format, ...);
+const char *clew_draft_text(struct clew_listing_draft *draft, const char *text);
+CLEW_PRINTF(2, 3) void clew_draft_note(struct clew_listing_draft *draft, const char *format, ...);
 
 /** The row of a hit, with no text yet. */
-struct clew_listing_row clew_draft_row(struct clew_draft *draft, const struct clew_hit *hit,
+struct clew_listing_row clew_draft_row(struct clew_listing_draft *draft, const struct clew_hit *hit,
 				       enum clew_listing_row_kind kind);
 
-void clew_list_lines(struct clew_draft *draft);
+void clew_list_lines(struct clew_listing_draft *draft);
 
 /** @p symbols is NULL if the module's file was not found. */
-void clew_list_instructions(struct clew_draft *draft, struct clew_symbols *symbols);
+void clew_list_instructions(struct clew_listing_draft *draft, struct clew_symbols *symbols);
 
 #endif

@@ -11,7 +11,7 @@ enum {
 };
 
 struct lister {
-	struct clew_draft *draft;
+	struct clew_listing_draft *draft;
 	struct clew_symbols *symbols;
 	const struct clew_hit *next_hit, *end_hit;
 	clew_source_frames sources;
@@ -82,7 +82,7 @@ static void list_host(struct lister *lister, const struct clew_function *host, s
 	CLEW_PUSH(&lister->draft->annotation->rows, CLEW_GAP_ROW);
 }
 
-static void note_missing_code(struct clew_draft *draft, struct clew_machine_code code,
+static void note_missing_code(struct clew_listing_draft *draft, struct clew_machine_code code,
 			      const struct clew_function *host)
 {
 	const struct clew_module *module = &draft->profile->modules.items[host->module];
@@ -117,7 +117,7 @@ static void fold(struct clew_annotation *annotation, size_t context)
 	annotation->rows.count = kept - (kept && rows[kept - 1].kind == CLEW_LISTING_GAP);
 }
 
-void clew_list_instructions(struct clew_draft *draft, struct clew_symbols *symbols)
+void clew_list_instructions(struct clew_listing_draft *draft, struct clew_symbols *symbols)
 {
 	if (!draft->hits.count)
 		return;

@@ -29,7 +29,7 @@ static int open_source(const struct clew_symbol_search *search, const char *path
 	return clew_open_inside(CLEW_OWN_ROOT, path);
 }
 
-static struct clew_bytes map_source(struct clew_draft *draft, const char *path)
+static struct clew_bytes map_source(struct clew_listing_draft *draft, const char *path)
 {
 	struct clew_bytes text = { 0 };
 	int fd = open_source(draft->search, path);
@@ -57,7 +57,7 @@ static struct clew_bytes take_line(struct clew_bytes *rest)
 	return line;
 }
 
-static const char *expand_tabs(struct clew_draft *draft, struct clew_bytes line)
+static const char *expand_tabs(struct clew_listing_draft *draft, struct clew_bytes line)
 {
 	CLEW_AUTO(vector) clew_buffer text = { 0 };
 	size_t mark_size = strlen(byte_order_mark);
@@ -78,8 +78,8 @@ struct cursor {
 };
 
 /** Adds the lines from @p from to before @p to, as far as the file has them and they are not there yet. */
-static void add_context(struct clew_draft *draft, struct cursor *cursor, const char *file, uint64_t from,
-			uint64_t to)
+static void add_context(struct clew_listing_draft *draft, struct cursor *cursor, const char *file,
+			uint64_t from, uint64_t to)
 {
 	for (; cursor->rest.size && cursor->next_line < to; cursor->next_line++) {
 		struct clew_bytes line = take_line(&cursor->rest);
@@ -90,7 +90,7 @@ static void add_context(struct clew_draft *draft, struct cursor *cursor, const c
 	}
 }
 
-static void add_hit(struct clew_draft *draft, struct cursor *cursor, struct clew_listing_row row)
+static void add_hit(struct clew_listing_draft *draft, struct cursor *cursor, struct clew_listing_row row)
 {
 	uint64_t from = row.line - CLEW_MIN(row.line, CONTEXT_LINES);
 	if (cursor->rest.size && cursor->next_line > 1 && cursor->next_line < from)
@@ -108,7 +108,8 @@ static uint32_t file_of(const struct clew_hit *hit)
 	return (uint32_t)(hit->place >> 32);
 }
 
-static void list_file(struct clew_draft *draft, const struct clew_hit *hit, const struct clew_hit *end)
+static void list_file(struct clew_listing_draft *draft, const struct clew_hit *hit,
+		      const struct clew_hit *end)
 {
 	const char *path = clew_draft_text(draft, clew_profile_text(draft->profile, file_of(hit)));
 	CLEW_AUTO(mapping)
@@ -130,7 +131,7 @@ static void list_file(struct clew_draft *draft, const struct clew_hit *hit, cons
 	}
 }
 
-void clew_list_lines(struct clew_draft *draft)
+void clew_list_lines(struct clew_listing_draft *draft)
 {
 	const struct clew_hit *hits = draft->hits.items;
 	for (size_t first = 0, next = 0; first < draft->hits.count; first = next) {

@@ -38,17 +38,17 @@ static void clew_listing_cleanup(struct listing *listing)
 	CLEW_RELEASE(&listing->rows);
 }
 
-static const struct clew_row *row_at(const struct listing *l, uint32_t index)
+static const struct clew_view_row *row_at(const struct listing *l, uint32_t index)
 {
 	return &l->view->rows.items[index];
 }
 
-static const char *name_of(const struct listing *l, const struct clew_row *row)
+static const char *name_of(const struct listing *l, const struct clew_view_row *row)
 {
 	return clew_source_name(l->view->result->source, row->name);
 }
 
-static bool is_broken(const struct listing *l, const struct clew_row *row)
+static bool is_broken(const struct listing *l, const struct clew_view_row *row)
 {
 	return strcmp(name_of(l, row), "BROKEN") == 0;
 }
@@ -60,7 +60,7 @@ static double size_of(const struct listing *l, double weight)
 
 static bool is_large_enough(struct listing *l, uint32_t index, double min_percent)
 {
-	const struct clew_row *row = row_at(l, index);
+	const struct clew_view_row *row = row_at(l, index);
 	if (size_of(l, row->inclusive.weight) >= min_percent || is_broken(l, row))
 		return true;
 	// In a diff, large changes below a row may cancel out.
@@ -89,7 +89,7 @@ static struct clew_error *keep_matches(struct listing *l, const char *pattern, s
 	CLEW_TRY(clew_error_wrap(clew_find(l->view->result, pattern, &matches), "--find"));
 	CLEW_AUTO(free) bool *is_kept = CLEW_NEW_ARRAY(bool, l->view->rows.count);
 	for (size_t i = l->rows.count; i--;) {
-		const struct clew_row *row = row_at(l, l->rows.items[i]);
+		const struct clew_view_row *row = row_at(l, l->rows.items[i]);
 		is_kept[l->rows.items[i]] |= clew_matches_has(&matches, row->name);
 		is_kept[row->parent] |= l->view->tree && is_kept[l->rows.items[i]];
 	}
@@ -122,7 +122,7 @@ static struct clew_error *choose_by_options(struct listing *l, size_t default_li
 	return NULL;
 }
 
-typedef void row_printer(struct listing *l, const struct clew_row *row, const char *when);
+typedef void row_printer(struct listing *l, const struct clew_view_row *row, const char *when);
 
 static void print_rows(struct listing *l, row_printer *print)
 {
@@ -136,7 +136,7 @@ static void print_rows(struct listing *l, row_printer *print)
 	}
 }
 
-static void print_record(struct listing *l, const struct clew_row *row, const char *when)
+static void print_record(struct listing *l, const struct clew_view_row *row, const char *when)
 {
 	static const char *const relations[] = { "caller", "focus", "callee" };
 	struct clew_printer *printer = &l->report->printer;
@@ -171,7 +171,7 @@ static void print_records(struct listing *l)
 	print_rows(l, print_record);
 }
 
-static void print_weight(struct listing *l, const struct clew_row *row, bool is_exclusive)
+static void print_weight(struct listing *l, const struct clew_view_row *row, bool is_exclusive)
 {
 	static const enum clew_ink inks[] = { [CLEW_HEAT_WARM] = CLEW_INK_YELLOW,
 					      [CLEW_HEAT_HOT] = CLEW_INK_RED,
@@ -188,13 +188,13 @@ static void print_weight(struct listing *l, const struct clew_row *row, bool is_
 	clew_print_spaces(printer, 2);
 }
 
-static uint32_t level_of(const struct listing *l, const struct clew_row *row)
+static uint32_t level_of(const struct listing *l, const struct clew_view_row *row)
 {
 	return row->depth - CLEW_MIN(row->depth, l->top_depth);
 }
 
 /** Two columns a level, or one in a deep tree. Deeper still, it starts at the left again with its depth. */
-static void print_indent(struct listing *l, const struct clew_row *row)
+static void print_indent(struct listing *l, const struct clew_view_row *row)
 {
 	struct clew_printer *printer = &l->report->printer;
 	size_t room = printer->width - CLEW_MIN(printer->width, printer->column);
@@ -205,7 +205,7 @@ static void print_indent(struct listing *l, const struct clew_row *row)
 	clew_print_spaces(printer, indent % columns);
 }
 
-static void print_line(struct listing *l, const struct clew_row *row, const char *when)
+static void print_line(struct listing *l, const struct clew_view_row *row, const char *when)
 {
 	static const char *const relations[] = { "caller  ", "focus   ", "callee  " };
 	struct clew_printer *printer = &l->report->printer;
@@ -242,7 +242,7 @@ static void measure_columns(struct listing *l)
 	l->shows_when = l->report->options->shows_when && result->source->has_times;
 	size_t width = strlen("Folded");
 	CLEW_EACH(index, &l->rows) {
-		const struct clew_row *row = row_at(l, *index);
+		const struct clew_view_row *row = row_at(l, *index);
 		width = CLEW_MAX(width, strlen(clew_result_amount(result, row->inclusive.weight).text));
 		width = CLEW_MAX(width, strlen(clew_result_amount(result, row->exclusive).text));
 		l->deepest_level = CLEW_MAX(l->deepest_level, level_of(l, row));
@@ -256,7 +256,7 @@ static void drop_root(struct listing *l)
 {
 	size_t kept = 0;
 	CLEW_EACH(index, &l->rows) {
-		const struct clew_row *row = row_at(l, *index);
+		const struct clew_view_row *row = row_at(l, *index);
 		if (row->name != CLEW_NAME_ROOT || row->exclusive != 0 ||
 		    clew_view_needs_focus(l->view->kind))
 			l->rows.items[kept++] = *index;
@@ -316,8 +316,8 @@ struct clew_error *clew_report_view(struct clew_report *report, enum clew_view_k
 }
 
 /** The path ends where a function does most of the work itself or spreads it, or where little is left. */
-static bool continues_hot_path(const struct listing *l, const struct clew_row *parent,
-			       const struct clew_row *child, double *thread_weight)
+static bool continues_hot_path(const struct listing *l, const struct clew_view_row *parent,
+			       const struct clew_view_row *child, double *thread_weight)
 {
 	double weight = fabs(child->inclusive.weight);
 	if (!parent->depth || clew_is_lane_name(name_of(l, parent))) {

@@ -18,14 +18,14 @@ void clew_explorer_cleanup(struct clew_explorer *explorer)
 	clew_table_cleanup(&explorer->visited);
 }
 
-void clew_path_start(struct clew_path *path, uint64_t address)
+void clew_path_start(struct clew_code_path *path, uint64_t address)
 {
-	memset(path, 0, offsetof(struct clew_path, state));
+	memset(path, 0, offsetof(struct clew_code_path, state));
 	path->address = address;
 	clew_state_start(&path->state);
 }
 
-void clew_explorer_add(struct clew_explorer *explorer, const struct clew_path *path)
+void clew_explorer_add(struct clew_explorer *explorer, const struct clew_code_path *path)
 {
 	if (explorer->branches.count == MOST_WAITING_PATHS)
 		explorer->is_incomplete = true;
@@ -33,7 +33,7 @@ void clew_explorer_add(struct clew_explorer *explorer, const struct clew_path *p
 		*CLEW_EXTEND(&explorer->branches, 1) = *path;
 }
 
-void clew_explorer_add_after_call(struct clew_explorer *explorer, const struct clew_path *path,
+void clew_explorer_add_after_call(struct clew_explorer *explorer, const struct clew_code_path *path,
 				  uint64_t callee)
 {
 	const struct clew_function_code *function = explorer->analysis->function;
@@ -43,7 +43,7 @@ void clew_explorer_add_after_call(struct clew_explorer *explorer, const struct c
 		explorer->is_incomplete = true;
 		return;
 	}
-	struct clew_path *added = CLEW_EXTEND(&explorer->behind_calls, 1);
+	struct clew_code_path *added = CLEW_EXTEND(&explorer->behind_calls, 1);
 	*added = *path;
 	added->callee = callee;
 	added->has_released = false;
@@ -58,7 +58,7 @@ static bool enter_block(struct clew_explorer *explorer)
 
 static bool pass_call(struct clew_explorer *explorer)
 {
-	struct clew_path *path = &explorer->path;
+	struct clew_code_path *path = &explorer->path;
 	enum clew_fate fate = clew_fate_of(explorer->analysis, path->callee);
 	// Assembly may keep its stack pointer in any register that its own subroutines leave alone.
 	const struct clew_isa *isa = explorer->analysis->isa;
@@ -89,7 +89,7 @@ static bool take_waiting_path(struct clew_explorer *explorer)
 static bool fetch(struct clew_explorer *explorer)
 {
 	struct clew_analysis *analysis = explorer->analysis;
-	struct clew_path *path = &explorer->path;
+	struct clew_code_path *path = &explorer->path;
 	if (path->address < explorer->low || path->address >= explorer->high)
 		return false;
 	if (!analysis->budget ||
@@ -108,7 +108,7 @@ static bool fetch(struct clew_explorer *explorer)
 	return true;
 }
 
-static bool execute(struct clew_explorer *explorer, struct clew_path *path)
+static bool execute(struct clew_explorer *explorer, struct clew_code_path *path)
 {
 	struct clew_analysis *analysis = explorer->analysis;
 	const struct clew_value *sp = &path->state.registers[analysis->isa->arch->sp], before = *sp;
@@ -137,7 +137,7 @@ static void skip(struct clew_explorer *explorer)
 static bool step(struct clew_explorer *explorer)
 {
 	const struct clew_instruction *instruction = &explorer->instruction;
-	struct clew_path *path = &explorer->path;
+	struct clew_code_path *path = &explorer->path;
 	bool is_conditional = instruction->condition != CLEW_ALWAYS;
 	uint64_t next = path->address + instruction->size;
 	path->address = next;

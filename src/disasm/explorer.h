@@ -25,7 +25,7 @@ enum clew_fate {
 	CLEW_FATE_NEVER_RETURNS,
 };
 
-struct clew_path {
+struct clew_code_path {
 	uint64_t address;
 	uint64_t callee;	   /**< Of the call that it waits behind. */
 	struct clew_value call_sp; /**< The stack pointer at the first call of unknown fate. */
@@ -39,11 +39,11 @@ struct clew_path {
 struct clew_explorer {
 	struct clew_analysis *analysis;
 	uint64_t low, high; /**< Paths end where they leave this range. */
-	struct clew_path path;
+	struct clew_code_path path;
 	struct clew_instruction instruction; /**< The one that the path is about to execute. */
 	bool is_live;			     /**< Clear it to end the path. */
 	bool is_incomplete; /**< A path was lost to a limit or to bytes that make no sense. */
-	CLEW_VECTOR(struct clew_path) branches, behind_calls;
+	CLEW_VECTOR(struct clew_code_path) branches, behind_calls;
 	size_t calls_passed;
 	struct clew_table visited;
 };
@@ -51,10 +51,10 @@ struct clew_explorer {
 void clew_explorer_start(struct clew_explorer *explorer, struct clew_analysis *analysis);
 void clew_explorer_cleanup(struct clew_explorer *explorer);
 
-void clew_path_start(struct clew_path *path, uint64_t address);
-void clew_explorer_add(struct clew_explorer *explorer, const struct clew_path *path);
+void clew_path_start(struct clew_code_path *path, uint64_t address);
+void clew_explorer_add(struct clew_explorer *explorer, const struct clew_code_path *path);
 /** Adds a path that is at the return address of a call to @p callee, which is 0 if unknown. */
-void clew_explorer_add_after_call(struct clew_explorer *explorer, const struct clew_path *path,
+void clew_explorer_add_after_call(struct clew_explorer *explorer, const struct clew_code_path *path,
 				  uint64_t callee);
 
 /** Moves on to the next instruction of some path. Returns false when there is none. */

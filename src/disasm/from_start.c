@@ -10,8 +10,8 @@ struct attempt {
 	struct clew_explorer explorer;
 	bool is_reached, is_reached_doubtfully, is_confirmed, is_refuted;
 	struct clew_state at_place;
-	struct clew_path at_switch;  /**< Its address is 0 until one is met. */
-	CLEW_VECTOR(uint64_t) cases; /**< Addresses that nothing falls through to. */
+	struct clew_code_path at_switch; /**< Its address is 0 until one is met. */
+	CLEW_VECTOR(uint64_t) cases;	 /**< Addresses that nothing falls through to. */
 };
 
 static void clew_attempt_cleanup(struct attempt *attempt)

@@ -37,7 +37,7 @@ enum clew_effect_kind {
 	CLEW_EFFECT_SUBTRACT, /**< slot = base - the register in slot `operand` */
 };
 
-struct clew_effect {
+struct clew_instruction_effect {
 	uint8_t kind, slot, base;
 	int32_t operand;
 };
@@ -49,7 +49,7 @@ struct clew_instruction {
 	uint8_t governs; /**< How many of the next instructions it makes conditional. */
 	bool is_padding;
 	uint8_t effect_count;
-	struct clew_effect effects[CLEW_MOST_EFFECTS];
+	struct clew_instruction_effect effects[CLEW_MOST_EFFECTS];
 };
 
 /** An instruction set with its calling convention. */
@@ -90,7 +90,8 @@ static inline void clew_add_effect(struct clew_instruction *instruction, enum cl
 				   unsigned slot, unsigned base, int64_t operand)
 {
 	instruction->effects[instruction->effect_count++] =
-		(struct clew_effect){ (uint8_t)kind, (uint8_t)slot, (uint8_t)base, (int32_t)operand };
+		(struct clew_instruction_effect){ (uint8_t)kind, (uint8_t)slot, (uint8_t)base,
+						  (int32_t)operand };
 }
 
 /** The number in the @p size bytes at @p address, or 0 if the window lacks them. */

@@ -77,7 +77,7 @@ struct clew_value clew_state_load(const struct clew_state *state, struct clew_te
 }
 
 static struct clew_value result_of(const struct clew_state *state, struct clew_terms *terms,
-				   struct clew_effect effect)
+				   struct clew_instruction_effect effect)
 {
 	struct clew_value base = state->registers[effect.base];
 	if (effect.kind == CLEW_EFFECT_COPY)
@@ -95,7 +95,7 @@ bool clew_state_execute(struct clew_state *state, struct clew_terms *terms, cons
 {
 	struct clew_value *registers = state->registers;
 	for (size_t i = 0; i < instruction->effect_count; i++) {
-		struct clew_effect effect = instruction->effects[i];
+		struct clew_instruction_effect effect = instruction->effects[i];
 		if (effect.kind != CLEW_EFFECT_STORE)
 			registers[effect.slot] = result_of(state, terms, effect);
 		else if (registers[effect.slot].term == CLEW_TERM_SPOILED)

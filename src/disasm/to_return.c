@@ -6,7 +6,7 @@ enum {
 };
 
 /** Returns false if the state is none that a function could return in. */
-static bool settle_exit(const struct clew_analysis *analysis, const struct clew_path *path,
+static bool settle_exit(const struct clew_analysis *analysis, const struct clew_code_path *path,
 			struct clew_state *exit)
 {
 	const struct clew_isa *isa = analysis->isa;
@@ -69,7 +69,7 @@ enum clew_confidence clew_follow_to_return(struct clew_analysis *analysis, struc
 	start_at_place(&explorer, analysis);
 	enum clew_confidence best = CLEW_NOT_FOUND, most = CLEW_CONFIRMED;
 	for (int guesses = 0; guesses < MOST_GUESSED_CASES; guesses++) {
-		struct clew_path first_case = { 0 };
+		struct clew_code_path first_case = { 0 };
 		while (best < most && clew_explorer_next(&explorer)) {
 			if (explorer.instruction.flow == CLEW_FLOW_SWITCH && !first_case.address &&
 			    !clew_table_get(&explorer.visited, explorer.instruction.target)) {
@@ -96,7 +96,7 @@ enum clew_confidence clew_follow_to_return(struct clew_analysis *analysis, struc
 
 static bool sets_frame_pointer(const struct clew_arch *arch, const struct clew_instruction *instruction)
 {
-	const struct clew_effect *effect = instruction->effects;
+	const struct clew_instruction_effect *effect = instruction->effects;
 	return instruction->effect_count == 1 && effect->kind == CLEW_EFFECT_COPY &&
 	       effect->slot == arch->fp && effect->base == arch->sp;
 }

@@ -87,7 +87,7 @@ static bool has_stack_copies(const struct perf_event_attr *attr)
 
 static void add_metric(struct reader *reader, size_t index)
 {
-	const struct clew_perf_event *event = &reader->header.events.items[index];
+	const struct clew_perf_data_event *event = &reader->header.events.items[index];
 	const struct perf_event_attr *attr = &event->attr;
 	struct event_state *state = CLEW_AT(&reader->events, index);
 	bool is_clock =

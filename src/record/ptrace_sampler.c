@@ -31,7 +31,7 @@ struct ptrace_sampler {
 };
 
 /** For a thread that runs in the middle of exec or exit, where it cannot be stopped. */
-static void take_stackless_sample(struct clew_member *member, struct clew_trace *trace)
+static void take_stackless_sample(struct clew_family_member *member, struct clew_trace *trace)
 {
 	struct clew_sample sample = { .pid = member->tracee.pid,
 				      .tid = member->tracee.tid,
@@ -46,7 +46,7 @@ static void take_stackless_sample(struct clew_member *member, struct clew_trace 
 static void take_sample(void *context, struct clew_tracee *tracee)
 {
 	struct ptrace_sampler *self = context;
-	struct clew_member *member = (struct clew_member *)tracee;
+	struct clew_family_member *member = (struct clew_family_member *)tracee;
 	struct clew_trace *trace = self->trace;
 	struct clew_sample sample = { .pid = tracee->pid, .tid = tracee->tid, .time_ns = clew_now_ns() };
 	if (!clew_read_task_state(tracee->tid, &member->task) || !clew_member_may_be_traced(member, trace))
@@ -68,7 +68,7 @@ static void take_sample(void *context, struct clew_tracee *tracee)
 static void end_sample(void *context, struct clew_tracee *tracee)
 {
 	const struct ptrace_sampler *self = context;
-	struct clew_member *member = (struct clew_member *)tracee;
+	struct clew_family_member *member = (struct clew_family_member *)tracee;
 	if (!tracee->has_stopped)
 		take_stackless_sample(member, self->trace);
 	if (tracee->is_privileged)
@@ -80,7 +80,8 @@ static void end_sample(void *context, struct clew_tracee *tracee)
 			member->task.name);
 }
 
-static void start_sample(struct ptrace_sampler *self, struct clew_member *member, struct clew_trace *trace)
+static void start_sample(struct ptrace_sampler *self, struct clew_family_member *member,
+			 struct clew_trace *trace)
 {
 	if (!member->task.image)
 		take_stackless_sample(member, trace);
@@ -117,7 +118,7 @@ static void sample_runnable_threads(struct ptrace_sampler *self, struct clew_tra
 	schedule_look(self, clew_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
 	clew_hold_check(&self->hold);
 	CLEW_EACH(runnable, &self->family.runnable) {
-		struct clew_member *member = *runnable;
+		struct clew_family_member *member = *runnable;
 		if (member->tracee.state != CLEW_TRACEE_FREE)
 			continue;
 		member->unwatched_ns = member->is_newborn ? interval_ns : 0;

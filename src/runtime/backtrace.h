@@ -8,7 +8,7 @@
 struct clew_tracer {
 	struct clew_cursor *cursor;
 	struct clew_trail trail;
-	struct clew_stack stack;
+	struct clew_own_stack stack;
 	enum clew_verdict verdict; /**< Set when it ends. */
 	bool needs_all_registers;  /**< It ended because its cursor was partial. */
 };

@@ -44,7 +44,7 @@ enum {
 struct __attribute__((may_alias)) walk {
 	struct clew_cursor cursor;
 	uint64_t scratch_floats[FLOAT_COUNT - CLEW_DOUBLE_COUNT];
-	struct clew_stack stack;
+	struct clew_own_stack stack;
 	const struct clew_memo *memo;
 };
 _Static_assert(sizeof(struct walk) <= sizeof(unw_cursor_t), "LLVM's sizes are part of its interface");

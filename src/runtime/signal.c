@@ -61,7 +61,7 @@ bool clew_plan_from_trampoline(uintptr_t address, struct clew_plan *plan, struct
 }
 
 enum clew_outcome clew_step_by_trampoline(struct clew_cursor *cursor, const struct clew_plan *plan,
-					  struct clew_stack *stack)
+					  struct clew_own_stack *stack)
 {
 	uintptr_t context = clew_offset_by(cursor->r[CLEW_SP], plan->stride.step.cfa_offset);
 	size_t d8_at = (size_t)plan->stride.step.frame_offset, vector_count = d8_at ? CLEW_DOUBLE_COUNT : 0;

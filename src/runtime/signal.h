@@ -12,6 +12,6 @@ bool clew_plan_from_trampoline(uintptr_t address, struct clew_plan *plan, struct
 
 /** Steps by such a plan. @p stack may be NULL. */
 enum clew_outcome clew_step_by_trampoline(struct clew_cursor *cursor, const struct clew_plan *plan,
-					  struct clew_stack *stack);
+					  struct clew_own_stack *stack);
 
 #endif

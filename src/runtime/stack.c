@@ -76,13 +76,13 @@ static uintptr_t readable_end(uintptr_t page)
 	return page >= extent.low && page < extent.top ? extent.top : page + CLEW_SMALLEST_PAGE;
 }
 
-void clew_stack_start(struct clew_stack *stack, uintptr_t sp)
+void clew_stack_start(struct clew_own_stack *stack, uintptr_t sp)
 {
 	uintptr_t page = clew_page_of(sp);
-	*stack = (struct clew_stack){ .low = page, .size = readable_end(page) - page, .entered_at = sp };
+	*stack = (struct clew_own_stack){ .low = page, .size = readable_end(page) - page, .entered_at = sp };
 }
 
-void clew_stack_switch(struct clew_stack *stack, uintptr_t sp)
+void clew_stack_switch(struct clew_own_stack *stack, uintptr_t sp)
 {
 	stack->entered_at = sp;
 	if (clew_stack_holds(stack, sp, 1))
@@ -91,12 +91,12 @@ void clew_stack_switch(struct clew_stack *stack, uintptr_t sp)
 	stack->size = clew_is_readable(sp, 1) ? readable_end(stack->low) - stack->low : 0;
 }
 
-bool clew_stack_stay(struct clew_stack *stack)
+bool clew_stack_stay(struct clew_own_stack *stack)
 {
 	return ++stack->detours <= MOST_DETOURS;
 }
 
-bool clew_stack_move(struct clew_stack *stack, uintptr_t from, uintptr_t to, bool is_signal_frame)
+bool clew_stack_move(struct clew_own_stack *stack, uintptr_t from, uintptr_t to, bool is_signal_frame)
 {
 	if (to > from && !is_signal_frame)
 		return true;
@@ -108,7 +108,7 @@ bool clew_stack_move(struct clew_stack *stack, uintptr_t from, uintptr_t to, boo
 	return true;
 }
 
-bool clew_stack_reach(struct clew_stack *stack, uintptr_t address, size_t size)
+bool clew_stack_reach(struct clew_own_stack *stack, uintptr_t address, size_t size)
 {
 	if (clew_stack_holds(stack, address, size))
 		return true;

@@ -13,7 +13,7 @@ static enum clew_outcome find_stack_window(void *stack, uint64_t address, struct
 	// Expressions read less than a word only in theory, and the end of a stack is aligned.
 	if (!clew_stack_reach(stack, (uintptr_t)address, CLEW_WORD))
 		return CLEW_UNREADABLE;
-	const struct clew_stack *reached = stack;
+	const struct clew_own_stack *reached = stack;
 	*ret = (struct clew_window){ reached->low, { (const uint8_t *)reached->low, reached->size } };
 	return CLEW_OK;
 }
@@ -34,7 +34,7 @@ static void spread(const struct clew_cursor *cursor, const struct clew_row *row,
 }
 
 enum clew_outcome clew_step_by_row(struct clew_cursor *cursor, const struct clew_row *row,
-				   struct clew_stack *stack)
+				   struct clew_own_stack *stack)
 {
 	struct clew_memory trusted = { .window.bytes.size = SIZE_MAX };
 	struct clew_memory checked = { .find = find_stack_window, .context = stack };
@@ -57,7 +57,7 @@ enum clew_outcome clew_step_by_row(struct clew_cursor *cursor, const struct clew
 }
 
 static bool can_take(const struct clew_cursor *cursor, const struct clew_stride *stride,
-		     struct clew_stack *stack)
+		     struct clew_own_stack *stack)
 {
 	uintptr_t base = clew_step_base(stride->step, cursor->r[CLEW_SP], cursor->r[CLEW_FP]);
 	uintptr_t return_at = clew_offset_by(base, stride->step.return_offset);
@@ -76,7 +76,7 @@ static bool can_take(const struct clew_cursor *cursor, const struct clew_stride 
 }
 
 CLEW_INLINE enum clew_outcome apply(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
-				    struct clew_stack *stack)
+				    struct clew_own_stack *stack)
 {
 	if (CLEW_UNLIKELY(plan->stride.step.kind == CLEW_STEP_GENERAL))
 		return plan->stride.source == CLEW_PLAN_FROM_TRAMPOLINE
@@ -89,7 +89,7 @@ CLEW_INLINE enum clew_outcome apply(struct clew_cursor *cursor, const struct cle
 }
 
 enum clew_outcome clew_step(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
-			    struct clew_stack *stack)
+			    struct clew_own_stack *stack)
 {
 	if (clew_plan_is_root(plan)) {
 		cursor->r[CLEW_SP] += CLEW_WORD;

@@ -1,4 +1,4 @@
-/* Moves a cursor to its caller. Without a struct clew_stack, the stack is trusted, as a throw must. */
+/* Moves a cursor to its caller. Without a struct clew_own_stack, the stack is trusted, as a throw must. */
 #ifndef CLEW_RUNTIME_STEP_H
 #define CLEW_RUNTIME_STEP_H
 
@@ -43,11 +43,11 @@ CLEW_INLINE void clew_stride_take(struct clew_cursor *cursor, const struct clew_
 
 /** @p stack may be NULL. A partial cursor may fail with CLEW_UNKNOWN_REGISTER. */
 enum clew_outcome clew_step_by_row(struct clew_cursor *cursor, const struct clew_row *row,
-				   struct clew_stack *stack);
+				   struct clew_own_stack *stack);
 
 /** The same, by any plan that clew_plan_find() has approved. The caller of a root has a pc of 0. */
 enum clew_outcome clew_step(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
-			    struct clew_stack *stack);
+			    struct clew_own_stack *stack);
 
 /** For a memo that is being read and has no shortcut: whether it has a compact stride that still holds. */
 CLEW_INLINE bool clew_memo_holds(const struct clew_memo *memo, unsigned begun, struct clew_trail *trail,

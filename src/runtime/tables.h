@@ -21,7 +21,7 @@ void clew_tables_settle(uintptr_t address, struct clew_plan *plan);
 
 /** Steps by a plan from a table that is not compact. @p stack may be NULL. */
 enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
-				   struct clew_stack *stack);
+				   struct clew_own_stack *stack);
 
 /** Fills in what unw_get_proc_info() reports. Returns false if no table covers @p address. */
 bool clew_tables_tell(uintptr_t address, unw_proc_info_t *ret);

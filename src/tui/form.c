@@ -120,7 +120,7 @@ static struct clew_error *read_number(struct clew_screen *screen, int field, dou
 static struct clew_error *apply(struct clew_screen *screen)
 {
 	struct clew_model *model = &screen->model;
-	struct clew_state next = clew_model_snapshot(model);
+	struct clew_viewer_state next = clew_model_snapshot(model);
 	for (int filter = 0; filter < CLEW_FILTER_COUNT; filter++)
 		next.filters[filter] = clew_model_text(model, clew_buffer_text(&screen->fields[filter].text));
 	bool is_set;
@@ -182,7 +182,7 @@ void clew_presets_take(struct clew_screen *screen, int key)
 	for (; distance > 0 && clew_presets[screen->preset + 1].name; distance--)
 		screen->preset++;
 	const struct clew_preset *preset = &clew_presets[screen->preset];
-	struct clew_state next = clew_model_snapshot(model);
+	struct clew_viewer_state next = clew_model_snapshot(model);
 	struct clew_query query = clew_model_query(model, &next);
 	if (key == ' ' || (key == CLEW_KEY_ENTER && !clew_preset_is_on(&query, preset))) {
 		CLEW_AUTO(free) char *text = clew_preset_toggle(&query, preset);

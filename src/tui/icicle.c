@@ -117,7 +117,7 @@ static void step_down(struct clew_screen *screen, const struct clew_box *from, l
 static void zoom_to(struct clew_screen *screen, uint32_t row)
 {
 	struct clew_model *model = &screen->model;
-	struct clew_state next = clew_model_snapshot(model);
+	struct clew_viewer_state next = clew_model_snapshot(model);
 	next.zoom = clew_place_of(&model->places, model->view, row);
 	if (row != model->zoom_row)
 		clew_screen_check(screen, clew_model_go(model, next, NULL));

@@ -28,7 +28,7 @@ long clew_key_distance(const struct clew_screen *screen, int key)
 	}
 }
 
-static void go(struct clew_screen *screen, struct clew_state next)
+static void go(struct clew_screen *screen, struct clew_viewer_state next)
 {
 	clew_screen_check(screen, clew_model_go(&screen->model, next, NULL));
 }
@@ -37,7 +37,7 @@ static void go(struct clew_screen *screen, struct clew_state next)
 static void show_tab(struct clew_screen *screen, int tab)
 {
 	struct clew_model *model = &screen->model;
-	struct clew_state next = clew_model_snapshot(model);
+	struct clew_viewer_state next = clew_model_snapshot(model);
 	next.tab = tab;
 	if (tab < CLEW_VIEW_KIND_COUNT && clew_view_needs_focus((enum clew_view_kind)tab)) {
 		if (model->row || !model->view->tree || model->view->focus != CLEW_NAME_ROOT || !next.focus)
@@ -57,7 +57,7 @@ static void step_tab(struct clew_screen *screen, int step)
 static void act(struct clew_screen *screen, int action)
 {
 	struct clew_model *model = &screen->model;
-	struct clew_state next = clew_model_snapshot(model);
+	struct clew_viewer_state next = clew_model_snapshot(model);
 	struct clew_query query = clew_model_query(model, &next);
 	enum clew_filter filter;
 	CLEW_AUTO(free)
@@ -84,7 +84,7 @@ static void travel(struct clew_screen *screen, int is_back)
 
 static void take_time_range(struct clew_screen *screen, int unused CLEW_UNUSED)
 {
-	struct clew_state next = clew_model_snapshot(&screen->model);
+	struct clew_viewer_state next = clew_model_snapshot(&screen->model);
 	const struct clew_sums *sums = &clew_model_row(&screen->model, screen->model.row)->inclusive;
 	if (sums->first > sums->last)
 		return;
@@ -96,7 +96,7 @@ static void take_time_range(struct clew_screen *screen, int unused CLEW_UNUSED)
 
 static void reset(struct clew_screen *screen, int unused CLEW_UNUSED)
 {
-	struct clew_state next = clew_model_snapshot(&screen->model);
+	struct clew_viewer_state next = clew_model_snapshot(&screen->model);
 	memset(next.filters, 0, sizeof(next.filters));
 	next.query = (struct clew_query){ 0 };
 	next.drill = next.zoom = 0;
@@ -105,7 +105,7 @@ static void reset(struct clew_screen *screen, int unused CLEW_UNUSED)
 
 static void next_order(struct clew_screen *screen, int unused CLEW_UNUSED)
 {
-	struct clew_state next = clew_model_snapshot(&screen->model);
+	struct clew_viewer_state next = clew_model_snapshot(&screen->model);
 	next.order = (next.order + (next.tab == CLEW_VIEW_BY_NAME)) % CLEW_ORDER_COUNT;
 	next.tab = CLEW_VIEW_BY_NAME;
 	next.cursors[next.tab] = 0;
@@ -122,7 +122,7 @@ static void next_metric(struct clew_screen *screen, int unused CLEW_UNUSED)
 	for (size_t step = 1; step < count; step++) {
 		const struct clew_metric *metric = profile->metrics.items[(present + step) % count];
 		if (metric->count) {
-			struct clew_state next = clew_model_snapshot(model);
+			struct clew_viewer_state next = clew_model_snapshot(model);
 			next.metric = clew_model_text(model, clew_profile_text(profile, metric->name));
 			go(screen, next);
 			return;
@@ -143,7 +143,7 @@ static void flip_pause(struct clew_screen *screen, int unused CLEW_UNUSED)
 
 static void save(struct clew_screen *screen, int unused CLEW_UNUSED)
 {
-	const struct clew_feed *feed = screen->feed;
+	const struct clew_viewer_feed *feed = screen->feed;
 	CLEW_AUTO(free) char *path = NULL;
 	if (clew_screen_check(screen, feed ? feed->save(feed->context, &path)
 					   : clew_error_new("only a live profile needs saving")))

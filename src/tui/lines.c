@@ -84,7 +84,7 @@ static uint32_t follow_heaviest(struct clew_model *model, uint32_t row, double l
 {
 	while (clew_model_row(model, row)->has_children && clew_model_row(model, row)->depth < deepest) {
 		clew_view_expand(model->view, row);
-		const struct clew_row *parent = clew_model_row(model, row);
+		const struct clew_view_row *parent = clew_model_row(model, row);
 		double weight = fabs(clew_model_row(model, parent->first_child)->inclusive.weight);
 		if (weight < fmax(least_share * fabs(parent->inclusive.weight), fabs(parent->exclusive)))
 			break;
@@ -115,7 +115,7 @@ static uint32_t focus_row(const struct clew_model *model)
 
 void clew_lines_start(struct clew_model *model)
 {
-	const struct clew_state *state = &model->state;
+	const struct clew_viewer_state *state = &model->state;
 	uint32_t row, cursor = state->cursors[state->tab];
 	bool is_found = clew_place_find(&model->places, cursor, model->view, &row);
 	if (state->tab == CLEW_TAB_FLAME) {
@@ -161,11 +161,11 @@ void clew_lines_follow_hot_path(struct clew_model *model)
 
 void clew_lines_open_all(struct clew_model *model, double share)
 {
-	const struct clew_row top = *clew_model_row(model, model->row);
+	const struct clew_view_row top = *clew_model_row(model, model->row);
 	CLEW_AUTO(vector) clew_u32_vector by_depth = { 0 };
 	uint32_t row = model->row, place = model->lines.items[model->line].place;
 	for (;;) {
-		const struct clew_row *here = clew_model_row(model, row);
+		const struct clew_view_row *here = clew_model_row(model, row);
 		bool opens = fabs(here->inclusive.weight) >= share * fabs(top.inclusive.weight);
 		model->places.all.items[place].is_open |= opens;
 		*CLEW_AT(&by_depth, here->depth) = place;

@@ -7,7 +7,7 @@ uint32_t clew_model_text(struct clew_model *model, const char *text)
 	return clew_strings_add_text(&model->places.texts, text ? text : "");
 }
 
-struct clew_query clew_model_query(const struct clew_model *model, const struct clew_state *state)
+struct clew_query clew_model_query(const struct clew_model *model, const struct clew_viewer_state *state)
 {
 	struct clew_query query = state->query;
 	for (int filter = 0; filter < CLEW_FILTER_COUNT; filter++)
@@ -16,7 +16,7 @@ struct clew_query clew_model_query(const struct clew_model *model, const struct 
 	return query;
 }
 
-static struct clew_view *view_for(struct clew_model *model, const struct clew_state *state,
+static struct clew_view *view_for(struct clew_model *model, const struct clew_viewer_state *state,
 				  struct clew_result *result)
 {
 	enum clew_view_kind kind =
@@ -93,7 +93,7 @@ static struct clew_error *find_matches(struct clew_model *model, uint32_t search
 	return NULL;
 }
 
-static struct clew_error *make_result(struct clew_model *model, const struct clew_state *state,
+static struct clew_error *make_result(struct clew_model *model, const struct clew_viewer_state *state,
 				      struct clew_fault *fault)
 {
 	CLEW_TRY(replay_drill(model, state->drill));
@@ -108,7 +108,7 @@ static struct clew_error *make_result(struct clew_model *model, const struct cle
 	return NULL;
 }
 
-static bool is_same_query(const struct clew_state *a, const struct clew_state *b)
+static bool is_same_query(const struct clew_viewer_state *a, const struct clew_viewer_state *b)
 {
 	const struct clew_query *x = &a->query, *y = &b->query;
 	return memcmp(a->filters, b->filters, sizeof(a->filters)) == 0 && a->drill == b->drill &&
@@ -117,7 +117,8 @@ static bool is_same_query(const struct clew_state *a, const struct clew_state *b
 }
 
 /** Computes what differs from the present state. */
-static struct clew_error *show(struct clew_model *model, struct clew_state next, struct clew_fault *fault)
+static struct clew_error *show(struct clew_model *model, struct clew_viewer_state next,
+			       struct clew_fault *fault)
 {
 	if (next.metric != model->state.metric)
 		drop_source(model);
@@ -132,7 +133,7 @@ static struct clew_error *show(struct clew_model *model, struct clew_state next,
 	return NULL;
 }
 
-static struct clew_error *show_or_stay(struct clew_model *model, struct clew_state next,
+static struct clew_error *show_or_stay(struct clew_model *model, struct clew_viewer_state next,
 				       struct clew_fault *fault)
 {
 	struct clew_error *error = show(model, next, fault);
@@ -163,13 +164,13 @@ void clew_model_cleanup(struct clew_model *model)
 	CLEW_RELEASE(&model->lines);
 }
 
-struct clew_state clew_model_snapshot(struct clew_model *model)
+struct clew_viewer_state clew_model_snapshot(struct clew_model *model)
 {
 	model->state.cursors[model->state.tab] = clew_place_of(&model->places, model->view, model->row);
 	return model->state;
 }
 
-struct clew_error *clew_model_refresh(struct clew_model *model, const struct clew_feed *feed)
+struct clew_error *clew_model_refresh(struct clew_model *model, const struct clew_viewer_feed *feed)
 {
 	// At the top of a list the selection stays there, or it would sink with whatever was first once.
 	clew_model_snapshot(model);
@@ -180,9 +181,10 @@ struct clew_error *clew_model_refresh(struct clew_model *model, const struct cle
 	return show(model, model->state, NULL);
 }
 
-struct clew_error *clew_model_go(struct clew_model *model, struct clew_state next, struct clew_fault *fault)
+struct clew_error *clew_model_go(struct clew_model *model, struct clew_viewer_state next,
+				 struct clew_fault *fault)
 {
-	struct clew_state before = clew_model_snapshot(model);
+	struct clew_viewer_state before = clew_model_snapshot(model);
 	CLEW_TRY(show_or_stay(model, next, fault));
 	CLEW_PUSH(&model->undo, before);
 	model->redo.count = 0;
@@ -195,7 +197,7 @@ struct clew_error *clew_model_travel(struct clew_model *model, bool is_back)
 		    *to = is_back ? &model->redo : &model->undo;
 	if (!from->count)
 		return clew_error_new("nothing to %s", is_back ? "undo" : "redo");
-	struct clew_state before = clew_model_snapshot(model);
+	struct clew_viewer_state before = clew_model_snapshot(model);
 	CLEW_TRY(show_or_stay(model, from->items[--from->count], NULL));
 	CLEW_PUSH(to, before);
 	return NULL;
@@ -205,7 +207,7 @@ struct clew_error *clew_model_drill(struct clew_model *model, bool is_exclusive)
 {
 	if (is_exclusive && clew_model_row(model, model->row)->exclusive == 0)
 		return clew_error_new("no sample ends in this row");
-	struct clew_state next = clew_model_snapshot(model);
+	struct clew_viewer_state next = clew_model_snapshot(model);
 	struct clew_drill drill = { next, is_exclusive, clew_selection_create(model->source) };
 	clew_view_select(model->view, model->row, is_exclusive, drill.selection);
 	CLEW_PUSH(&model->drills, drill);

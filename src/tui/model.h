@@ -10,7 +10,7 @@
 
 /** The samples of the selected row of an earlier state. */
 struct clew_drill {
-	struct clew_state outer;
+	struct clew_viewer_state outer;
 	bool is_exclusive;
 	uint8_t *selection; /**< For the present source; NULL until it is needed. */
 };
@@ -19,11 +19,11 @@ struct clew_line {
 	uint32_t row, place; /**< Only trees fill the place. */
 };
 
-typedef CLEW_VECTOR(struct clew_state) clew_states;
+typedef CLEW_VECTOR(struct clew_viewer_state) clew_states;
 
 struct clew_model {
 	struct clew_subject subject;
-	struct clew_state state;
+	struct clew_viewer_state state;
 	clew_states undo, redo;
 	struct clew_places places;
 	CLEW_VECTOR(struct clew_drill) drills;
@@ -44,23 +44,24 @@ struct clew_model {
 CLEW_MUST_USE struct clew_error *clew_model_start(struct clew_model *model, struct clew_subject subject,
 						  const struct clew_query *query);
 void clew_model_cleanup(struct clew_model *model);
-CLEW_MUST_USE struct clew_error *clew_model_refresh(struct clew_model *model, const struct clew_feed *feed);
+CLEW_MUST_USE struct clew_error *clew_model_refresh(struct clew_model *model,
+						    const struct clew_viewer_feed *feed);
 
-struct clew_query clew_model_query(const struct clew_model *model, const struct clew_state *state);
+struct clew_query clew_model_query(const struct clew_model *model, const struct clew_viewer_state *state);
 uint32_t clew_model_text(struct clew_model *model, const char *text);
 
 /** The present state with its selection, to be changed and passed to clew_model_go(). */
-struct clew_state clew_model_snapshot(struct clew_model *model);
+struct clew_viewer_state clew_model_snapshot(struct clew_model *model);
 
 /** Moves to @p next, as a step that can be undone. After an error nothing has changed. */
-CLEW_MUST_USE struct clew_error *clew_model_go(struct clew_model *model, struct clew_state next,
+CLEW_MUST_USE struct clew_error *clew_model_go(struct clew_model *model, struct clew_viewer_state next,
 					       struct clew_fault *fault);
 /** Undoes a step or redoes one. */
 CLEW_MUST_USE struct clew_error *clew_model_travel(struct clew_model *model, bool is_back);
 CLEW_MUST_USE struct clew_error *clew_model_drill(struct clew_model *model, bool is_exclusive);
 CLEW_MUST_USE struct clew_error *clew_model_search(struct clew_model *model, const char *pattern);
 
-static inline const struct clew_row *clew_model_row(const struct clew_model *model, uint32_t row)
+static inline const struct clew_view_row *clew_model_row(const struct clew_model *model, uint32_t row)
 {
 	return &model->view->rows.items[row];
 }

@@ -33,7 +33,7 @@ static size_t end_line(const struct clew_screen *screen)
 	return CLEW_MIN(screen->first_line + height, screen->model.lines.count);
 }
 
-static const struct clew_row *row_on(const struct clew_model *model, size_t line)
+static const struct clew_view_row *row_on(const struct clew_model *model, size_t line)
 {
 	return clew_model_row(model, model->lines.items[line].row);
 }
@@ -43,15 +43,15 @@ static int amount_width(const struct clew_screen *screen)
 	const struct clew_result *result = screen->model.result;
 	size_t width = strlen(clew_result_amount(result, result->total.weight).text);
 	for (size_t line = screen->first_line; line < end_line(screen); line++) {
-		const struct clew_row *row = row_on(&screen->model, line);
+		const struct clew_view_row *row = row_on(&screen->model, line);
 		width = CLEW_MAX(width, strlen(clew_result_amount(result, row->inclusive.weight).text));
 		width = CLEW_MAX(width, strlen(clew_result_amount(result, row->exclusive).text));
 	}
 	return (int)CLEW_MAX(width, strlen("Total")) + 1;
 }
 
-static void draw_weight(struct clew_screen *screen, const struct layout *layout, const struct clew_row *row,
-			bool is_exclusive, bool is_selected)
+static void draw_weight(struct clew_screen *screen, const struct layout *layout,
+			const struct clew_view_row *row, bool is_exclusive, bool is_selected)
 {
 	static const enum clew_pen pens[] = { [CLEW_HEAT_WARM] = CLEW_PEN_YELLOW,
 					      [CLEW_HEAT_HOT] = CLEW_PEN_RED,
@@ -67,7 +67,7 @@ static void draw_weight(struct clew_screen *screen, const struct layout *layout,
 		  is_blank ? "" : clew_result_share(result, weight).text);
 }
 
-static void draw_bar(struct clew_screen *screen, const struct clew_row *row)
+static void draw_bar(struct clew_screen *screen, const struct clew_view_row *row)
 {
 	static const char *const blocks[EIGHTHS + 1] = { " ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
 	const struct clew_model *model = &screen->model;
@@ -85,7 +85,7 @@ static void draw_name(struct clew_screen *screen, const struct layout *layout, s
 	static const char *const relations[] = { "caller   ", "focus  ", "callee   " };
 	struct clew_canvas *canvas = &screen->canvas;
 	const struct clew_model *model = &screen->model;
-	const struct clew_row *row = row_on(model, line);
+	const struct clew_view_row *row = row_on(model, line);
 	const char *name = clew_source_name(model->source, row->name);
 	enum clew_pen mark_pen = pen == CLEW_PEN_BAR ? pen : CLEW_PEN_FAINT;
 	if (model->view->tree) {
@@ -110,7 +110,7 @@ static void draw_name(struct clew_screen *screen, const struct layout *layout, s
 static void draw_line(struct clew_screen *screen, const struct layout *layout, size_t line)
 {
 	const struct clew_model *model = &screen->model;
-	const struct clew_row *row = row_on(model, line);
+	const struct clew_view_row *row = row_on(model, line);
 	bool is_selected = line == model->line, is_by_name = model->view->kind == CLEW_VIEW_BY_NAME;
 	enum clew_pen pen = is_selected ? CLEW_PEN_BAR : CLEW_PEN_PLAIN;
 	if (layout->has_bar)
@@ -209,7 +209,7 @@ bool clew_rows_complete(struct clew_screen *screen)
 static bool take_tree_key(struct clew_model *model, int key)
 {
 	static const double least_opened_share = 0.005;
-	const struct clew_row row = *clew_model_row(model, model->row);
+	const struct clew_view_row row = *clew_model_row(model, model->row);
 	bool is_open = clew_lines_is_open(model, model->line);
 	switch (key) {
 	case CLEW_KEY_ENTER:

@@ -115,7 +115,7 @@ static void draw_selection(struct clew_screen *screen)
 	struct clew_canvas *canvas = &screen->canvas;
 	const struct clew_model *model = &screen->model;
 	const struct clew_result *result = model->result;
-	const struct clew_row *row = clew_model_row(model, model->row);
+	const struct clew_view_row *row = clew_model_row(model, model->row);
 	clew_canvas_move(canvas, LINES - FOOTER_LINES, 0);
 	clew_draw(canvas, CLEW_PEN_ACCENT, "> ");
 	clew_draw_name(canvas, CLEW_PEN_BOLD, clew_model_name(model, model->row), COLS - canvas->x);

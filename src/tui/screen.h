@@ -28,7 +28,7 @@ struct clew_screen {
 	struct clew_model model;
 	struct clew_canvas canvas;
 	enum clew_mode mode;
-	const struct clew_feed *feed; /**< NULL unless the profile is live. */
+	const struct clew_viewer_feed *feed; /**< NULL unless the profile is live. */
 	bool is_done, is_paused;
 	bool flips_when; /**< The When column is shown where there is room, or, with this, the other way
 			    round. */

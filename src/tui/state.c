@@ -7,7 +7,7 @@ static uint32_t intern(struct clew_places *places, uint32_t parent, uint32_t nam
 	if (slot->value)
 		return slot->value;
 	uint32_t id = (uint32_t)CLEW_MAX(places->all.count, 1);
-	*CLEW_AT(&places->all, id) = (struct clew_place){ .parent = parent, .name = name };
+	*CLEW_AT(&places->all, id) = (struct clew_viewer_place){ .parent = parent, .name = name };
 	return clew_table_fill(&places->ids, slot, key, id);
 }
 

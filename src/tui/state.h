@@ -21,7 +21,7 @@ enum clew_order {
 	CLEW_ORDER_COUNT,
 };
 
-struct clew_state {
+struct clew_viewer_state {
 	int tab;
 	enum clew_order order; /**< Of By Name. */
 	/* Ids in the places' texts. */
@@ -35,14 +35,14 @@ struct clew_state {
 };
 
 /** A row, as the way to it. The one at the top has no parent, and stands for the view. */
-struct clew_place {
+struct clew_viewer_place {
 	uint32_t parent, name;
 	bool is_open;
 };
 
 struct clew_places {
 	struct clew_strings texts;
-	CLEW_VECTOR(struct clew_place) all;
+	CLEW_VECTOR(struct clew_viewer_place) all;
 	struct clew_table ids;
 };
 

@@ -66,7 +66,7 @@ static int draw_and_wait(struct clew_screen *screen, int timeout_ms)
 	return read_key(timeout_ms);
 }
 
-static struct clew_error *run(struct clew_screen *screen, const struct clew_feed *feed)
+static struct clew_error *run(struct clew_screen *screen, const struct clew_viewer_feed *feed)
 {
 	int64_t due_ms = feed ? now_ms() + feed->interval_ms : 0;
 	while (!screen->is_done) {
@@ -86,7 +86,7 @@ static struct clew_error *run(struct clew_screen *screen, const struct clew_feed
 }
 
 struct clew_error *clew_viewer_run(struct clew_subject subject, const struct clew_query *query,
-				   const struct clew_feed *feed)
+				   const struct clew_viewer_feed *feed)
 {
 	CLEW_TRY(clew_viewer_check_terminal());
 	CLEW_AUTO(screen) struct clew_screen screen = { .feed = feed };

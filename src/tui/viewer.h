@@ -16,7 +16,7 @@ struct clew_subject {
 };
 
 /** Keeps a subject up to date. The user's filters, open rows and selection stay, by name. */
-struct clew_feed {
+struct clew_viewer_feed {
 	int interval_ms;
 	/** May change or replace everything in @p subject: meanwhile the viewer holds nothing of it. */
 	struct clew_error *(*refresh)(void *context, struct clew_subject *subject);
@@ -30,6 +30,6 @@ CLEW_MUST_USE struct clew_error *clew_viewer_check_terminal(void);
 
 /** Runs until the user quits. @p feed may be NULL. */
 CLEW_MUST_USE struct clew_error *clew_viewer_run(struct clew_subject subject, const struct clew_query *query,
-						 const struct clew_feed *feed);
+						 const struct clew_viewer_feed *feed);
 
 #endif

@@ -24,7 +24,7 @@ struct painted_box {
 
 static struct painted_box paint(const struct clew_view *view, const struct clew_box *box)
 {
-	const struct clew_row *row = &view->rows.items[box->row];
+	const struct clew_view_row *row = &view->rows.items[box->row];
 	struct painted_box painted = { box->row, box->depth, box->left, box->width,
 				       .is_match = clew_matches_has(&session->matches, row->name) };
 	if (clew_source_is_diff(session->source)) {

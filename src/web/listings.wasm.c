@@ -43,7 +43,7 @@ static struct clew_listing_row read_row(struct clew_reader *in)
 }
 
 /** Every hit is on a listed row. A caller's address lies inside its call, not at its start. */
-static struct clew_listing_row *row_of(const struct clew_draft *draft, const struct clew_hit *hit)
+static struct clew_listing_row *row_of(const struct clew_listing_draft *draft, const struct clew_hit *hit)
 {
 	const struct clew_frame *frame = &draft->profile->frames.items[hit->frame];
 	const char *file = clew_profile_text(draft->profile, frame->file);
@@ -61,8 +61,8 @@ static struct clew_listing_row *row_of(const struct clew_draft *draft, const str
 static void count_samples(struct clew_annotation *annotation, const char *name, bool by_address)
 {
 	const struct clew_profile *profile = session->page.profile;
-	struct clew_draft draft = { profile, .function = find_function(profile, name),
-				    .annotation = annotation };
+	struct clew_listing_draft draft = { profile, .function = find_function(profile, name),
+					    .annotation = annotation };
 	CLEW_AUTO(free) double *weights = clew_result_stack_weights(session->result);
 	clew_draft_count(&draft, weights, by_address);
 	CLEW_EACH(hit, &draft.hits) {

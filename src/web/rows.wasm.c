@@ -26,7 +26,7 @@ struct ranked {
 
 static struct ranked rank(const struct clew_view *view, uint32_t index, enum sort_key key)
 {
-	const struct clew_row *row = &view->rows.items[index];
+	const struct clew_view_row *row = &view->rows.items[index];
 	const double numbers[] = {
 		[SORT_INCLUSIVE] = fabs(row->inclusive.weight),
 		[SORT_EXCLUSIVE] = fabs(row->exclusive),
@@ -64,7 +64,7 @@ void children(enum clew_view_kind kind, uint32_t under, enum sort_key key, bool 
 	CLEW_AUTO(vector) CLEW_VECTOR(struct ranked) all = { 0 };
 	bool is_sorted = true;
 	for (uint32_t index = first; index < first + count; index++) {
-		const struct clew_row *row = &view->rows.items[index];
+		const struct clew_view_row *row = &view->rows.items[index];
 		if (kind == CLEW_VIEW_CALLER_CALLEE && row->relation != under)
 			continue;
 		if (kind == CLEW_VIEW_BY_NAME && session->is_searching &&
@@ -97,7 +97,7 @@ static void reply_name(uint32_t name, size_t columns)
 
 static void reply_row(struct clew_view *view, uint32_t index, size_t columns)
 {
-	const struct clew_row *row = &view->rows.items[index];
+	const struct clew_view_row *row = &view->rows.items[index];
 	clew_reply_number("kind", view->kind);
 	clew_reply_number("id", index);
 	reply_name(row->name, columns);

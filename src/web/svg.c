@@ -72,7 +72,7 @@ static void put_box(struct picture *picture, const struct clew_box *box)
 {
 	clew_buffer *out = picture->out;
 	const struct clew_result *result = picture->view->result;
-	const struct clew_row *row = &picture->view->rows.items[box->row];
+	const struct clew_view_row *row = &picture->view->rows.items[box->row];
 	const char *name = clew_source_name(result->source, row->name);
 
 	clew_put_text(out, "<g><title>");

@@ -35,13 +35,13 @@ TEST(filters_drills_selection_and_undo_outlive_the_profile)
 					 &(struct clew_query){ .filters[CLEW_FILTER_FOLD] = "noise" }));
 	select_name(&model, "work");
 	assert_no_error(clew_model_drill(&model, false));
-	struct clew_state next = clew_model_snapshot(&model);
+	struct clew_viewer_state next = clew_model_snapshot(&model);
 	next.tab = CLEW_VIEW_TREE;
 	assert_no_error(clew_model_go(&model, next, NULL));
 	select_name(&model, "lex");
 
-	assert_no_error(
-		clew_model_refresh(&model, &(struct clew_feed){ .refresh = replace_profile, .context = &f }));
+	assert_no_error(clew_model_refresh(
+		&model, &(struct clew_viewer_feed){ .refresh = replace_profile, .context = &f }));
 	assert_near(model.result->total.weight, 60);
 	assert_int_equal(model.lines.count, 6);
 	assert_string_equal(clew_model_name(&model, model.row), "lex");
@@ -58,8 +58,8 @@ TEST(a_live_profile_may_start_without_a_metric)
 	CLEW_AUTO(model) struct clew_model model;
 	assert_no_error(clew_model_start(&model, (struct clew_subject){ .profile = f.profile },
 					 &(struct clew_query){ 0 }));
-	assert_no_error(
-		clew_model_refresh(&model, &(struct clew_feed){ .refresh = replace_profile, .context = &f }));
+	assert_no_error(clew_model_refresh(
+		&model, &(struct clew_viewer_feed){ .refresh = replace_profile, .context = &f }));
 	assert_string_equal(clew_model_name(&model, model.row), "idle");
 }
 
@@ -68,7 +68,7 @@ TEST(no_keys_at_any_size_break_the_viewer)
 	static const char characters[] = "12345678\t\r\r\x1b\x7f hjjjkl*+/nNswmzfFgGxidDtepruUaA?{@(;";
 	static const int codes[] = { KEY_HOME, KEY_END, KEY_NPAGE, KEY_PPAGE, KEY_LEFT, KEY_UP, KEY_DC };
 	CLEW_AUTO(fixture) struct fixture f = new_fixture();
-	struct clew_feed feed = { .refresh = replace_profile, .context = &f };
+	struct clew_viewer_feed feed = { .refresh = replace_profile, .context = &f };
 	CLEW_AUTO(screen) struct clew_screen screen = { 0 };
 	assert_no_error(clew_model_start(&screen.model,
 					 (struct clew_subject){ .title = "", .profile = f.profile },

@@ -139,7 +139,7 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 	CLEW_TRY(clew_monitor_start(top.chosen.request, top.window_ns, &top.monitor));
 	struct clew_subject subject;
 	CLEW_TRY(load(&top, &subject));
-	struct clew_feed feed = { CLEW_MONITOR_PIECE_MS, refresh, &top, save };
+	struct clew_viewer_feed feed = { CLEW_MONITOR_PIECE_MS, refresh, &top, save };
 	return clew_viewer_run(subject, &top.filters.query, &feed);
 }
 

@@ -36,7 +36,7 @@ static const char *keep_padded_text(struct clew_perf_header *header, struct clew
 
 static void add_event(struct clew_perf_header *header, struct clew_reader attr, struct clew_reader ids)
 {
-	struct clew_perf_event event = { .name = "" };
+	struct clew_perf_data_event event = { .name = "" };
 	if (attr.size)
 		memcpy(&event.attr, attr.data, CLEW_MIN(attr.size, sizeof(event.attr)));
 	CLEW_PUSH(&header->events, event);

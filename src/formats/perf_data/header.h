@@ -20,14 +20,14 @@ enum {
 	CLEW_PERF_COMPRESSED_ALIGNED = 83,
 };
 
-struct clew_perf_event {
+struct clew_perf_data_event {
 	struct perf_event_attr attr;
 	const char *name; /**< "" if the file has none. */
 };
 
 /** All zeros is an empty one. */
 struct clew_perf_header {
-	CLEW_VECTOR(struct clew_perf_event) events;
+	CLEW_VECTOR(struct clew_perf_data_event) events;
 	struct clew_table event_ids; /**< To indexes, plus one. */
 	struct clew_strings paths;
 	CLEW_VECTOR(struct clew_bytes) build_ids;  /**< By path. */

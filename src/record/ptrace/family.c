@@ -6,7 +6,7 @@
 #include "record/sampler.h"
 #include "trace/procfs.h"
 
-static void destroy_member(struct clew_member *member)
+static void destroy_member(struct clew_family_member *member)
 {
 	clew_fd_cleanup(&member->schedule_fd);
 	free(member);
@@ -31,7 +31,7 @@ void clew_family_cleanup(struct clew_family *family)
 	clew_table_cleanup(&family->known_ids);
 }
 
-bool clew_member_may_be_traced(struct clew_member *member, struct clew_trace *trace)
+bool clew_member_may_be_traced(struct clew_family_member *member, struct clew_trace *trace)
 {
 	struct clew_household *household = member->household;
 	if (!member->task.image)
@@ -49,8 +49,8 @@ bool clew_member_may_be_traced(struct clew_member *member, struct clew_trace *tr
 
 static void add_member(struct clew_family *family, struct clew_household *household, uint32_t tid)
 {
-	struct clew_member *member = CLEW_NEW(struct clew_member);
-	*member = (struct clew_member){
+	struct clew_family_member *member = CLEW_NEW(struct clew_family_member);
+	*member = (struct clew_family_member){
 		.tracee = { household->pid, tid, .is_awaited = household->pid == family->command },
 		.household = household,
 		.schedule_fd = clew_task_open(tid, "schedstat"),
@@ -81,7 +81,8 @@ static void add_new_processes(struct clew_family *family)
 	}
 }
 
-static void add_children(struct clew_family *family, struct clew_member *member, struct clew_trace *trace)
+static void add_children(struct clew_family *family, struct clew_family_member *member,
+			 struct clew_trace *trace)
 {
 	clew_list_children(member->tracee.tid, &family->ids);
 	if (family->ids.count &&
@@ -90,7 +91,8 @@ static void add_children(struct clew_family *family, struct clew_member *member,
 }
 
 /** Returns whether it has run since the last look. */
-static bool look_at_member(struct clew_family *family, struct clew_member *member, struct clew_trace *trace)
+static bool look_at_member(struct clew_family *family, struct clew_family_member *member,
+			   struct clew_trace *trace)
 {
 	struct clew_schedule before = member->schedule;
 	member->is_newborn = !before.turns;
@@ -127,7 +129,7 @@ static void forget_the_gone(struct clew_family *family, struct clew_household *h
 }
 
 /** Orphans come to this process, which must then wait for them as init would. */
-static void bury_if_orphan(const struct clew_member *leader)
+static void bury_if_orphan(const struct clew_family_member *leader)
 {
 	if (leader->task.state == 'Z' && leader->tracee.state == CLEW_TRACEE_FREE &&
 	    !leader->tracee.is_awaited)
@@ -140,7 +142,7 @@ static void look_at_household(struct clew_family *family, struct clew_household 
 	size_t listed = household->members.count;
 	bool has_other_threads = false;
 	for (size_t i = 0; i < listed; i++) {
-		struct clew_member *member = household->members.items[i];
+		struct clew_family_member *member = household->members.items[i];
 		bool has_run = look_at_member(family, member, trace);
 		has_other_threads |= member->is_gone || (has_run && member->task.thread_count != listed);
 	}

@@ -6,7 +6,7 @@
 #include "record/ptrace/task_state.h"
 #include "record/ptrace/tracee.h"
 
-struct clew_member {
+struct clew_family_member {
 	struct clew_tracee tracee; /**< Comes first, so that it leads back to this. */
 	struct clew_household *household;
 	int schedule_fd;
@@ -25,7 +25,7 @@ struct clew_member {
 				  asked. */
 };
 
-typedef CLEW_VECTOR(struct clew_member *) clew_members;
+typedef CLEW_VECTOR(struct clew_family_member *) clew_members;
 
 /** One process. */
 struct clew_household {
@@ -56,6 +56,6 @@ void clew_family_cleanup(struct clew_family *family);
 void clew_family_look(struct clew_family *family, struct clew_trace *trace);
 
 /** Whether its process may be traced, as of its last state. If not, the trace gets a warning. */
-bool clew_member_may_be_traced(struct clew_member *member, struct clew_trace *trace);
+bool clew_member_may_be_traced(struct clew_family_member *member, struct clew_trace *trace);
 
 #endif

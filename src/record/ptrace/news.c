@@ -25,7 +25,7 @@ static void pass_on_if_new(void *context, const struct clew_mapping *listed)
 }
 
 /** Nothing tells a tracer of dlopen, so the list is read again and again. */
-static void update_mappings(struct clew_member *member, struct clew_trace *trace)
+static void update_mappings(struct clew_family_member *member, struct clew_trace *trace)
 {
 	struct clew_household *household = member->household;
 	struct mapping_update update = { trace, household, { 0 } };
@@ -41,7 +41,7 @@ static void update_mappings(struct clew_member *member, struct clew_trace *trace
 	household->known_mappings = update.seen;
 }
 
-void clew_pass_on_mappings(struct clew_member *member, struct clew_trace *trace)
+void clew_pass_on_mappings(struct clew_family_member *member, struct clew_trace *trace)
 {
 	// A new program's wait until it is stopped, since it may not last for long.
 	const struct clew_household *household = member->household;
@@ -50,7 +50,7 @@ void clew_pass_on_mappings(struct clew_member *member, struct clew_trace *trace)
 		update_mappings(member, trace);
 }
 
-void clew_pass_on_program(struct clew_member *member, struct clew_trace *trace)
+void clew_pass_on_program(struct clew_family_member *member, struct clew_trace *trace)
 {
 	struct clew_household *household = member->household;
 	if (household->known_image == member->task.image)
@@ -62,7 +62,7 @@ void clew_pass_on_program(struct clew_member *member, struct clew_trace *trace)
 	update_mappings(member, trace);
 }
 
-void clew_pass_on_name(struct clew_member *member, struct clew_trace *trace)
+void clew_pass_on_name(struct clew_family_member *member, struct clew_trace *trace)
 {
 	if (strcmp(member->known_name, member->task.name) != 0)
 		clew_trace_rename(trace, member->tracee.pid, member->tracee.tid, member->task.name);

@@ -10,11 +10,11 @@ enum {
 };
 
 /** Call it before interrupting a member, so that it does not stand still meanwhile. */
-void clew_pass_on_mappings(struct clew_member *member, struct clew_trace *trace);
+void clew_pass_on_mappings(struct clew_family_member *member, struct clew_trace *trace);
 
 /** For a stopped member. */
-void clew_pass_on_program(struct clew_member *member, struct clew_trace *trace);
+void clew_pass_on_program(struct clew_family_member *member, struct clew_trace *trace);
 
-void clew_pass_on_name(struct clew_member *member, struct clew_trace *trace);
+void clew_pass_on_name(struct clew_family_member *member, struct clew_trace *trace);
 
 #endif

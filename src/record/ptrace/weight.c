@@ -23,7 +23,7 @@ static bool invites_preemption(long call)
 }
 
 /** One that was woken stands in the call in which it slept, and that is not where it spent its time. */
-static bool has_slept(struct clew_member *member)
+static bool has_slept(struct clew_family_member *member)
 {
 	uint32_t expected = member->sleeps;
 	member->sleeps = clew_proc_status(member->tracee.tid, "voluntary_ctxt_switches", expected);
@@ -31,7 +31,8 @@ static bool has_slept(struct clew_member *member)
 }
 
 /** A thread that was on a CPU stands where chance put it. One that waited for a CPU may not. */
-static bool is_worth_sampling(struct clew_member *member, const struct clew_schedule *now, uint64_t period_ns)
+static bool is_worth_sampling(struct clew_family_member *member, const struct clew_schedule *now,
+			      uint64_t period_ns)
 {
 	const struct clew_tracee *tracee = &member->tracee;
 	uint64_t periods = (now->run_ns - member->weighed_ns) / period_ns;
@@ -62,7 +63,8 @@ static uint64_t time_of_missed_threads(const struct clew_household *household)
 }
 
 /** Takes the CPU time that no sample stands for yet. */
-static double take_weight_ms(struct clew_member *member, const struct clew_schedule *now, bool was_on_cpu)
+static double take_weight_ms(struct clew_family_member *member, const struct clew_schedule *now,
+			     bool was_on_cpu)
 {
 	uint64_t used_ns = now->run_ns - CLEW_MIN(member->weighed_ns, now->run_ns);
 	// Processes that live for less than a period are mostly missed, so one that is caught stands for
@@ -76,7 +78,7 @@ static double take_weight_ms(struct clew_member *member, const struct clew_sched
 	return CLEW_MAX((double)used_ns, least_ns) / 1e6;
 }
 
-double clew_weigh_stopped(struct clew_member *member, uint64_t period_ns)
+double clew_weigh_stopped(struct clew_family_member *member, uint64_t period_ns)
 {
 	struct clew_schedule now;
 	if (!clew_read_schedule(member->schedule_fd, &now) || !is_worth_sampling(member, &now, period_ns))
@@ -90,7 +92,7 @@ double clew_weigh_stopped(struct clew_member *member, uint64_t period_ns)
 	return weight_ms + (double)missed_ns / 1e6;
 }
 
-double clew_weigh_unstopped(struct clew_member *member)
+double clew_weigh_unstopped(struct clew_family_member *member)
 {
 	return take_weight_ms(member, &member->schedule, member->task.cpu != sched_getcpu());
 }

@@ -5,9 +5,9 @@
 #include "record/ptrace/family.h"
 
 /** Returns 0 if the member should keep its CPU time for a fairer sample. */
-double clew_weigh_stopped(struct clew_member *member, uint64_t period_ns);
+double clew_weigh_stopped(struct clew_family_member *member, uint64_t period_ns);
 
 /** For a member that could not be stopped: its CPU time up to the last look. */
-double clew_weigh_unstopped(struct clew_member *member);
+double clew_weigh_unstopped(struct clew_family_member *member);
 
 #endif

@@ -27,13 +27,13 @@ static const void *dynamic_pointer(const struct clew_loaded *module, intptr_t ta
 	return NULL;
 }
 
-struct clew_export clew_exports_find(const struct clew_loaded *module, const char *name)
+struct clew_exported_symbol clew_exports_find(const struct clew_loaded *module, const char *name)
 {
 	const struct hash_table *table = dynamic_pointer(module, DT_GNU_HASH);
 	const ElfW(Sym) *symbols = dynamic_pointer(module, DT_SYMTAB);
 	const char *names = dynamic_pointer(module, DT_STRTAB);
 	if (!table || !table->bucket_count || !symbols || !names)
-		return (struct clew_export){ 0 };
+		return (struct clew_exported_symbol){ 0 };
 	uint32_t hash = HASH_SEED;
 	for (const char *letter = name; *letter; letter++)
 		hash = hash * HASH_FACTOR + (uint8_t)*letter;
@@ -43,10 +43,10 @@ struct clew_export clew_exports_find(const struct clew_loaded *module, const cha
 		uint32_t listed = hashes[i - table->first_symbol];
 		if ((listed | 1) == (hash | 1) && symbols[i].st_value &&
 		    strcmp(names + symbols[i].st_name, name) == 0)
-			return (struct clew_export){ module->bias + symbols[i].st_value,
-						     symbols[i].st_shndx != SHN_UNDEF };
+			return (struct clew_exported_symbol){ module->bias + symbols[i].st_value,
+							      symbols[i].st_shndx != SHN_UNDEF };
 		if (listed & 1)
 			break;
 	}
-	return (struct clew_export){ 0 };
+	return (struct clew_exported_symbol){ 0 };
 }

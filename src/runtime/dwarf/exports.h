@@ -5,12 +5,12 @@
 #include "runtime/modules.h"
 
 /** An undefined function has an address if a PLT entry stands for it. */
-struct clew_export {
+struct clew_exported_symbol {
 	uintptr_t address; /**< 0 if it is not listed. */
 	bool is_defined;
 };
 
 /** Finds nothing in a module that has no GNU hash table. */
-struct clew_export clew_exports_find(const struct clew_loaded *module, const char *name);
+struct clew_exported_symbol clew_exports_find(const struct clew_loaded *module, const char *name);
 
 #endif

@@ -29,7 +29,7 @@ static bool is_linked(uintptr_t routine, const struct clew_loaded *module)
 /** The C++ library came with a plugin, or @p routine is the PLT entry of a program at a fixed address. */
 static bool is_exported(uintptr_t routine, const struct clew_loaded *module)
 {
-	struct clew_export found = clew_exports_find(module, ROUTINE);
+	struct clew_exported_symbol found = clew_exports_find(module, ROUTINE);
 	if (found.address != routine)
 		return false;
 	struct clew_loaded next;

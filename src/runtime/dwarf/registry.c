@@ -11,8 +11,8 @@
 
 /** One run of records, indexed. */
 struct part {
-	struct clew_range range; /**< First, so that a range is its part. */
-	struct part *next;	 /**< Of its registration, and later of the retired ones. */
+	struct clew_code_range range; /**< First, so that a range is its part. */
+	struct part *next;	      /**< Of its registration, and later of the retired ones. */
 	struct clew_cfi_section section;
 	size_t count;
 	struct clew_cfi_entry index[];
@@ -30,7 +30,7 @@ static struct {
 	pthread_mutex_t lock;
 	void *by_key;
 	struct part *retired;
-	struct clew_range ranges;
+	struct clew_code_range ranges;
 	atomic_uintptr_t widest;
 	atomic_uint readers, generation;
 } registry = { .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -126,14 +126,14 @@ static bool search_program(uintptr_t address, struct clew_description *ret)
 
 static bool search_ranges(uintptr_t address, struct clew_description *ret)
 {
-	struct clew_range *head = &registry.ranges, *nearest = clew_ranges_floor(head, address);
+	struct clew_code_range *head = &registry.ranges, *nearest = clew_ranges_floor(head, address);
 	if (nearest == head)
 		return false;
 	if (search_part((struct part *)nearest, address, ret))
 		return true;
 	// The functions of one part may lie on both sides of another's.
 	uintptr_t lowest = address - CLEW_MIN(address, (uintptr_t)registry.widest);
-	for (struct clew_range *range = clew_ranges_floor(head, lowest)->next[0];
+	for (struct clew_code_range *range = clew_ranges_floor(head, lowest)->next[0];
 	     range && range->start <= address; range = range->next[0]) {
 		if (search_part((struct part *)range, address, ret))
 			return true;

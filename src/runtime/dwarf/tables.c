@@ -65,7 +65,7 @@ void clew_tables_settle(uintptr_t address, struct clew_plan *plan)
 }
 
 enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan CLEW_UNUSED,
-				   bool may_lock, struct clew_stack *stack)
+				   bool may_lock, struct clew_own_stack *stack)
 {
 	struct clew_plan again;
 	struct clew_row row;

@@ -7,9 +7,9 @@
 
 struct clew_machine {
 	uint32_t *r;
-	uint64_t *kept_vfp;	  /**< Where d8 to d15 go. May be NULL. */
-	bool loads_vfp;		  /**< All VFP registers go into the processor's. */
-	struct clew_stack *stack; /**< May be NULL. */
+	uint64_t *kept_vfp;	      /**< Where d8 to d15 go. May be NULL. */
+	bool loads_vfp;		      /**< All VFP registers go into the processor's. */
+	struct clew_own_stack *stack; /**< May be NULL. */
 };
 
 /** All of this process's memory but address 0, which a reader would take for no bytes. */

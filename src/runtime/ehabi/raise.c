@@ -148,7 +148,7 @@ enum clew_reason clew_enter_trace(clew_trace_function *trace, void *argument, st
 {
 	struct clew_trail trail;
 	clew_trail_start(&trail, true);
-	struct clew_stack stack;
+	struct clew_own_stack stack;
 	clew_stack_start(&stack, (uintptr_t)cursor);
 	for (struct clew_plan plan; clew_plan_find(&trail, clew_cursor_address(cursor), &plan) == CLEW_OK;) {
 		struct _Unwind_Control_Block block;

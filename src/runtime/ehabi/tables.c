@@ -110,7 +110,7 @@ void clew_tables_settle(uintptr_t address CLEW_UNUSED, struct clew_plan *plan)
 }
 
 enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan,
-				   bool may_lock CLEW_UNUSED, struct clew_stack *stack)
+				   bool may_lock CLEW_UNUSED, struct clew_own_stack *stack)
 {
 	if (cursor->is_partial)
 		return CLEW_UNKNOWN_REGISTER;
