@@ -1,6 +1,7 @@
 """What the tests of whole programs share."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,11 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CLEW_BUILD", ROOT / "build"))
 STACKCLEW = BUILD / "stackclew"
 SANITIZED = "CLEW_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+
+# nohup and a shell's & leave these ignored, and the programs under test would inherit that.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def run(*argv, status=0, **options):
