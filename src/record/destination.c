@@ -42,9 +42,7 @@ static int create_file(const char *wanted, struct clew_destination *destination)
 	if (S_ISREG(status.st_mode))
 		return create_beside(wanted, destination);
 	destination->path = clew_copy_text(wanted);
-	// A FIFO that nobody reads fails, rather than waiting with the signals blocked.
-	CLEW_AUTO(fd) int fd = open(wanted, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
-	return fd >= 0 && fcntl(fd, F_SETFL, 0) == 0 ? clew_take_fd(&fd) : -1;
+	return open(wanted, O_WRONLY | O_CLOEXEC);
 }
 
 /** @param fd The result of creating the file, with errno as that left it. */

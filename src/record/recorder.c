@@ -190,9 +190,10 @@ static struct clew_error *begin(struct recorder *r)
 		clew_runtimes_ask(&r->runtimes);
 	if (request->command)
 		CLEW_TRY(clew_launch_fork(request, &r->launch));
+	// While signals still end the recorder: a FIFO waits for its reader.
+	CLEW_TRY(clew_destination_open(request->output, &request->continuous, &r->destination));
 	CLEW_TRY(take_over_signals(r));
 	allow_many_descriptors();
-	CLEW_TRY(clew_destination_open(request->output, &request->continuous, &r->destination));
 	create_trace(r);
 	CLEW_TRY(start_sampler(r));
 	CLEW_TRY(clew_check_spare_descriptors(request));

@@ -120,13 +120,19 @@ def test_a_failed_start_leaves_the_earlier_recording(tmp_path, target, status, m
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.nettrace", "earlier")]
 
 
-def test_a_link_or_an_unread_fifo_is_refused(tmp_path):
+def test_a_link_is_neither_followed_nor_replaced(tmp_path):
     (tmp_path / "target").write_text("earlier")
     (tmp_path / "link").symlink_to("target")
-    os.mkfifo(tmp_path / "fifo")
     assert "is a link" in stackclew("record", "-o", "link", "--", "true", cwd=tmp_path, status=1).stderr
-    assert "fifo" in stackclew("record", "-o", "fifo", "--", "true", cwd=tmp_path, status=1).stderr
     assert (tmp_path / "link").is_symlink() and (tmp_path / "target").read_text() == "earlier"
+
+
+def test_waiting_for_the_reader_of_a_fifo_can_be_ended(tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    done = run(
+        "timeout", "0.5", STACKCLEW, "record", "-o", "fifo", "--", "echo", "ran", cwd=tmp_path, status=124
+    )
+    assert done.stdout == ""
 
 
 def test_a_pipe_ends_when_the_command_closes_it(tmp_path):
