@@ -127,7 +127,11 @@ static uint32_t add_module(struct clew_profile *profile, const struct clew_binar
 			profile,
 			"%s could not be read, or had been replaced: its frames have no names; for another machine, give its files with --sysroot or --symbols",
 			binary->path);
-	return clew_profile_module(profile, module);
+	if (module.build_id)
+		return clew_profile_module(profile, module);
+	// Nothing else tells two builds at one path apart.
+	CLEW_PUSH(&profile->modules, module);
+	return (uint32_t)profile->modules.count - 1;
 }
 
 static uint32_t module_of(struct clew_namer *namer, const struct clew_binary *binary)

@@ -213,21 +213,30 @@ static uintptr_t code_to_make_call(struct clew_user_registers *registers)
 	return 0xdf004618; // mov r0, r3; svc #0
 }
 
+static bool put_text(uint32_t tid, uintptr_t address, const char *text)
+{
+	for (size_t at = 0, size = strlen(text) + 1; at < size; at += sizeof(long)) {
+		long word = 0;
+		memcpy(&word, text + at, CLEW_MIN(size - at, sizeof(word)));
+		if (ptrace(PTRACE_POKETEXT, tid, address + at, word))
+			return false;
+	}
+	return true;
+}
+
 bool clew_repeat_exec(uint32_t tid, struct clew_user_registers registers, const char *path)
 {
 	uintptr_t code = code_to_make_call(&registers);
 	struct convention convention = convention_of(&registers);
-	// The new stack holds argc, argv and envp. The image is lost anyway, so its first instructions can
-	// go.
-	uintptr_t sp = (uintptr_t)registers.words[convention.sp], count, word = sizeof(count);
-	struct iovec here = { (void *)path, strlen(path) + 1 },
-		     there = { (void *)(sp - here.iov_len), here.iov_len };
+	// The new stack holds argc, argv and envp, and may have no room below them. The image is lost anyway,
+	// so the call and the path can take the place of its first instructions.
+	uintptr_t sp = (uintptr_t)registers.words[convention.sp],
+		  pc = (uintptr_t)registers.words[convention.pc];
+	uintptr_t count, word = sizeof(count);
 	if (!clew_is_native(&registers) || clew_read_process(tid, sp, &count, word) != word ||
-	    process_vm_writev((pid_t)tid, &here, 1, &there, 1, 0) < 0 ||
-	    ptrace(PTRACE_POKETEXT, tid, (uintptr_t)registers.words[convention.pc], code))
+	    ptrace(PTRACE_POKETEXT, tid, pc, code) || !put_text(tid, pc + word, path))
 		return false;
-	struct clew_call call = { SYS_execve,
-				  { (uintptr_t)there.iov_base, sp + word, sp + (count + 2) * word } };
+	struct clew_call call = { SYS_execve, { pc + word, sp + word, sp + (count + 2) * word } };
 	call.arguments[3] = convention.result == convention.number ? SYS_execve : call.arguments[0];
 	registers.words[convention.pc] += convention.instruction_size;
 	return clew_repeat_call(tid, registers, &call);
