@@ -7,7 +7,7 @@
 enum {
 	CACHE_ENTRIES = 1 << 15,
 	MOST_FRAMES = 1 << 22, // A 64 MiB stack of the smallest frames. Only what is used is ever touched.
-	REFRESH_INTERVAL_NS = 250 * 1000 * 1000,
+	LONGEST_REFRESH_PAUSE_NS = 250 * 1000 * 1000,
 };
 
 void clew_world_init(struct clew_world *world, struct clew_store_options options)
@@ -323,7 +323,10 @@ enum clew_verdict clew_address_space_walk(struct clew_address_space *space, cons
 	if (verdict != CLEW_VERDICT_UNKNOWN_CODE || !space->world->options.is_live ||
 	    time_ns < space->next_refresh_ns)
 		return verdict;
-	space->next_refresh_ns = time_ns + REFRESH_INTERVAL_NS;
+	// Soon again at first, and seldom in a process whose stacks keep leading nowhere.
+	space->refresh_pause_ns =
+		CLEW_MIN(4 * space->refresh_pause_ns + 1000, (uint64_t)LONGEST_REFRESH_PAUSE_NS);
+	space->next_refresh_ns = time_ns + space->refresh_pause_ns;
 	clew_address_space_refresh(space);
 	return walk_once(space, registers, memory);
 }

@@ -35,7 +35,7 @@ struct clew_address_space {
 	int64_t start_unix_seconds;   /**< When the process started, or 0 if it ran before the recording. */
 	const struct clew_arch *arch; /**< Of the last walk, like the time. */
 	uint64_t time_ns;
-	uint64_t next_refresh_ns;
+	uint64_t next_refresh_ns, refresh_pause_ns;
 	bool doubts_frame_pointer;	 /**< It has just failed in generated code. */
 	struct clew_goroutine goroutine; /**< Of the thread that is walked next. */
 };
