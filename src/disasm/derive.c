@@ -161,6 +161,12 @@ static enum clew_confidence follow_from_start(struct clew_analysis *analysis, st
 	return clew_follow_from_start(analysis, ret);
 }
 
+static bool is_frameless(const struct clew_analysis *analysis, const struct clew_state *caller)
+{
+	return clew_isa_pushes_return(analysis->isa) &&
+	       clew_values_equal(caller->registers[analysis->isa->arch->sp], clew_entry_cfa(analysis->isa));
+}
+
 /*
  * A frame record is best. Next comes the way to a return, because a symbol may stand at a cold part or at a
  * label that is no start. Looking for a start is slow, and comes last.
@@ -178,7 +184,10 @@ static bool find_caller(struct clew_analysis *analysis, struct clew_state *ret)
 		from_start = follow_from_start(analysis, ret);
 	if (to_return >= from_start && to_return)
 		*ret = caller;
-	return to_return + from_start > CLEW_POSSIBLE;
+	// V8's builtins move the return address with the stack pointer, by a variable amount, and jump on.
+	bool is_tail_call = has_start && to_return && !from_start && !analysis->place.is_return &&
+			    is_frameless(analysis, ret);
+	return is_tail_call || to_return + from_start > CLEW_POSSIBLE;
 }
 
 static enum clew_outcome derive(struct clew_deriver *deriver, struct clew_analysis *analysis,

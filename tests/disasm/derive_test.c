@@ -109,6 +109,9 @@ TEST(x86_64_functions)
 		  AROUND("\x48\x89\xe1\x48\x83\xe4\xf0\xe8\x04\0\0\0", "\x48\x89\xcc" RET RET), RETURN, RCX,
 		  8 },
 		{ "a tail call", AROUND(PUSH_RBX, POP_RBX JUMP_RAX), 0, RSP, 16 },
+		// test %rax, %rax; jle past the next; sub %r10, %rsp
+		{ "a tail call with more arguments, as in V8",
+		  AROUND("\x48\x85\xc0\x7e\x03\x4c\x29\xd4", JUMP_RAX), NAMED, RSP, 8 },
 		{ "a jump table", AROUND(PUSH_RBX, "\x48\x01\xd0" JUMP_RAX POP_RBX RET), 0, RSP, 16 },
 		{ "a case that never returns", AROUND(PUSH_RBX "\x48\x01\xd0" JUMP_RAX POP_RBX RET, SPIN),
 		  NAMED, RSP, 16 },
