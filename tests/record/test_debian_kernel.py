@@ -6,9 +6,10 @@ from guest.guest import boot, native_programs
 from harness import SANITIZED, STACKCLEW
 from record.recording import MAIN, assert_chain, build, read_stacks
 
+# Deeper than the kernel's own copy, yet all its samples fit the ring however slow the guest is.
 SCRIPT = """
 mkdir -p /etc && echo user:x:1000:1000::/:/bin/sh >/etc/passwd && echo user:x:1000: >/etc/group
-stackclew record --sampler bpf -o deep.nettrace -- shapes deep 3 100000
+stackclew record --sampler bpf -o deep.nettrace -- shapes deep 3 25000
 su user -c 'stackclew record --sampler perf -o /dev/null -- true' || echo refused
 """
 
