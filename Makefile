@@ -22,7 +22,7 @@ test:
 	@scripts/setup build test
 	@$(MAKE) --no-print-directory with-tests
 	ctest --test-dir $(BUILD) --output-on-failure -j2
-	CLEW_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest --numprocesses=2 --dist=loadfile
+	CLEW_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest
 
 lint:
 	@scripts/setup build test lint

@@ -161,7 +161,9 @@ def test_kernel_frames_have_names(program):
     if "vfs_read" not in theirs:
         pytest.skip("perf gets no named kernel frames here")
     [row] = [row for row in report(path)["rows"] if row["name"] == "vmlinux!vfs_read"]
-    assert row["inclusive_count"] == len(re.findall(r" vfs_read$", theirs, re.MULTILINE))
+    samples = sum(bool(re.search(r" vfs_read$", sample, re.MULTILINE)) for sample in theirs.split("\n\n"))
+    # perf names a return address as it stands, and we name the call before it.
+    assert row["inclusive_count"] == pytest.approx(samples, abs=2, rel=0.05)
 
 
 def test_exec_starts_another_process(program):
