@@ -1,1 +1,1 @@
-clew_room(symbols USES elf io PACKAGES libdeflate liblzma libzstd zlib LIBRARIES iberty ${CMAKE_DL_LIBS})
+clew_room(symbols USES elf io PACKAGES libisal liblzma libzstd LIBRARIES iberty ${CMAKE_DL_LIBS})

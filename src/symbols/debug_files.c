@@ -1,6 +1,6 @@
 #include "symbols/debug_files.h"
 
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 
 #include "io/inside.h"
 #include "io/mapping.h"
@@ -108,7 +108,7 @@ static bool is_debug_file(const struct clew_elf *elf, void *context)
 	if (wanted->build_id.size && clew_elf_build_id(elf).size)
 		return same_id(clew_elf_build_id(elf), wanted->build_id);
 	bool matches =
-		*wanted->name && libdeflate_crc32(0, elf->file.data, elf->file.size) == wanted->checksum;
+		*wanted->name && crc32_gzip_refl(0, elf->file.data, elf->file.size) == wanted->checksum;
 	clew_release_pages(elf->file);
 	return matches;
 }

@@ -1,9 +1,7 @@
 #include "symbols/section.h"
 
-#define ZLIB_CONST
-#include <libdeflate.h>
+#include <isa-l/igzip_lib.h>
 #include <string.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include "io/mapping.h"
@@ -17,9 +15,8 @@ enum method {
 enum {
 	/** A little more than deflate can reach. */
 	HIGHEST_RATIO = 1100,
-	STEP = 16 << 10,
-	/** zlib can stop and go on. libdeflate cannot, but it is three times as fast. */
-	STREAMED_FRACTION = 16,
+	/** Each call of an unpacker copies its 32 KB of history, so none is asked for little. */
+	STEP = 64 << 10,
 	ZDEBUG_MAGIC = 0x42494c5a, /**< "ZLIB" */
 };
 
@@ -27,9 +24,9 @@ struct clew_unpacker {
 	enum method method;
 	struct clew_bytes packed;
 	uint8_t *output;
-	z_stream zlib;
+	size_t position; /**< In the packed bytes. */
+	struct inflate_state *zlib;
 	ZSTD_DCtx *zstd;
-	size_t zstd_position;
 };
 
 static void init_packed(struct clew_section *section, struct clew_reader *r, uint32_t method, uint64_t size)
@@ -75,7 +72,7 @@ void clew_section_init(struct clew_section *section, const struct clew_elf *elf,
 
 static void end_streams(struct clew_unpacker *unpacker)
 {
-	inflateEnd(&unpacker->zlib);
+	free(CLEW_TAKE(unpacker->zlib));
 	ZSTD_freeDCtx(CLEW_TAKE(unpacker->zstd));
 }
 
@@ -97,43 +94,40 @@ bool clew_has_section(const struct clew_elf *elf, const char *name)
 
 /* These return how many bytes are ready. */
 
-static size_t inflate_start(struct clew_unpacker *unpacker, size_t ready, size_t size)
+/** ISA-L is three times as fast as zlib, and unlike libdeflate it can stop and go on. */
+static size_t unpack_zlib(struct clew_unpacker *unpacker, size_t ready, size_t size)
 {
-	z_stream *stream = &unpacker->zlib;
-	if (!ready) {
-		stream->next_in = unpacker->packed.data;
-		stream->avail_in = (uInt)CLEW_MIN(unpacker->packed.size, UINT32_MAX);
-		if (inflateInit(stream) != Z_OK)
-			return 0;
+	if (!unpacker->zlib) {
+		unpacker->zlib = clew_reallocate(NULL, 1, sizeof(*unpacker->zlib));
+		isal_inflate_init(unpacker->zlib);
+		unpacker->zlib->crc_flag = ISAL_ZLIB;
 	}
-	stream->next_out = unpacker->output + ready;
-	stream->avail_out = (uInt)(size - ready);
-	inflate(stream, Z_NO_FLUSH);
-	return (size_t)(stream->next_out - unpacker->output);
-}
-
-static size_t inflate_whole(struct clew_unpacker *unpacker, size_t size)
-{
-	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-	if (!decompressor)
-		clew_out_of_memory();
-	enum libdeflate_result result = libdeflate_zlib_decompress(
-		decompressor, unpacker->packed.data, unpacker->packed.size, unpacker->output, size, NULL);
-	libdeflate_free_decompressor(decompressor);
-	return result == LIBDEFLATE_SUCCESS ? size : 0;
+	struct inflate_state *stream = unpacker->zlib;
+	for (size_t before = SIZE_MAX; ready < size && ready != before;) {
+		before = ready;
+		stream->next_in = (uint8_t *)unpacker->packed.data + unpacker->position;
+		stream->avail_in = (uint32_t)CLEW_MIN(unpacker->packed.size - unpacker->position, INT32_MAX);
+		stream->next_out = unpacker->output + ready;
+		stream->avail_out = (uint32_t)CLEW_MIN(size - ready, INT32_MAX);
+		if (isal_inflate(stream) != ISAL_DECOMP_OK)
+			break;
+		unpacker->position = (size_t)(stream->next_in - unpacker->packed.data);
+		ready = (size_t)(stream->next_out - unpacker->output);
+	}
+	return ready;
 }
 
 static size_t unpack_zstd(struct clew_unpacker *unpacker, size_t ready, size_t size)
 {
 	if (!unpacker->zstd && !(unpacker->zstd = ZSTD_createDCtx()))
 		clew_out_of_memory();
-	ZSTD_inBuffer in = { unpacker->packed.data, unpacker->packed.size, unpacker->zstd_position };
+	ZSTD_inBuffer in = { unpacker->packed.data, unpacker->packed.size, unpacker->position };
 	ZSTD_outBuffer out = { unpacker->output, size, ready };
 	// It stops after each frame, and linkers that compress in parallel write many.
 	while (!ZSTD_isError(ZSTD_decompressStream(unpacker->zstd, &out, &in)) && out.pos < size &&
 	       in.pos < in.size)
 		continue;
-	unpacker->zstd_position = in.pos;
+	unpacker->position = in.pos;
 	return out.pos;
 }
 
@@ -146,10 +140,8 @@ void clew_section_unpack(struct clew_section *section, size_t size)
 		ready = 0;
 	else if (unpacker->method == METHOD_ZSTD)
 		ready = unpack_zstd(unpacker, ready, wanted);
-	else if (wanted <= section->size / STREAMED_FRACTION)
-		ready = inflate_start(unpacker, ready, wanted);
 	else
-		ready = inflate_whole(unpacker, section->size);
+		ready = unpack_zlib(unpacker, ready, wanted);
 	section->ready = (struct clew_bytes){ unpacker->output, ready };
 	if (ready < wanted)
 		section->size = ready;

@@ -3,6 +3,8 @@
 enum {
 	/** Compilers number abbreviations densely, so they are kept in an array. */
 	LARGEST_GAP_IN_CODES = 1024,
+	/** With each attribute that DWARF has, one would take a tenth of this. */
+	LONGEST_ABBREVIATION = 4096,
 };
 
 static enum clew_attribute attribute_of(uint64_t name)
@@ -57,9 +59,9 @@ void clew_abbreviations_cleanup(struct clew_abbreviations *table)
 	CLEW_RELEASE(&table->layouts);
 }
 
-static void read_layouts(struct clew_abbreviations *table, struct clew_abbreviation *kind)
+static void read_layouts(struct clew_reader *r, struct clew_abbreviations *table,
+			 struct clew_abbreviation *kind)
 {
-	struct clew_reader *r = &table->rest;
 	kind->first_layout = (uint32_t)table->layouts.count;
 	for (;; kind->layout_count++) {
 		uint64_t name = clew_read_uleb(r);
@@ -80,14 +82,16 @@ static void read_layouts(struct clew_abbreviations *table, struct clew_abbreviat
 
 bool clew_abbreviations_reach(struct clew_abbreviations *table, uint64_t code)
 {
-	struct clew_reader *r = &table->rest;
 	for (;;) {
-		uint64_t next = clew_read_uleb(r);
-		struct clew_abbreviation kind = { .tag = (uint16_t)clew_read_uleb(r) };
-		kind.has_children = clew_read_u8(r) == DW_CHILDREN_yes;
-		r->failed |= !next || !kind.tag || next > table->layouts.count + LARGEST_GAP_IN_CODES;
-		read_layouts(table, &kind);
-		if (r->failed)
+		struct clew_reader r = clew_reader_at(
+			clew_section_reach(table->section, table->rest + LONGEST_ABBREVIATION), table->rest);
+		uint64_t next = clew_read_uleb(&r);
+		struct clew_abbreviation kind = { .tag = (uint16_t)clew_read_uleb(&r) };
+		kind.has_children = clew_read_u8(&r) == DW_CHILDREN_yes;
+		r.failed |= !next || !kind.tag || next > table->layouts.count + LARGEST_GAP_IN_CODES;
+		read_layouts(&r, table, &kind);
+		table->rest = r.failed ? table->section->size : r.pos;
+		if (r.failed)
 			return false;
 		*CLEW_AT(&table->by_code, (size_t)next) = kind;
 		if (next == code)

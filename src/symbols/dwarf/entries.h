@@ -4,6 +4,7 @@
 
 #include "support/vector.h"
 #include "symbols/dwarf/forms.h"
+#include "symbols/section.h"
 
 /** The attributes that naming needs. Each stands for its older spellings too. */
 enum clew_attribute {
@@ -45,7 +46,8 @@ struct clew_abbreviation {
 
 /** Parsed only as far as the codes met so far: most units are read no further than their first entry. */
 struct clew_abbreviations {
-	struct clew_reader rest;
+	struct clew_section *section;
+	uint64_t rest; /**< The offset of what is not parsed yet. */
 	struct clew_dwarf_encoding encoding;
 	CLEW_VECTOR(struct clew_abbreviation) by_code;
 	CLEW_VECTOR(struct clew_attribute_layout) layouts;

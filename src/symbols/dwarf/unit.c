@@ -90,8 +90,9 @@ static struct clew_abbreviations *abbreviations_at(struct clew_dwarf_file *file,
 	if (id)
 		return file->tables.items[id - 1];
 	struct clew_abbreviations *table = CLEW_NEW(struct clew_abbreviations);
-	table->rest = read_section(file, CLEW_DEBUG_ABBREV, offset);
-	table->encoding = encoding;
+	*table = (struct clew_abbreviations){ .section = &file->sections[CLEW_DEBUG_ABBREV],
+					      .rest = offset,
+					      .encoding = encoding };
 	CLEW_PUSH(&file->tables, table);
 	clew_table_set(&file->table_ids, key, (uint32_t)file->tables.count);
 	return table;
@@ -229,10 +230,11 @@ static const char *string_at(struct clew_dwarf_file *file, enum clew_dwarf_secti
 {
 	if (!file)
 		return NULL;
-	struct clew_reader r = read_section(file, section, offset);
-	size_t left = clew_reader_left(&r);
-	return left && r.data[r.pos] && memchr(r.data + r.pos, '\0', left) ? (const char *)r.data + r.pos
-									   : NULL;
+	struct clew_section *strings = &file->sections[section];
+	const char *text = clew_elf_string(clew_section_reach(strings, offset + 1), offset);
+	if (!*text) // It may end in the part that is still packed.
+		text = clew_elf_string(clew_section_all(strings), offset);
+	return *text ? text : NULL;
 }
 
 const char *clew_unit_string(const struct clew_unit *unit, struct clew_dwarf_value value)

@@ -5,7 +5,6 @@
 #include "support/table.h"
 #include "symbols/dwarf/entries.h"
 #include "symbols/ranges.h"
-#include "symbols/section.h"
 
 enum clew_dwarf_section {
 	CLEW_DEBUG_INFO,
