@@ -39,6 +39,19 @@ const char *fuzz_file(struct clew_bytes bytes)
 	return path;
 }
 
+void fuzz_save(const char *path, struct clew_bytes bytes)
+{
+	unlink(path); // Truncating it instead would wait for the disk.
+	FILE *file = fopen(path, "wb");
+	if (!file || fwrite(bytes.data, 1, bytes.size, file) != bytes.size || fclose(file) != 0)
+		abort();
+}
+
+char *fuzz_text(struct clew_bytes input)
+{
+	return clew_format("%.*s", (int)input.size, (const char *)input.data);
+}
+
 void fuzz_touch(const char *text)
 {
 	static volatile size_t total;

@@ -17,6 +17,12 @@ int fuzz_root(void);
 /** The path of a file in memory that holds @p bytes until the next call. */
 const char *fuzz_file(struct clew_bytes bytes);
 
+/** Replaces a file under the root. */
+void fuzz_save(const char *path, struct clew_bytes bytes);
+
+/** The input up to its first zero. The caller frees it. */
+char *fuzz_text(struct clew_bytes input);
+
 /** Reads a text, or accepts NULL, so that the sanitizer checks it. */
 void fuzz_touch(const char *text);
 

@@ -1,4 +1,8 @@
-/* Every format that is read. What it gives then goes through the views, a writer and the list of events. */
+/*
+ * Every format that is read, or only the one that $FUZZ_KIND names. What it gives then goes through a view,
+ * a writer and the list of events.
+ */
+#include "analysis/trust.h"
 #include "analysis/view.h"
 #include "formats/event_log.h"
 #include "formats/formats.h"
@@ -15,20 +19,32 @@ static void view_metric(const struct clew_profile *profile, const struct clew_me
 	CLEW_AUTO(view) struct clew_view *tree = clew_view_create(result, CLEW_VIEW_TREE, 0);
 	for (uint32_t row = 0; (row = clew_view_next(tree, row, true));)
 		fuzz_touch(clew_source_name(source, tree->rows.items[row].name));
+	CLEW_AUTO(trust) struct clew_trust trust = { 0 };
+	clew_trust_assess(source, 0, &trust);
 }
 
 /** One writer an input keeps the runs quick. */
 static void write_profile(const struct clew_profile *profile, size_t choice)
 {
-	const struct clew_format *const *format = clew_formats;
-	while (choice--)
-		format = format[1] ? format + 1 : clew_formats;
+	size_t count = 0;
+	while (clew_formats[count])
+		count++;
+	const struct clew_format *format = clew_formats[choice % CLEW_MAX(count, 1)];
 	CLEW_AUTO(output) struct clew_output *output = NULL;
-	if (!(*format)->write || !fuzz_succeeds(clew_output_create("/dev/null", 0, &output)))
+	if (!format->write || !fuzz_succeeds(clew_output_create("/dev/null", 0, &output)))
 		return;
 	CLEW_AUTO(free) double *thread_cpu = clew_profile_thread_cpu(profile);
-	fuzz_succeeds((*format)->write(
+	fuzz_succeeds(format->write(
 		&(struct clew_export){ profile, profile->metrics.items[0], thread_cpu, .output = output }));
+}
+
+/** A run of one format would otherwise spend itself on those that damage turns it into. */
+static struct clew_error *read_if_chosen(void *context CLEW_UNUSED, const struct clew_format *format,
+					 struct clew_import *import)
+{
+	const char *kind = getenv("FUZZ_KIND");
+	return kind && *kind && strcmp(kind, format->name) != 0 ? clew_error_new("another format")
+								: format->read(import);
 }
 
 void fuzz(struct clew_bytes input)
@@ -36,7 +52,7 @@ void fuzz(struct clew_bytes input)
 	const struct clew_load_options options = { .sysroot = "." };
 	const char *path = fuzz_file(input);
 	CLEW_AUTO(profile) struct clew_profile *profile = clew_profile_create();
-	if (!fuzz_succeeds(clew_profile_load_with(profile, path, options)))
+	if (!fuzz_succeeds(clew_import_file(profile, path, options, read_if_chosen, NULL)))
 		return;
 	if (profile->metrics.count) {
 		view_metric(profile, profile->metrics.items[0]);

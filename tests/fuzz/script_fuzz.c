@@ -4,7 +4,7 @@
 
 void fuzz(struct clew_bytes input)
 {
-	CLEW_AUTO(free) char *text = clew_format("%.*s", (int)input.size, (const char *)input.data);
+	CLEW_AUTO(free) char *text = fuzz_text(input);
 	CLEW_AUTO(script) struct clew_script script = { 0 };
 	fuzz_succeeds(clew_script_run(text, &script));
 }

@@ -1,4 +1,7 @@
-/* ELF, symbol tables, DWARF, Go's tables, mangled names and USDT notes. */
+/* ELF, symbol tables, DWARF, Go's tables and USDT notes. A second ELF file in the input is the first's
+ * companion. */
+#include <unistd.h>
+
 #include "fuzz.h"
 #include "record/events/probe.h"
 #include "symbols/symbols.h"
@@ -11,6 +14,8 @@ static void name_address(struct clew_symbols *symbols, uint64_t address)
 			abort();
 		fuzz_touch(clew_symbols_readable(symbols, symbol.name));
 	}
+	clew_symbols_is_thumb(symbols, address);
+	clew_symbols_code(symbols, address, sizeof(address));
 	CLEW_AUTO(vector) clew_source_frames frames = { 0 };
 	clew_symbols_sources(symbols, address, &frames);
 	CLEW_EACH(frame, &frames) {
@@ -19,8 +24,24 @@ static void name_address(struct clew_symbols *symbols, uint64_t address)
 	}
 }
 
+/** Returns the first file. The seeds name their .dwo, dwz or debug file "program.dwp" too. */
+static struct clew_bytes save_companion(struct clew_bytes input)
+{
+	static const char path[] = "program.dwp", magic[] = "\177ELF";
+	const uint8_t *second =
+		input.size ? memmem(input.data + 1, input.size - 1, magic, strlen(magic)) : NULL;
+	if (!second) {
+		unlink(path);
+		return input;
+	}
+	size_t size = (size_t)(second - input.data);
+	fuzz_save(path, (struct clew_bytes){ second, input.size - size });
+	return (struct clew_bytes){ input.data, size };
+}
+
 void fuzz(struct clew_bytes input)
 {
+	input = save_companion(input);
 	struct clew_elf elf;
 	if (!clew_elf_open(input, &elf))
 		return;

@@ -1,4 +1,4 @@
-/* The rows of an ELF file: .eh_frame, .debug_frame and EHABI, each applied to a stack. */
+/* The rows of an ELF file: .eh_frame, .debug_frame, EHABI and Go's tables, each applied to a stack. */
 #include "fuzz.h"
 #include "trace/binary.h"
 

@@ -1,6 +1,6 @@
-# Fuzzes each parser for DURATION seconds, or only those in TARGETS.
+# Fuzzes each corpus, or those in TARGETS, until QUIET_RUNS runs in a row reach no new edge.
 .PHONY: fuzz
 fuzz:
 	@scripts/setup build test
 	@$(MAKE) --no-print-directory with-tests
-	TARGETS="$(TARGETS)" tests/fuzz/run -max_total_time=$(or $(DURATION),60)
+	TARGETS="$(TARGETS)" QUIET_RUNS=$(or $(QUIET_RUNS),100000) tests/fuzz/run
