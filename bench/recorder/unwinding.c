@@ -109,7 +109,7 @@ static void *set_up_ours(void)
 					  &(struct clew_mapped_module){
 						  sizeof(struct clew_mapped_module), mapping->start,
 						  mapping->start + mapping->size, mapping->file_offset,
-						  image.data, image.size, 1 });
+						  .image = image.data, .image_size = image.size });
 	}
 	return unwinder;
 }

@@ -38,6 +38,9 @@ struct clew_mapped_module {
 	const void *image;
 	size_t image_size;
 	uint32_t tag; /**< Comes back with each of its frames. */
+	/** Each of its functions that has no table keeps a frame record. If not, a walk ends at such a one.
+	 */
+	bool keeps_frame_pointers;
 };
 
 /** A thread at one moment. */

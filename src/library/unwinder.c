@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "unwind/cfi_table.h"
-#include "unwind/ehabi.h"
-#include "unwind/walk.h"
+#include "unwind/tables.h"
 
 enum {
 	DEFAULT_CACHE_ENTRIES = 1 << 15
@@ -27,6 +25,7 @@ struct tables {
 struct module {
 	uint64_t start, end, bias;
 	uint32_t tag;
+	bool keeps_frame_pointers;
 	struct tables *tables; /**< NULL for generated code. */
 };
 
@@ -53,14 +52,14 @@ static enum clew_outcome find_row(void *unwinder, struct clew_place place, struc
 	code->needs_no_call = !module->tables;
 	if (!module->tables)
 		return CLEW_NOT_COVERED;
-	uint64_t address = clew_place_address(place) - module->bias;
+	place.pc -= module->bias;
+	uint64_t address = clew_place_address(place);
 	struct clew_fde fde;
-	struct clew_ehabi_entry entry;
 	enum clew_outcome outcome = clew_cfi_table_row(&module->tables->eh_frame, address, &fde, ret);
 	if (outcome == CLEW_NOT_COVERED)
 		outcome = clew_cfi_table_row(&module->tables->debug_frame, address, &fde, ret);
 	if (outcome == CLEW_NOT_COVERED)
-		outcome = clew_ehabi_table_row(&module->tables->ehabi, (uint32_t)address, &entry, ret);
+		outcome = clew_ehabi_row_at(&module->tables->ehabi, place, ret);
 	ret->bias = module->bias;
 	return outcome;
 }
@@ -70,11 +69,16 @@ static struct clew_window find_code(void *unwinder, uint64_t address)
 	const struct module *module = find_module(unwinder, address);
 	if (!module || !module->tables)
 		return (struct clew_window){ 0 };
-	struct clew_elf_segment segment;
-	if (!clew_elf_segment_at(&module->tables->elf, address - module->bias, &segment))
-		return (struct clew_window){ 0 };
-	return (struct clew_window){ segment.address + module->bias,
-				     clew_elf_bytes_at(&module->tables->elf, segment.address) };
+	struct clew_window window = clew_segment_window(&module->tables->elf, address - module->bias);
+	window.address += module->bias;
+	return window;
+}
+
+/** In a function without a frame record, the frame pointer would lead past its caller. */
+static enum clew_outcome derive_row(void *unwinder, struct clew_place place, struct clew_row *ret CLEW_UNUSED)
+{
+	const struct module *module = find_module(unwinder, clew_place_address(place));
+	return module && module->keeps_frame_pointers ? CLEW_NOT_COVERED : CLEW_UNKNOWN_REGISTER;
 }
 
 struct clew_unwinder *clew_unwinder_create(const struct clew_unwinder_options *options)
@@ -97,7 +101,7 @@ struct clew_unwinder *clew_unwinder_create(const struct clew_unwinder_options *o
 	struct clew_cache cache = { (void *)(memory + -(uintptr_t)memory % sizeof(struct clew_cache_entry)),
 				    entries - 1, 1 };
 	unwinder->cache_memory = memory;
-	unwinder->space = (struct clew_space){ arch, cache, unwinder, find_row, find_code, NULL };
+	unwinder->space = (struct clew_space){ arch, cache, unwinder, find_row, find_code, derive_row };
 	return unwinder;
 }
 
@@ -120,15 +124,6 @@ void clew_unwinder_destroy(struct clew_unwinder *unwinder)
 	free(unwinder);
 }
 
-static bool build_index(struct clew_cfi_table *table)
-{
-	size_t size = clew_cfi_table_index_size(table);
-	struct clew_cfi_entry *entries = calloc(size + 1, sizeof(*entries));
-	if (entries)
-		clew_cfi_table_index(table, entries, size);
-	return entries;
-}
-
 static int read_tables(const struct clew_arch *arch, const struct clew_mapped_module *mapped,
 		       struct module *module)
 {
@@ -145,9 +140,10 @@ static int read_tables(const struct clew_arch *arch, const struct clew_mapped_mo
 	clew_cfi_table_from_debug_frame(is_readable ? section.bytes : (struct clew_bytes){ 0 }, arch,
 					&tables->debug_frame);
 	clew_cfi_table_from_eh_frame(&tables->elf, arch, &tables->eh_frame);
-	if (arch == &clew_arch_arm)
-		clew_ehabi_table_from_elf(&tables->elf, &tables->ehabi);
-	return build_index(&tables->eh_frame) && build_index(&tables->debug_frame) ? 0 : -ENOMEM;
+	clew_ehabi_table_from_elf(&tables->elf, &tables->ehabi);
+	bool has_memory = clew_make_searchable(&tables->eh_frame, calloc) &&
+			  clew_make_searchable(&tables->debug_frame, calloc);
+	return has_memory ? 0 : -ENOMEM;
 }
 
 int clew_unwinder_add(struct clew_unwinder *unwinder, const struct clew_mapped_module *module)
@@ -158,7 +154,10 @@ int clew_unwinder_add(struct clew_unwinder *unwinder, const struct clew_mapped_m
 	if (!modules)
 		return -ENOMEM;
 	unwinder->modules = modules;
-	struct module added = { .start = module->start, .end = module->end, .tag = module->tag };
+	struct module added = { .start = module->start,
+				.end = module->end,
+				.tag = module->tag,
+				.keeps_frame_pointers = module->keeps_frame_pointers || !module->image };
 	int result = module->image ? read_tables(unwinder->space.arch, module, &added) : 0;
 	if (result) {
 		destroy_tables(added.tables);

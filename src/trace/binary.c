@@ -50,17 +50,7 @@ bool clew_binary_is_intact(struct clew_binary *binary)
 
 struct clew_window clew_binary_code(const struct clew_binary *binary, uint64_t address)
 {
-	struct clew_elf_segment segment;
-	if (!binary->arch || !clew_elf_segment_at(&binary->elf, address, &segment))
-		return (struct clew_window){ 0 };
-	return (struct clew_window){ segment.address,
-				     clew_bytes_slice(binary->elf.file, segment.offset, segment.file_size) };
-}
-
-static void build_index(struct clew_cfi_table *table)
-{
-	size_t size = clew_cfi_table_index_size(table);
-	clew_cfi_table_index(table, CLEW_NEW_ARRAY(struct clew_cfi_entry, size), size);
+	return binary->arch ? clew_segment_window(&binary->elf, address) : (struct clew_window){ 0 };
 }
 
 static const struct clew_cfi_table *eh_frame(struct clew_binary *binary)
@@ -68,7 +58,7 @@ static const struct clew_cfi_table *eh_frame(struct clew_binary *binary)
 	if (!binary->has_read_eh_frame) {
 		binary->has_read_eh_frame = true;
 		clew_cfi_table_from_eh_frame(&binary->elf, binary->arch, &binary->eh_frame);
-		build_index(&binary->eh_frame);
+		clew_make_searchable(&binary->eh_frame, clew_allocate);
 	}
 	return &binary->eh_frame;
 }
@@ -79,7 +69,7 @@ static const struct clew_cfi_table *debug_frame(struct clew_binary *binary)
 		binary->has_read_debug_frame = true;
 		clew_cfi_table_from_debug_frame(clew_symbols_debug_frame(binary->symbols), binary->arch,
 						&binary->debug_frame);
-		build_index(&binary->debug_frame);
+		clew_make_searchable(&binary->debug_frame, clew_allocate);
 	}
 	return &binary->debug_frame;
 }
@@ -96,17 +86,6 @@ static enum clew_outcome dwarf_row(struct clew_binary *binary, uint64_t address,
 	enum clew_outcome outcome = clew_cfi_table_row(eh_frame(binary), address, fde, ret);
 	return outcome == CLEW_NOT_COVERED ? clew_cfi_table_row(debug_frame(binary), address, fde, ret)
 					   : outcome;
-}
-
-/** ARM's own tables hold only at calls. Anywhere else, they are the last resort. */
-static enum clew_outcome ehabi_row(struct clew_binary *binary, struct clew_place place, struct clew_row *ret)
-{
-	struct clew_ehabi_entry entry;
-	enum clew_outcome outcome =
-		clew_ehabi_table_row(&binary->ehabi, (uint32_t)clew_place_address(place), &entry, ret);
-	if (!place.is_return)
-		ret->source = CLEW_ROW_INSTRUCTIONS;
-	return outcome;
 }
 
 /** Most trampolines' FDEs start a byte early, for those who look a return address up. Not all do. */
@@ -136,8 +115,9 @@ static enum clew_outcome native_row(struct clew_binary *binary, struct clew_plac
 		return CLEW_OK;
 	}
 	if (outcome != CLEW_OK)
-		return outcome == CLEW_NOT_COVERED && place.is_return ? ehabi_row(binary, place, ret)
-								      : outcome;
+		return outcome == CLEW_NOT_COVERED && place.is_return
+			       ? clew_ehabi_row_at(&binary->ehabi, place, ret)
+			       : outcome;
 	location->function_start = fde.start;
 	location->function_size = fde.size;
 	if (ret->is_signal_frame)
@@ -190,5 +170,6 @@ enum clew_outcome clew_binary_derive_row(struct clew_binary *binary, struct clew
 	if (binary->arch == &clew_arch_arm && !place.is_return && !place.is_thumb)
 		place.is_thumb = clew_symbols_is_thumb(binary->symbols, address);
 	enum clew_outcome outcome = clew_derive_row(binary->deriver, &function, place, ret);
-	return outcome != CLEW_OK && ehabi_row(binary, place, ret) == CLEW_OK ? CLEW_OK : outcome;
+	return outcome != CLEW_OK && clew_ehabi_row_at(&binary->ehabi, place, ret) == CLEW_OK ? CLEW_OK
+											      : outcome;
 }

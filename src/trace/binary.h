@@ -6,9 +6,7 @@
 #include "trace/go.h"
 #include "trace/location.h"
 #include "trace/planted.h"
-#include "unwind/cfi_table.h"
-#include "unwind/ehabi.h"
-#include "unwind/walk.h"
+#include "unwind/tables.h"
 
 enum {
 	CLEW_LONGEST_BUILD_ID = 64

@@ -28,7 +28,7 @@ static int add(struct clew_unwinder *unwinder, uint64_t start, uint64_t end, uin
 static enum clew_verdict walk(struct clew_unwinder *unwinder, struct clew_unwound_frame *frames,
 			      size_t capacity, size_t *count)
 {
-	static const uint64_t stack[] = { STACK + 16, CODE + 0x1010, STACK + 32, CODE + 0x20 };
+	static const uint64_t stack[] = { STACK + 16, CODE + 0x1010, STACK + 32, CODE + 0x120 };
 	struct clew_snapshot snapshot = {
 		.size = sizeof(snapshot),
 		.registers = { [RBP] = STACK, [RSP] = STACK, [RIP] = CODE },
@@ -62,6 +62,42 @@ TEST(frames_carry_the_tag_of_the_module_now_in_force)
 	clew_unwinder_destroy(unwinder);
 }
 
+/** A file that is all code, with a call before both return addresses of walk(), and no tables. */
+TEST(a_files_frame_pointers_are_followed_only_if_it_keeps_them)
+{
+	enum {
+		CALL = 0xe8,
+		CALL_SIZE = 5
+	};
+	static union {
+		struct {
+			Elf32_Ehdr header;
+			Elf32_Phdr code;
+		};
+		uint8_t bytes[0x2000];
+	} file = { .header = { .e_ident = { ELFMAG0, 'E', 'L', 'F', ELFCLASS32, ELFDATA2LSB },
+			       .e_machine = EM_X86_64,
+			       .e_phoff = sizeof(Elf32_Ehdr),
+			       .e_phentsize = sizeof(Elf32_Phdr),
+			       .e_phnum = 1 },
+		   .code = { .p_type = PT_LOAD, .p_filesz = sizeof(file), .p_flags = PF_X } };
+	file.bytes[0x1010 - CALL_SIZE] = file.bytes[0x120 - CALL_SIZE] = CALL;
+	struct clew_mapped_module module = { sizeof(module), CODE, CODE + sizeof(file), .image = &file,
+					     .image_size = sizeof(file) };
+	struct clew_unwinder *unwinder = create();
+	struct clew_unwound_frame frames[8];
+	size_t count;
+	assert_int_equal(clew_unwinder_add(unwinder, &module), 0);
+	assert_int_equal(walk(unwinder, frames, 8, &count), CLEW_VERDICT_NO_UNWIND_INFO);
+	assert_int_equal(count, 1);
+
+	module.keeps_frame_pointers = true;
+	assert_int_equal(clew_unwinder_add(unwinder, &module), 0);
+	assert_int_equal(walk(unwinder, frames, 8, &count), CLEW_VERDICT_STACK_CUT);
+	assert_int_equal(count, 3);
+	clew_unwinder_destroy(unwinder);
+}
+
 TEST(bad_arguments_are_refused)
 {
 	assert_null(clew_unwinder_create(
@@ -80,6 +116,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(frames_carry_the_tag_of_the_module_now_in_force),
+		cmocka_unit_test(a_files_frame_pointers_are_followed_only_if_it_keeps_them),
 		cmocka_unit_test(bad_arguments_are_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
