@@ -56,16 +56,28 @@ static bool is_code(char type)
 	return type == 'T' || type == 't' || type == 'W' || type == 'w';
 }
 
+/** Padding before a function, ARM's marks of code and data, and the linker's of a section's bounds. */
+static bool is_mark(const char *name)
+{
+	if (name[0] != '_' || name[1] != '_')
+		return name[0] == '$';
+	return clew_starts_with(name, "__pfx_") || clew_starts_with(name, "__cfi_") ||
+	       strstr(name, "_text_start") || strstr(name, "_text_end");
+}
+
+static bool ends_code(const char *name)
+{
+	return *name == '_' && (strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0);
+}
+
 static void add_entry(struct clew_kallsyms *kallsyms, uint64_t address, char type, char *name)
 {
-	size_t length = strcspn(name, " \t");
-	const char *module = strchr(name + length, '[');
+	size_t length = strlen(name);
+	const char *module = length && name[length - 1] == ']' ? strchr(name, '[') : NULL;
+	if (module)
+		length = strcspn(name, " \t");
 	name[length] = '\0';
-	// Padding before a function, ARM's marks of code and data, and the linker's of a section's start.
-	if (clew_starts_with(name, "__pfx_") || clew_starts_with(name, "__cfi_") || *name == '$' ||
-	    (clew_starts_with(name, "__") && strstr(name, "_text_start")))
-		return;
-	bool is_function = is_code(type) && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0;
+	bool is_function = is_code(type) && !ends_code(name);
 	struct entry entry = { .type = is_function ? type : 0 };
 	if (module)
 		entry.module =
@@ -82,12 +94,13 @@ static void read_list(struct clew_kallsyms *kallsyms)
 	bool is_whole = true;
 	for (char *line; is_whole && (line = clew_tail_line(&kallsyms->file, &is_whole));) {
 		uint64_t address;
-		if (!clew_take_hex_field(&line, &address) || !line[0] || (line[1] != ' ' && line[1] != '\t'))
+		if (!clew_take_hex_field(&line, &address) || !line[0] || !clew_is_blank(line[1]))
 			continue;
-		if (address)
-			add_entry(kallsyms, address, line[0], line + 1 + strspn(line + 1, " \t"));
-		else if (is_code(line[0]) && !kallsyms->starts.count)
+		char *name = clew_skip_blanks(line + 1);
+		if (!address && is_code(line[0]) && !kallsyms->starts.count)
 			break; // The addresses are hidden.
+		if (address && !is_mark(name))
+			add_entry(kallsyms, address, line[0], name);
 	}
 	clew_ranges_sort(&kallsyms->starts);
 	kallsyms->is_read = true;
@@ -103,13 +116,8 @@ static const struct entry *best_alias(const struct clew_kallsyms *kallsyms, size
 		const struct entry *entry = (const struct entry *)(kallsyms->entries.items + starts[i].value);
 		if (!entry->type)
 			continue;
-		// Local or not, a function is a better name than the linker's __sched_text_start.
-		bool is_mark = clew_ends_with(entry->name, "_text_start") ||
-			       clew_ends_with(entry->name, "_text_end");
-		uint64_t alias_rank =
-			is_mark ? UINT64_MAX
-				: clew_alias_rank(entry->name, entry->type == 'T' ? CLEW_BINDING_GLOBAL
-										  : CLEW_BINDING_LOCAL);
+		uint64_t alias_rank = clew_alias_rank(entry->name, entry->type == 'T' ? CLEW_BINDING_GLOBAL
+										      : CLEW_BINDING_LOCAL);
 		if (alias_rank <= best_rank) {
 			best = entry;
 			best_rank = alias_rank;

@@ -74,21 +74,14 @@ void clew_tail_rewind_if_rewritten(struct clew_tail *tail)
 					    .taken = tail->bytes.count };
 }
 
-static bool is_blank(char c)
-{
-	return c == ' ' || c == '\t' || c == '\r';
-}
-
 static char *trim(char *start, char *end)
 {
-	while (end > start && is_blank(end[-1]))
+	while (end > start && clew_is_blank(end[-1]))
 		end--;
 	*end = '\0';
 	if (*start == *byte_order_mark && clew_starts_with(start, byte_order_mark))
 		start += strlen(byte_order_mark);
-	while (is_blank(*start))
-		start++;
-	return start;
+	return clew_skip_blanks(start);
 }
 
 static char *find_ending(const struct clew_tail *tail)
@@ -118,13 +111,10 @@ char *clew_tail_line(struct clew_tail *tail, bool *is_whole)
 	return trim(start, start + size);
 }
 
-static int hex_value(char c)
-{
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	char lower = c | ('a' - 'A');
-	return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
+/** Each digit's value plus 1. */
+static const uint8_t hex_digits[UINT8_MAX + 1] = {
+	['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ['A'] = 11, 12, 13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
+};
 
 bool clew_take_hex_field(char **line, uint64_t *ret)
 {
@@ -133,13 +123,11 @@ bool clew_take_hex_field(char **line, uint64_t *ret)
 		start += 2;
 	char *next = start;
 	uint64_t value = 0; // strtoull() would take most of the time of reading a list.
-	for (int digit; (digit = hex_value(*next)) >= 0; next++)
-		value = value << 4 | (unsigned)digit;
-	if (next == start || next - start > HEX_DIGITS || !is_blank(*next))
+	for (unsigned digit; (digit = hex_digits[(uint8_t)*next]); next++)
+		value = value * 16 + digit - 1;
+	if (next == start || next - start > HEX_DIGITS || !clew_is_blank(*next))
 		return false;
-	while (is_blank(*next))
-		next++;
-	*line = next;
+	*line = clew_skip_blanks(next);
 	*ret = value;
 	return true;
 }

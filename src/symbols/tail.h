@@ -31,6 +31,18 @@ void clew_tail_skip(struct clew_tail *tail, uint64_t size);
  */
 char *clew_tail_line(struct clew_tail *tail, bool *is_whole);
 
+static inline bool clew_is_blank(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r';
+}
+
+static inline char *clew_skip_blanks(char *text)
+{
+	while (clew_is_blank(*text))
+		text++;
+	return text;
+}
+
 /** Consumes a number, with or without "0x", and the blanks that must follow it. */
 bool clew_take_hex_field(char **line, uint64_t *ret);
 
