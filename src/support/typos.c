@@ -7,29 +7,36 @@
 
 enum {
 	LONGEST_TYPED_NAME = 64, /**< Longer ones are pasted, not mistyped. */
-	LETTERS_PER_TYPO = 4,
+	LETTERS_PER_TYPO = 3,
 	MOST_TYPOS = 3,
 };
 
+static bool is_same_letter(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
 size_t clew_count_typos(const char *typed, const char *name, size_t name_length)
 {
-	size_t length = strlen(typed), allowed = CLEW_MIN(length / LETTERS_PER_TYPO + 1, MOST_TYPOS);
+	size_t length = strlen(typed), allowed = CLEW_MIN(CLEW_MAX(length / LETTERS_PER_TYPO, 1), MOST_TYPOS);
 	if (length > LONGEST_TYPED_NAME || name_length > length + allowed)
 		return CLEW_UNLIKE;
-	size_t costs[LONGEST_TYPED_NAME + 1];
-	for (size_t j = 0; j <= length; j++)
-		costs[j] = j;
-	for (size_t i = 0; i < name_length; i++) {
-		size_t diagonal = costs[0]++;
-		for (size_t j = 0; j < length; j++) {
-			size_t replaced = diagonal + (tolower((unsigned char)name[i]) !=
-						      tolower((unsigned char)typed[j]));
-			diagonal = costs[j + 1];
-			size_t skipped = CLEW_MIN(costs[j], diagonal) + 1;
-			costs[j + 1] = CLEW_MIN(replaced, skipped);
+	// From the first i letters of the name to the first j that were typed.
+	uint8_t costs[LONGEST_TYPED_NAME + MOST_TYPOS + 1][LONGEST_TYPED_NAME + 1];
+	for (size_t i = 0; i <= name_length; i++) {
+		for (size_t j = 0; j <= length; j++) {
+			int cost = (int)(i + j);
+			if (i && j) {
+				cost = costs[i - 1][j - 1] + !is_same_letter(name[i - 1], typed[j - 1]);
+				cost = CLEW_MIN(cost, CLEW_MIN(costs[i - 1][j], costs[i][j - 1]) + 1);
+			}
+			if (i > 1 && j > 1 && is_same_letter(name[i - 1], typed[j - 2]) &&
+			    is_same_letter(name[i - 2], typed[j - 1]))
+				cost = CLEW_MIN(cost, costs[i - 2][j - 2] + 1);
+			costs[i][j] = (uint8_t)cost;
 		}
 	}
-	return costs[length] <= allowed ? costs[length] : CLEW_UNLIKE;
+	return costs[name_length][length] <= allowed ? costs[name_length][length] : CLEW_UNLIKE;
 }
 
 void clew_guess_consider(struct clew_guess *guess, const char *name)

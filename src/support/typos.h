@@ -7,7 +7,10 @@
 
 #define CLEW_UNLIKE SIZE_MAX
 
-/** The edit distance, in any letter case, or CLEW_UNLIKE if that is more than a slip would explain. */
+/**
+ * The letters added, dropped, changed or swapped, in any letter case; or CLEW_UNLIKE if that is more than a
+ * slip would explain.
+ */
 size_t clew_count_typos(const char *typed, const char *name, size_t name_length);
 
 /** Starts as zeros with the first set. */

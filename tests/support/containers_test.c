@@ -1,6 +1,7 @@
 #include "support/error.h"
 #include "support/strings.h"
 #include "support/text.h"
+#include "support/typos.h"
 #include "testing.h"
 
 #include <errno.h>
@@ -56,9 +57,33 @@ TEST(an_error_gains_context_and_keeps_its_code)
 	assert_int_equal(error->os_code, ENOENT);
 }
 
+TEST(slips_are_told_from_other_words)
+{
+	static const struct {
+		const char *typed, *name;
+		size_t typos;
+	} cases[] = {
+		{ "Report", "report", 0 },
+		{ "reprot", "report", 1 },
+		{ "tpo", "top", 1 },
+		{ "recrd", "record", 1 },
+		{ "symbolise", "symbolize", 1 },
+		{ "exprt2", "export", 2 },
+		{ "nope", "top", CLEW_UNLIKE },
+		{ "", "top", CLEW_UNLIKE },
+		{ "view", "diff", CLEW_UNLIKE },
+	};
+	for (size_t i = 0; i < CLEW_COUNT(cases); i++) {
+		size_t typos = clew_count_typos(cases[i].typed, cases[i].name, strlen(cases[i].name));
+		if (typos != cases[i].typos)
+			fail_msg("'%s' for '%s': %zu typos", cases[i].typed, cases[i].name, typos);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(slips_are_told_from_other_words),
 		cmocka_unit_test(the_table_agrees_with_an_array_under_random_changes),
 		cmocka_unit_test(equal_texts_get_one_id),
 		cmocka_unit_test(printable_text_keeps_letters_and_spells_out_the_rest),

@@ -112,7 +112,10 @@ static struct clew_error *symbolize_recording(const struct options *options, con
 		return clew_error_new(
 			"nothing in %s could be named; give the folder of those files with --symbols, or a server with --debuginfod",
 			path);
-	clew_say("%zu addresses gained names or lines", counts.improved);
+	if (counts.improved)
+		clew_say("%zu addresses gained names or lines", counts.improved);
+	else
+		clew_say("%s already has every name and line that could be found", path);
 	if (!options->output_path)
 		return counts.improved ? replace_trace(profile, path, &status) : NULL;
 	CLEW_AUTO(output) struct clew_output *output = NULL;
