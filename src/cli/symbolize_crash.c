@@ -132,10 +132,17 @@ static void put_frames(struct symbolizer *s, clew_buffer *out)
 	clew_put(out, s->line.items + rest, s->line.count - rest);
 }
 
+static bool holds_line(struct clew_bytes bytes)
+{
+	return bytes.size >= LONGEST_FRAME_LINE || (bytes.size && memchr(bytes.data, '\n', bytes.size));
+}
+
 /** With its ending. A longer line than any frame's comes in pieces. */
 static bool read_line(struct clew_input *input, clew_buffer *line)
 {
-	struct clew_bytes bytes = clew_input_peek(input, LONGEST_FRAME_LINE);
+	struct clew_bytes bytes = clew_input_peek(input, 1);
+	while (!holds_line(bytes) && !input->has_ended)
+		bytes = clew_input_peek(input, bytes.size + 1);
 	size_t size = CLEW_MIN(bytes.size, LONGEST_FRAME_LINE);
 	const uint8_t *end = size ? memchr(bytes.data, '\n', size) : NULL;
 	line->count = 0;
@@ -150,8 +157,8 @@ static bool is_frame(struct symbolizer *s)
 	return strchr(line, '+') && regexec(&s->pattern, line, PART_COUNT, s->parts, 0) == 0;
 }
 
-struct clew_error *clew_symbolize_crash(struct clew_input *input, const struct clew_symbol_search *search,
-					struct clew_output *output)
+static struct clew_error *name_frames(struct clew_input *input, const struct clew_symbol_search *search,
+				      bool is_live, struct clew_output *output)
 {
 	CLEW_AUTO(symbolizer) struct symbolizer s = { .search = search };
 	if (regcomp(&s.pattern, frame_pattern, REG_EXTENDED | REG_ICASE) != 0)
@@ -164,11 +171,25 @@ struct clew_error *clew_symbolize_crash(struct clew_input *input, const struct c
 		} else {
 			clew_put(clew_output_buffer(output), s.line.items, s.line.count);
 		}
-		if (has_frames)
+		if (is_live && !holds_line(clew_input_peek(input, 0)))
+			CLEW_TRY(clew_output_flush(output));
+		else if (is_live || has_frames)
 			clew_output_drain(output);
 	}
-	if (input->error || has_frames)
+	if (input->error || has_frames || is_live)
 		return CLEW_TAKE(input->error);
 	return clew_error_new(
 		"neither a recording nor a text with frames such as '#0 0x55d0c3a1 (/usr/bin/app+0x11a1)'");
+}
+
+struct clew_error *clew_symbolize_crash(struct clew_input *input, const struct clew_symbol_search *search,
+					struct clew_output *output)
+{
+	return name_frames(input, search, false, output);
+}
+
+struct clew_error *clew_symbolize_live_log(struct clew_input *input, const struct clew_symbol_search *search,
+					   struct clew_output *output)
+{
+	return name_frames(input, search, true, output);
 }

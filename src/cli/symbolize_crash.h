@@ -11,4 +11,9 @@ CLEW_MUST_USE struct clew_error *clew_symbolize_crash(struct clew_input *input,
 						      const struct clew_symbol_search *search,
 						      struct clew_output *output);
 
+/** For a pipe: every line is written before the next is waited for, and none need be a frame. */
+CLEW_MUST_USE struct clew_error *clew_symbolize_live_log(struct clew_input *input,
+							 const struct clew_symbol_search *search,
+							 struct clew_output *output);
+
 #endif

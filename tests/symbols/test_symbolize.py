@@ -3,11 +3,13 @@
 import http.server
 import os
 import re
+import select
+import subprocess
 import threading
 
 import pytest
 
-from harness import stackclew
+from harness import STACKCLEW, stackclew
 from symbols.naming import OFFLINE, PROGRAMS, build, build_id, code, our_names, split_off
 
 
@@ -51,6 +53,22 @@ def test_a_crash_log_from_a_pipe_with_windows_line_endings(crash):
     text = b"\xef\xbb\xbf" + crash.read_bytes().replace(b"\n", b"\r\n")
     done = stackclew("symbolize", "-", "--symbols", crash.parent / "store", input=text, text=False)
     assert done.stdout.decode() == named(crash).replace("\n", "\r\n")
+
+
+def test_a_running_program_s_log_passes_line_by_line_with_or_without_frames(crash):
+    command = [STACKCLEW, "symbolize", "-", "--symbols", crash.parent / "store"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as running:
+        for line in ("listening on port 80\n", "ok\n"):
+            print(line, end="", file=running.stdin, flush=True)
+            assert select.select([running.stdout], [], [], 30)[0]
+            assert running.stdout.readline() == line
+        assert running.communicate(crash.read_text())[0] == named(crash)
+    assert stackclew("symbolize", "-", input="no crash\n").stdout == "no crash\n"
+
+
+def test_a_recording_in_a_pipe_is_refused():
+    done = stackclew("symbolize", "-", input=b"Nettrace\0\0\0\0", text=False, status=1)
+    assert b"name its file" in done.stderr and not done.stdout
 
 
 def test_another_build_names_no_crash(crash):

@@ -8,6 +8,11 @@
 #include "cli/symbolize_crash.h"
 #include "formats/nettrace_writer.h"
 
+enum {
+	/** Every binary format that is read has a zero byte this early. */
+	BINARY_SHOWS_WITHIN = 64
+};
+
 struct options {
 	const char *path, *output_path;
 	struct clew_symbol_search *search;
@@ -92,12 +97,10 @@ static struct clew_error *replace_trace(const struct clew_profile *profile, cons
 	return NULL;
 }
 
-static struct clew_error *symbolize_recording(const struct options *options, const struct clew_format *format)
+static struct clew_error *symbolize_recording(const struct options *options, const struct clew_format *format,
+					      const struct stat *status)
 {
 	const char *path = options->path;
-	struct stat status;
-	if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-		return clew_error_new("a recording cannot come through a pipe; name its file");
 	CLEW_AUTO(profile) struct clew_profile *profile = clew_profile_create();
 	CLEW_TRY(clew_profile_load(profile, path));
 	if (!options->output_path &&
@@ -117,19 +120,30 @@ static struct clew_error *symbolize_recording(const struct options *options, con
 	else
 		clew_say("%s already has every name and line that could be found", path);
 	if (!options->output_path)
-		return counts.improved ? replace_trace(profile, path, &status) : NULL;
+		return counts.improved ? replace_trace(profile, path, status) : NULL;
 	CLEW_AUTO(output) struct clew_output *output = NULL;
 	CLEW_TRY(clew_output_create(options->output_path, 0, &output));
 	return write_trace(profile, output);
 }
 
-static struct clew_error *symbolize_text(const struct options *options, struct clew_input *input)
+static struct clew_error *symbolize_text(const struct options *options, struct clew_input *input,
+					 __typeof__(clew_symbolize_crash) *name_frames)
 {
 	CLEW_AUTO(output) struct clew_output *output = NULL;
 	CLEW_TRY(clew_output_create(options->output_path, 0, &output));
-	CLEW_TRY(clew_error_wrap(clew_symbolize_crash(input, options->search, output), "reading %s",
-				 options->path));
+	CLEW_TRY(clew_error_wrap(name_frames(input, options->search, output), "reading %s", options->path));
 	return clew_output_finish(output);
+}
+
+/** A program that still runs may be writing it, so only its first bytes are waited for. */
+static struct clew_error *symbolize_stream(const struct options *options)
+{
+	CLEW_AUTO(input) struct clew_input *input = NULL;
+	CLEW_TRY(clew_error_wrap(clew_input_open(options->path, &input), "reading %s", options->path));
+	struct clew_bytes head = clew_input_peek(input, 1);
+	if (head.size && memchr(head.data, '\0', CLEW_MIN(head.size, BINARY_SHOWS_WITHIN)))
+		return clew_error_new("a recording cannot come through a pipe; name its file");
+	return symbolize_text(options, input, clew_symbolize_live_log);
 }
 
 static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
@@ -139,14 +153,17 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 	clew_parse_options(&parser, argc, argv, 0, &options);
 	CLEW_TRY(clew_inputs_protect(&(struct clew_inputs){ .paths = { &options.path, .count = 1 } },
 				     options.output_path));
+	struct stat file;
+	if (strcmp(options.path, "-") == 0 || stat(options.path, &file) != 0 || !S_ISREG(file.st_mode))
+		return symbolize_stream(&options);
 	CLEW_AUTO(input) struct clew_input *input = NULL;
 	const struct clew_format *format = NULL;
 	CLEW_AUTO(error) struct clew_error *error = clew_format_open(options.path, &input, &format);
 	if (!input || !clew_input_peek(input, 1).size)
 		return CLEW_TAKE(error);
 	// Only binary formats store addresses.
-	return format && format->is_binary ? symbolize_recording(&options, format)
-					   : symbolize_text(&options, input);
+	return format && format->is_binary ? symbolize_recording(&options, format, &file)
+					   : symbolize_text(&options, input, clew_symbolize_crash);
 }
 
 const struct clew_command clew_command_symbolize = { "add names and lines to a recording or a crash log",
