@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <strings.h>
@@ -23,6 +24,17 @@ void clew_say(const char *format, ...)
 	fprintf(stderr, "stackclew: %s", clew_buffer_text(&printable));
 }
 
+int clew_conclude(struct clew_error *error, int status)
+{
+	if (!error && (fflush(stdout) || ferror(stdout)))
+		error = clew_error_os(errno, "writing standard output");
+	if (!error)
+		return status;
+	clew_say("%s", error->message);
+	clew_error_destroy(error);
+	return status ? status : EXIT_FAILURE;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the program's own tables.
 void clew_list_options(const struct argp *parser, clew_option_list *list)
 {
@@ -33,7 +45,7 @@ void clew_list_options(const struct argp *parser, clew_option_list *list)
 		clew_list_options(child->argp, list);
 }
 
-/** The first long option that getopt cannot match, without its dashes, or NULL. */
+/** The first word with an option that getopt cannot match, or NULL. */
 static const char *find_unknown_option(const clew_option_list *options, int argc, char **argv, unsigned flags)
 {
 	CLEW_AUTO(vector) CLEW_VECTOR(struct option) names = { 0 };
@@ -53,9 +65,11 @@ static const char *find_unknown_option(const clew_option_list *options, int argc
 	}
 	CLEW_PUSH(&names, (struct option){ 0 });
 	optind = 0;
-	for (int key; (key = getopt_long(argc, argv, clew_buffer_text(&letters), names.items, NULL)) != -1;) {
+	for (int word = 1, key;
+	     (key = getopt_long(argc, argv, clew_buffer_text(&letters), names.items, NULL)) != -1;
+	     word = optind) {
 		if (key == '?')
-			return optopt ? NULL : argv[optind - 1] + strlen("--");
+			return argv[word];
 	}
 	return NULL;
 }
@@ -65,27 +79,84 @@ char clew_option_letter(const struct argp_option *option)
 	return (char)(option->key > 0 && option->key <= SCHAR_MAX && isalnum(option->key) ? option->key : 0);
 }
 
-void clew_parse_options(const struct argp *parser, int argc, char **argv, unsigned flags, void *input)
+static void refuse_mistyped_option(const struct argp *parser, int argc, char **argv, unsigned flags)
 {
-	static const struct argp_option standard[] = {
-		{ .name = "help" }, { .name = "usage" }, { .name = "version" }, { 0 }
-	};
 	CLEW_AUTO(vector) clew_option_list options = { 0 };
 	clew_list_options(parser, &options);
-	clew_list_options(&(struct argp){ .options = standard }, &options);
-	const char *unknown = find_unknown_option(&options, argc, argv, flags);
-	CLEW_AUTO(free)
-	char *typed = unknown ? clew_format("%.*s", (int)strcspn(unknown, "="), unknown) : NULL;
-	struct clew_guess guess = { .typed = typed };
+	const char *word = find_unknown_option(&options, argc, argv, flags);
+	if (!word)
+		return;
+	CLEW_AUTO(free) char *typed = clew_format("%.*s", (int)strcspn(word, "="), word);
+	struct clew_guess guess = { .typed = typed + strspn(typed, "-") };
 	CLEW_EACH(option, &options) {
-		if (typed && (*option)->name)
-			clew_guess_consider(&guess, (*option)->name);
+		const char *name = (*option)->name;
+		if (!name)
+			continue;
+		if (clew_starts_with(typed, "--") && clew_starts_with(name, guess.typed))
+			return; // It is ambiguous or takes no value, and argp says which.
+		clew_guess_consider(&guess, name);
 	}
-	if (guess.best) {
-		clew_say("'--%s' is not an option of '%s'; did you mean '--%s'?", typed, argv[0], guess.best);
-		exit(CLEW_STATUS_USAGE);
+	if (guess.best)
+		clew_say("'%s' is not an option of '%s'; did you mean '--%s'?", typed, argv[0], guess.best);
+	else
+		clew_say("'%s' is not an option; '%s --help' lists them", typed, argv[0]);
+	exit(CLEW_STATUS_USAGE);
+}
+
+/** argp leaves a line of spaces after a text that ends at its margin. Those lines are left out. */
+static void print_help(const struct argp_state *state, unsigned parts)
+{
+	CLEW_AUTO(free) char *text = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+	if (!stream)
+		clew_out_of_memory();
+	argp_state_help(state, stream, parts);
+	fclose(stream);
+	for (char *rest = text; rest && *rest;) {
+		const char *line = strsep(&rest, "\n");
+		if (!*line || line[strspn(line, " ")])
+			puts(line);
 	}
-	argp_parse(parser, argc, argv, flags, NULL, input);
+}
+
+enum {
+	KEY_USAGE = -1
+};
+
+static error_t parse_standard_option(int key, char *value CLEW_UNUSED, struct argp_state *state)
+{
+	if (key == 'h')
+		print_help(state, ARGP_HELP_SHORT_USAGE | ARGP_HELP_LONG | ARGP_HELP_DOC);
+	else if (key == KEY_USAGE)
+		print_help(state, ARGP_HELP_USAGE);
+	else if (key == 'V')
+		puts(argp_program_version);
+	else
+		return ARGP_ERR_UNKNOWN;
+	exit(clew_conclude(NULL, EXIT_SUCCESS));
+}
+
+static char *drop_note_on_short_options(int part, const char *text, void *input CLEW_UNUSED)
+{
+	return part == ARGP_KEY_HELP_DUP_ARGS_NOTE ? NULL : (char *)text;
+}
+
+void clew_parse_options(const struct argp *parser, int argc, char **argv, unsigned flags, void *input)
+{
+	static const struct argp_option standard_options[] = {
+		{ CLEW_HELP_OPTION, .group = -1 },
+		{ "usage", KEY_USAGE, .flags = OPTION_HIDDEN },
+		{ "version", 'V', .flags = OPTION_HIDDEN },
+		{ 0 },
+	};
+	static const struct argp standard = { .options = standard_options, .parser = parse_standard_option };
+	const struct argp_child parts[] = { { .argp = parser },
+					    { &standard, .header = "", .group = -1 },
+					    { 0 } };
+	const struct argp whole = { .children = parts, .help_filter = drop_note_on_short_options };
+	refuse_mistyped_option(&whole, argc, argv, flags);
+	argp_parse(&whole, argc, argv, flags | ARGP_NO_HELP, NULL, input);
 }
 
 double clew_option_number(struct argp_state *state, const char *option, const char *text, double lowest,

@@ -23,6 +23,9 @@ struct clew_command {
 /** Prints "stackclew: " and a line on standard error, with control characters spelled out. */
 CLEW_PRINTF(1, 2) void clew_say(const char *format, ...);
 
+/** Prints and destroys @p error, or a failure to write standard output, and gives the exit status. */
+int clew_conclude(struct clew_error *error, int status);
+
 typedef CLEW_VECTOR(const struct argp_option *) clew_option_list;
 
 /** Appends the options and headings of @p parser and its children. */
@@ -31,7 +34,10 @@ void clew_list_options(const struct argp *parser, clew_option_list *list);
 /** Its short form, or 0. */
 char clew_option_letter(const struct argp_option *option);
 
-/** argp_parse(), with a suggestion for a mistyped option. A usage error exits. */
+/** The fields of the option that every command has. */
+#define CLEW_HELP_OPTION "help", 'h', .doc = "List the options"
+
+/** argp_parse(), with -h and a suggestion for a mistyped option. Help and a usage error exit. */
 void clew_parse_options(const struct argp *parser, int argc, char **argv, unsigned flags, void *input);
 
 /** An option's value as a number. Anything outside the range is a usage error, which exits. */

@@ -6,10 +6,11 @@
 
 #define CLEW_PURPOSE "Record whole call stacks of optimised programs, and show them"
 
-#define CLEW_FIRST_STEPS                        \
-	"Examples:\n"                           \
-	"  stackclew record -- ./program\n"     \
-	"  stackclew report trace.nettrace\n\n" \
+#define CLEW_FIRST_STEPS                            \
+	"Examples:\n"                               \
+	"  stackclew record -- ./program\n"         \
+	"  stackclew report trace.nettrace\n"       \
+	"  stackclew view trace.nettrace --web\n\n" \
 	"'stackclew COMMAND --help' lists a command's options."
 
 struct clew_named_command {

@@ -1,6 +1,6 @@
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/command_list.h"
@@ -19,30 +19,40 @@ static int run(const struct clew_named_command *entry, int argc, char **argv)
 	CLEW_AUTO(free) char *name = clew_format("stackclew %s", entry->name);
 	argv[0] = name;
 	int status = 0;
-	CLEW_AUTO(error) struct clew_error *error = entry->command->run(argc, argv, &status);
-	if (!error && (fflush(stdout) || ferror(stdout)))
-		error = clew_error_os(errno, "writing to standard output");
-	if (!error)
-		return status;
-	clew_say("%s", error->message);
-	return status ? status : 1;
+	struct clew_error *error = entry->command->run(argc, argv, &status);
+	return clew_conclude(error, status);
+}
+
+static void refuse_command(const char *typed)
+{
+	struct clew_guess guess = { .typed = typed };
+	for (const struct clew_named_command *entry = clew_commands; entry->name; entry++)
+		clew_guess_consider(&guess, entry->name);
+	clew_guess_consider(&guess, "--help");
+	clew_guess_consider(&guess, "--version");
+	struct stat file;
+	if (guess.best)
+		clew_say("'%s' is not a command; did you mean '%s'?", typed, guess.best);
+	else if (stat(typed, &file) != 0 || !S_ISREG(file.st_mode))
+		clew_say("'%s' is not a command; 'stackclew --help' lists them", typed);
+	else
+		clew_say("'%s' is not a command; did you mean 'stackclew %s %s'?", typed,
+			 file.st_mode & S_IXUSR ? "record --" : "report", typed);
 }
 
 static int run_named(int argc, char **argv)
 {
-	struct clew_guess guess = { .typed = argv[0] };
 	for (const struct clew_named_command *entry = clew_commands; entry->name; entry++) {
 		if (strcmp(argv[0], entry->name) == 0)
 			return run(entry, argc, argv);
-		clew_guess_consider(&guess, entry->name);
 	}
-	clew_guess_consider(&guess, "--help");
-	clew_guess_consider(&guess, "--version");
-	if (guess.best)
-		clew_say("'%s' is not a command; did you mean '%s'?", argv[0], guess.best);
-	else
-		clew_say("'%s' is not a command; 'stackclew --help' lists them", argv[0]);
+	refuse_command(argv[0]);
 	return CLEW_STATUS_USAGE;
+}
+
+static bool asks_for_help(const char *word)
+{
+	return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
 }
 
 /**
@@ -66,15 +76,13 @@ int main(int argc, char **argv)
 		print_usage(stderr);
 		return CLEW_STATUS_USAGE;
 	}
-	const char *word = argv[1];
-	if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
+	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
 		puts(argp_program_version);
-		return 0;
-	}
-	if (strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0 && strcmp(word, "help") != 0)
+	else if (!asks_for_help(argv[1]))
 		return run_named(argc - 1, argv + 1);
-	if (argc > 2)
+	else if (argc > 2 && !asks_for_help(argv[2]))
 		return run_named(2, (char *[]){ argv[2], "--help", NULL });
-	print_usage(stdout);
-	return 0;
+	else
+		print_usage(stdout);
+	return clew_conclude(NULL, EXIT_SUCCESS);
 }
