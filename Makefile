@@ -1,20 +1,34 @@
 # CMake does the building. SANITIZE=1 uses a tree of its own, with ASan and UBSan.
 BUILD := $(if $(SANITIZE),build/sanitize,build)
-CONFIGURE := cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCLEW_SANITIZE=$(if $(SANITIZE),ON,OFF)
+CONFIGURE := CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD) --log-level=WARNING \
+	-DCLEW_SANITIZE=$(if $(SANITIZE),ON,OFF)
 PYTHON := /usr/bin/python3
 
-.PHONY: all with-tests demo test lint format bench clean
+.PHONY: all with-tests setup install deb demo test lint format bench clean
 
 all:
-	@test -f $(BUILD)/build.ninja || $(CONFIGURE)
+	@test -f $(BUILD)/cmake_install.cmake || $(CONFIGURE) || \
+		{ echo "'make setup' installs or lists what the build needs." >&2; exit 1; }
 	@cmake --build $(BUILD)
 
 with-tests:
 	@$(CONFIGURE) -DCLEW_TESTS=ON
 	@cmake --build $(BUILD)
 
-demo:
+setup:
 	@scripts/setup build
+
+# It does not build, so that sudo leaves no file of root's for a later build to trip on.
+install:
+	@test -x $(BUILD)/stackclew || { echo "Run 'make' first." >&2; exit 1; }
+	@cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
+
+deb:
+	@scripts/setup build deb
+	@$(MAKE) --no-print-directory all
+	@cpack --config $(BUILD)/CPackConfig.cmake
+
+demo: setup
 	@$(MAKE) --no-print-directory all
 	@scripts/demo
 

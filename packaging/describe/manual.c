@@ -31,6 +31,8 @@ static void put_notes(FILE *out, const char *notes)
 {
 	CLEW_AUTO(free) char *copy = clew_copy_text(notes);
 	char *rest = copy;
+	if (*notes && !clew_starts_with(notes, "Examples:"))
+		fputs(".SH NOTES\n", out);
 	for (const char *line; (line = strsep(&rest, "\n"));) {
 		if (strcmp(line, "Examples:") == 0) {
 			fputs(".SH EXAMPLES\n", out);
@@ -81,7 +83,6 @@ void write_command_page(FILE *out, const struct description *command)
 		}
 	}
 	const char *notes = strchr(command->parser->doc, '\v');
-	fputs(".PP\n", out);
 	put_notes(out, notes ? notes + 1 : "");
 	fputs(".SH SEE ALSO\n.BR stackclew (1)\n", out);
 }
@@ -95,4 +96,10 @@ void write_main_page(FILE *out, const descriptions *commands)
 		put_line(out, command->summary, 0);
 	}
 	put_notes(out, CLEW_FIRST_STEPS);
+	fputs(".SH EXIT STATUS\n"
+	      "0 on success, 2 for a mistake in the command line, and 1 for any other failure.\n"
+	      ".B stackclew record\npasses on the status of the command that it ran.\n"
+	      ".SH SEE ALSO\n"
+	      "The manual, which starts at\n.I share/doc/stackclew/README.md\nunder /usr or /usr/local.\n",
+	      out);
 }

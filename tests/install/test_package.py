@@ -34,7 +34,12 @@ def test_it_depends_on_its_libraries_and_takes_no_other_packages_files(package, 
     assert "libzstd1" in run("dpkg-deb", "--field", package, "Depends").stdout
     files = [str(path.relative_to(prefix)) for path in prefix.rglob("*") if not path.is_dir()]
     assert [name for name in files if "stackclew" not in name] == []
-    assert "share/doc/stackclew/NOTICE" in files
+    assert "share/doc/stackclew/copyright" in files
+
+
+def test_lintian_finds_only_that_no_maintainer_has_an_address(package):
+    found = run("lintian", "--allow-root", package, status=None).stdout
+    assert set(re.findall(r"^[EW]: stackclew: (\S+)", found, re.MULTILINE)) <= {"malformed-contact"}
 
 
 def test_it_records_and_writes_a_page_without_the_checkout(prefix, tmp_path):
@@ -52,43 +57,60 @@ def test_it_records_and_writes_a_page_without_the_checkout(prefix, tmp_path):
 
 
 def test_each_manual_page_has_the_options_of_the_help(prefix):
-    assert len(commands_of(prefix)) == len(list(prefix.glob("share/man/man1/stackclew-*.1")))
+    assert len(commands_of(prefix)) == len(list(prefix.glob("share/man/man1/stackclew-*.1.gz")))
     for command in commands_of(prefix):
-        page = run("man", "--warnings", "-l", prefix / f"share/man/man1/stackclew-{command}.1")
+        page = run("man", "--warnings", "-l", prefix / f"share/man/man1/stackclew-{command}.1.gz")
         usage = run(prefix / "bin/stackclew", command, "--usage").stdout
         assert page.stderr == "" and "EXAMPLES" in page.stdout
         missing = set(re.findall(r"\[(--[\w-]+)", usage)) - set(re.findall(r"--[\w-]+", page.stdout))
-        assert missing <= {"--usage", "--version"}
+        assert missing == set()
+    assert "merge-threads" in run("man", "-l", prefix / "share/man/man1/stackclew-report.1.gz").stdout
 
 
-def complete_in_bash(prefix, line):
-    script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _stackclew; echo "${COMPREPLY[@]}"'
-    return run("bash", "-c", script, prefix / "share/bash-completion/completions/stackclew", *line.split())
-
-
-def complete_in_fish(prefix, line):
-    script = "source $argv[1]; complete -C $argv[2]"
-    return run("fish", "--no-config", "-c", script, next(prefix.rglob("stackclew.fish")), line)
-
-
-def complete_in_zsh(prefix, line):
-    """Only an interactive zsh completes."""
+def complete_at_a_prompt(shell, setup, line, **options):
+    """Types the line, a tab and Enter. zsh's module for terminals serves for bash too."""
     script = r"""
-        zmodload zsh/zpty; zpty shell zsh -fi
-        zpty -w shell "fpath=($0 \$fpath); autoload compinit; compinit -uD"
-        zpty -w shell "stackclew() { echo \"got:\$*:\"end; }"
-        zpty -w shell "$1"$'\t'
+        zmodload zsh/zpty; zpty shell $0
+        zpty -w shell "$1; stackclew() { echo \"got:\$*:\"end; }"
+        zpty -w shell "$2"$'\t'
         zpty -r shell text '*:end*'; echo ${${text##*got:}%:end*}
     """
-    return run("zsh", "-fc", script, next(prefix.rglob("_stackclew")).parent, line)
+    return run("zsh", "-fc", script, shell, setup, line, **options).stdout
+
+
+def complete_in_bash(prefix, line, **options):
+    setup = f"XDG_DATA_DIRS={prefix}/share; HISTFILE=; . /usr/share/bash-completion/bash_completion"
+    return complete_at_a_prompt("bash --norc -i", setup, line, **options)
+
+
+def complete_in_zsh(prefix, line, **options):
+    setup = f"fpath=({prefix}/share/zsh/vendor-completions $fpath); autoload compinit; compinit -uD"
+    return complete_at_a_prompt("zsh -fi", setup, line, **options)
+
+
+def complete_in_fish(prefix, line, **options):
+    script = "set fish_complete_path $argv[1]; complete -C $argv[2]"
+    path = {**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+    folder = prefix / "share/fish/vendor_completions.d"
+    return run("fish", "--no-config", "-c", script, folder, line, env=path, **options).stdout
 
 
 @pytest.mark.parametrize("complete", [complete_in_bash, complete_in_fish, complete_in_zsh])
 @pytest.mark.parametrize(
-    "line, meant", [("stackclew rep", "report"), ("stackclew report --inc-p", "--inc-pats")]
+    "line, meant",
+    [
+        ("rep", "report"),
+        ("report --inc-p", "--inc-pats"),
+        ("report tr", "trace.nettrace"),
+        ("report --view tre", "tree"),
+        ("export -f spe", "speedscope"),
+        ("report --preset=my", "--preset=my-code"),
+        ("record -F 99 -- sha512s", "sha512sum"),
+    ],
 )
-def test_a_shell_completes(prefix, complete, line, meant):
-    assert meant in complete(prefix, line).stdout
+def test_a_shell_completes(prefix, tmp_path, complete, line, meant):
+    (tmp_path / "trace.nettrace").touch()
+    assert meant in complete(prefix, f"stackclew {line}", cwd=tmp_path).split()
 
 
 def assert_consumers_work(folder, **options):
