@@ -10,13 +10,21 @@ enum {
 	LANES = 16
 };
 
+enum kernel_role {
+	NOT_IN_KERNEL,
+	ORDINARY,
+	TRACING,  /**< It is on the way from a tracepoint to its handler. */
+	UNCALLED, /**< The address above it is the next to run, and follows no call. */
+};
+
 /** A location's frames, outermost first. Generated code has one, which can change with time. */
 struct named {
 	uint32_t first, count;
 	struct clew_generated *generated;
 	uint64_t address;
 	const char *last_name;
-	bool is_tracing; /**< It is the kernel's way from a tracepoint to its handler. */
+	enum kernel_role role;
+	uint32_t interrupted_frame; /**< In the kernel: that of the next byte, or 0 until it is needed. */
 };
 
 struct label {
@@ -157,19 +165,34 @@ struct clew_kernel_names clew_kernel_names_from_list(struct clew_kallsyms *list)
 	return (struct clew_kernel_names){ find_in_list, list };
 }
 
-static bool is_tracing_function(const char *name)
+static enum kernel_role role_of(const char *name)
 {
-	static const char *const starts[] = { "__traceiter_", "__bpf_trace_", "bpf_trace_run", "perf_trace_",
-					      "perf_syscall_" };
-	for (size_t i = 0; i < CLEW_COUNT(starts); i++) {
-		if (clew_starts_with(name, starts[i]))
-			return true;
+	static const struct {
+		const char *start;
+		enum kernel_role role;
+	} roles[] = {
+		{ "__traceiter_", TRACING },
+		{ "__bpf_trace_", TRACING },
+		{ "bpf_trace_run", TRACING },
+		{ "perf_trace_", TRACING },
+		{ "perf_syscall_", TRACING },
+		// The entries of interrupts and faults on x86, AArch64 and ARM.
+		{ "asm_", UNCALLED },
+		{ "el1h_64_", UNCALLED },
+		{ "__irq_svc", UNCALLED },
+		{ "__dabt_svc", UNCALLED },
+		// A retpoline returns to its target.
+		{ "__x86_indirect_", UNCALLED },
+	};
+	for (size_t i = 0; i < CLEW_COUNT(roles); i++) {
+		if (clew_starts_with(name, roles[i].start))
+			return roles[i].role;
 	}
-	return false;
+	return ORDINARY;
 }
 
 /* Kernel frames keep no address, which would give away where the kernel lies. */
-static uint32_t kernel_frame(struct clew_namer *namer, uint64_t address, bool *is_tracing)
+static uint32_t kernel_frame(struct clew_namer *namer, uint64_t address, enum kernel_role *role)
 {
 	const char *symbol, *module;
 	CLEW_AUTO(vector) clew_buffer name = { 0 };
@@ -177,7 +200,7 @@ static uint32_t kernel_frame(struct clew_namer *namer, uint64_t address, bool *i
 		clew_put_demangled(&name, symbol);
 	else
 		module = NULL;
-	*is_tracing = is_tracing_function(clew_buffer_text(&name));
+	*role = role_of(clew_buffer_text(&name));
 	return plain_frame(namer->profile,
 			   plain_function(namer->profile, CLEW_MODULE_KERNEL, module ? module : "vmlinux",
 					  clew_buffer_text(&name)));
@@ -210,7 +233,7 @@ static void name_location(struct clew_namer *namer, const struct clew_location *
 	else
 		CLEW_PUSH(&namer->frames,
 			  location->generated ? 0
-					      : kernel_frame(namer, location->address, &named.is_tracing));
+					      : kernel_frame(namer, location->address, &named.role));
 	named.count = (uint32_t)namer->frames.count - named.first;
 	CLEW_PUSH(&namer->by_note, named);
 }
@@ -263,7 +286,7 @@ static size_t count_tracing_frames(const struct clew_namer *namer, const uint32_
 		MOST_TRACING_FRAMES = 8
 	};
 	size_t end = CLEW_MIN(count, (size_t)MOST_TRACING_FRAMES);
-	while (end && !namer->by_note.items[notes[end - 1]].is_tracing)
+	while (end && namer->by_note.items[notes[end - 1]].role != TRACING)
 		end--;
 	return end;
 }
@@ -274,6 +297,14 @@ static void list_labels(struct clew_namer *namer, uint32_t number)
 		return;
 	list_labels(namer, namer->labels.items[number].parent);
 	CLEW_PUSH(&namer->sample_frames, namer->labels.items[number].frame);
+}
+
+/** Callers are named by the byte before their address, which at a function's start is another's. */
+static uint32_t interrupted_frame(struct clew_namer *namer, struct named *named)
+{
+	if (!named->interrupted_frame)
+		named->interrupted_frame = kernel_frame(namer, named->address + 1, &(enum kernel_role){ 0 });
+	return named->interrupted_frame;
 }
 
 static void list_frames(struct clew_namer *namer, const struct clew_batch_sample *sample,
@@ -289,7 +320,11 @@ static void list_frames(struct clew_namer *namer, const struct clew_batch_sample
 		CLEW_PUSH(frames, sample->verdict);
 	size_t innermost = sample->is_traced ? count_tracing_frames(namer, notes, sample->note_count) : 0;
 	for (size_t i = sample->note_count; i-- > innermost;) {
-		const struct named *named = &namer->by_note.items[notes[i]];
+		struct named *named = &namer->by_note.items[notes[i]];
+		if (named->role && i && namer->by_note.items[notes[i - 1]].role == UNCALLED) {
+			CLEW_PUSH(frames, interrupted_frame(namer, named));
+			continue;
+		}
 		if (CLEW_UNLIKELY(named->generated))
 			rename_generated(namer, notes[i], sample->time_ns);
 		for (uint32_t j = 0; j < named->count; j++)

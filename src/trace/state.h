@@ -17,6 +17,7 @@ struct clew_trace {
 	uint32_t awaited_pid;
 	bool keeps_arguments, adopts_strangers, follows_waits;
 	struct clew_wait_options waits;
+	uint64_t last_loss_ns; /**< Up to this time, switches may have been dropped. */
 	uint32_t blocked_label, runnable_label;
 	struct clew_table labels; /**< By the hash of their texts. */
 };
@@ -38,6 +39,8 @@ uint32_t clew_trace_label(struct clew_trace *trace, uint32_t parent, const char 
 
 void clew_waits_begin_task(struct clew_trace *trace, struct clew_task *task, bool is_running);
 void clew_waits_end_task(struct clew_trace *trace, struct clew_task *task, uint64_t time_ns);
+/** Accounts for the task's time up to a CPU sample. Call it before that is unwound. */
+void clew_waits_reach_sample(struct clew_trace *trace, struct clew_task *task, const struct clew_sample *sample);
 /** Fits the weight of a CPU sample, which is about to be added, to the task's exact running time. */
 void clew_waits_weigh(struct clew_trace *trace, struct clew_task *task, struct clew_batch_sample *sample);
 

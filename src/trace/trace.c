@@ -244,6 +244,9 @@ enum clew_verdict clew_trace_sample(struct clew_trace *trace, const struct clew_
 	struct clew_task *task = clew_trace_task(trace, sample->pid, sample->tid);
 	if (!task)
 		return CLEW_VERDICT_NO_USER_STACK;
+	bool is_weighed = trace->waits.weighs_cpu && sample->metric == trace->waits.cpu_metric;
+	if (is_weighed)
+		clew_waits_reach_sample(trace, task, sample);
 	struct clew_batch *batch = &trace->batch;
 	size_t first_note = batch->notes.count;
 	enum clew_verdict verdict = clew_trace_unwind(trace, task, sample, &batch->notes);
@@ -259,7 +262,7 @@ enum clew_verdict clew_trace_sample(struct clew_trace *trace, const struct clew_
 		.verdict = (uint8_t)verdict,
 		.is_traced = sample->is_traced,
 	};
-	if (trace->waits.weighs_cpu && sample->metric == trace->waits.cpu_metric)
+	if (is_weighed)
 		clew_waits_weigh(trace, task, &unwound);
 	clew_trace_add(trace, task, unwound);
 	return verdict;

@@ -25,6 +25,16 @@ void clew_trace_follow_waits(struct clew_trace *trace, struct clew_wait_options 
 	trace->runnable_label = clew_trace_label(trace, 0, "RUNNABLE_TIME");
 }
 
+void clew_trace_doubt_switches(struct clew_trace *trace, uint64_t time_ns)
+{
+	trace->last_loss_ns = time_ns;
+}
+
+static bool is_waiting(const struct clew_thread_time *time)
+{
+	return time->phase == CLEW_PHASE_BLOCKED || time->phase == CLEW_PHASE_RUNNABLE;
+}
+
 static struct clew_thread_time *time_of(const struct clew_trace *trace, struct clew_task *task)
 {
 	if (CLEW_LIKELY(task->time))
@@ -97,7 +107,7 @@ static void add_wait(struct clew_trace *trace, struct clew_task *task, uint64_t 
 static void advance(struct clew_trace *trace, struct clew_task *task, uint64_t end_ns)
 {
 	struct clew_thread_time *time = task->time;
-	if (time->phase == CLEW_PHASE_BLOCKED || time->phase == CLEW_PHASE_RUNNABLE)
+	if (is_waiting(time))
 		add_wait(trace, task, end_ns,
 			 time->phase == CLEW_PHASE_BLOCKED ? trace->blocked_label : trace->runnable_label);
 	else if (time->phase == CLEW_PHASE_RUNNING && end_ns > time->since_ns)
@@ -105,7 +115,7 @@ static void advance(struct clew_trace *trace, struct clew_task *task, uint64_t e
 	time->since_ns = CLEW_MAX(time->since_ns, end_ns);
 }
 
-/** The thread is seen on a CPU. If the news of its return was lost, so is the wait. */
+/** The thread is seen on a CPU. If the news of its return was dropped, so is the wait. */
 static void run_until(struct clew_trace *trace, struct clew_task *task, uint64_t time_ns)
 {
 	struct clew_thread_time *time = task->time;
@@ -231,12 +241,35 @@ void clew_trace_list_sleepers(struct clew_trace *trace, clew_sleepers *ret)
 	}
 }
 
-void clew_waits_weigh(struct clew_trace *trace, struct clew_task *task, struct clew_batch_sample *sample)
+/** A sample of a thread that was last seen to leave its CPU. */
+static void infer_return(struct clew_trace *trace, struct clew_task *task, uint64_t time_ns,
+			 uint64_t period_ns)
+{
+	// A counter's interrupt can come between the news of the switch and the switch itself.
+	if (time_ns <= task->time->since_ns + period_ns)
+		return;
+	if (task->time->since_ns > trace->last_loss_ns)
+		clew_trace_switch_in(trace, &(struct clew_switch_in){ task->group->space.pid, task->tid,
+								      .time_ns = time_ns - period_ns / 2 });
+	run_until(trace, task, time_ns);
+}
+
+void clew_waits_reach_sample(struct clew_trace *trace, struct clew_task *task, const struct clew_sample *sample)
 {
 	struct clew_thread_time *time = time_of(trace, task);
 	if (time->phase == CLEW_PHASE_ENDED || task->group->space.pid == trace->waits.own_pid)
 		return;
-	run_until(trace, task, sample->time_ns);
+	if (is_waiting(time))
+		infer_return(trace, task, sample->time_ns, (uint64_t)(sample->weight * 1e6));
+	else
+		run_until(trace, task, sample->time_ns);
+}
+
+void clew_waits_weigh(struct clew_trace *trace, struct clew_task *task, struct clew_batch_sample *sample)
+{
+	struct clew_thread_time *time = task->time;
+	if (time->phase == CLEW_PHASE_ENDED || task->group->space.pid == trace->waits.own_pid)
+		return;
 	uint64_t taken_ns = time->unsampled_ns;
 	if (trace->waits.excludes_kernel) {
 		taken_ns = CLEW_MIN(taken_ns, (uint64_t)(sample->weight * 1e6));

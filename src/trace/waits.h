@@ -44,6 +44,9 @@ struct clew_switch_in {
 void clew_trace_switch_out(struct clew_trace *trace, const struct clew_switch_out *event);
 void clew_trace_switch_in(struct clew_trace *trace, const struct clew_switch_in *event);
 
+/** Says that switches before @p time_ns were dropped, so a thread may have run unseen. */
+void clew_trace_doubt_switches(struct clew_trace *trace, uint64_t time_ns);
+
 /** Says that a thread is blocked, which counts only if it has not switched since the start. */
 void clew_trace_find_asleep(struct clew_trace *trace, uint32_t pid, uint32_t tid);
 

@@ -80,6 +80,7 @@ struct clew_bpf_switch {
 struct clew_bpf_thread {
 	struct clew_bpf_wakeup wakeup;
 	__u64 budget_ns;
+	__u64 cpu_time_ns; /**< Its total as it left a CPU, or 0 once it is seen to be back. */
 	__u64 fingerprints[CLEW_BPF_WAIT_SLOTS];
 	__u32 next_slot, has_switched;
 };

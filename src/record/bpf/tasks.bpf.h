@@ -23,7 +23,11 @@ struct css_set {
 struct mm_struct___code {
 	unsigned long start_code, end_code;
 };
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
 struct task_struct___scheduled {
+	struct sched_entity se;
 	int pid, tgid, exit_state;
 	unsigned __state;
 	void *stack;

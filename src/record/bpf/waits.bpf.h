@@ -155,6 +155,31 @@ static __always_inline void choose_stack(struct lane *lane, struct task_struct *
 	news->slot = slot;
 }
 
+static __always_inline void note_entering(struct task_struct *task, struct clew_bpf_thread *thread,
+					  struct clew_bpf_switch *news)
+{
+	news->entering_pid = id_of(task->group_leader);
+	news->entering_tid = id_of(task);
+	news->wakeup = thread->wakeup;
+	thread->wakeup.time_ns = thread->cpu_time_ns = 0;
+	thread->has_switched = true;
+}
+
+static __always_inline void send_switch(struct clew_bpf_switch *news)
+{
+	if (bpf_ringbuf_output(&ring, news, sizeof(*news), BPF_RB_NO_WAKEUP))
+		__sync_fetch_and_add(&shared.lost_switches, 1);
+}
+
+/** A kernel can pass over this program at a switch. The task's CPU time then tells when it came back. */
+static __always_inline void send_missed_return(struct task_struct *task, struct clew_bpf_thread *thread)
+{
+	__u64 ran_ns = SCHEDULED(task)->se.sum_exec_runtime - thread->cpu_time_ns;
+	struct clew_bpf_switch news = { .head.kind = CLEW_BPF_SWITCH, .time_ns = bpf_ktime_get_ns() - ran_ns };
+	note_entering(task, thread, &news);
+	send_switch(&news);
+}
+
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
@@ -171,14 +196,12 @@ int on_switch(__u64 *arguments)
 					.time_ns = bpf_ktime_get_ns(),
 					.cpu = bpf_get_smp_processor_id(),
 					.slot = CLEW_BPF_WAIT_SLOTS };
-	if (entering) {
-		news.entering_pid = id_of(next->group_leader);
-		news.entering_tid = id_of(next);
-		news.wakeup = entering->wakeup;
-		entering->wakeup.time_ns = 0;
-		entering->has_switched = true;
-	}
+	if (entering)
+		note_entering(next, entering, &news);
 	if (leaving) {
+		if (leaving->cpu_time_ns)
+			send_missed_return(previous, leaving);
+		leaving->cpu_time_ns = SCHEDULED(previous)->se.sum_exec_runtime;
 		news.leaving_pid = id_of(previous->group_leader);
 		news.leaving_tid = id_of(previous);
 		news.is_runnable = (bool)arguments[0] || !SCHEDULED(previous)->__state;
@@ -190,8 +213,7 @@ int on_switch(__u64 *arguments)
 			release_lane(lane);
 		}
 	}
-	if (bpf_ringbuf_output(&ring, &news, sizeof(news), BPF_RB_NO_WAKEUP))
-		__sync_fetch_and_add(&shared.lost_switches, 1);
+	send_switch(&news);
 	return 0;
 }
 

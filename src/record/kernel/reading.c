@@ -72,6 +72,7 @@ static void queue_side_records(struct clew_kernel_sampler *self)
 			clew_side_queue_add(&self->queue, time_ns, record, is_left_out);
 		}
 		static const struct perf_event_header overflow = { .type = CLEW_SIDE_OVERFLOW };
+		self->overflows += was_full;
 		if (was_full)
 			clew_side_queue_add(
 				&self->queue, time_ns,
@@ -223,6 +224,14 @@ static void set_pace(struct clew_kernel_sampler *self, bool is_quiet)
 	self->sampler.may_doze = is_quiet && self->bpf;
 }
 
+static void note_lost_switches(struct clew_kernel_sampler *self, struct clew_trace *trace)
+{
+	uint64_t losses = self->bpf ? clew_bpf_lost_switches(self->bpf) : self->overflows;
+	if (losses != self->known_switch_losses)
+		clew_trace_doubt_switches(trace, clew_now_ns());
+	self->known_switch_losses = losses;
+}
+
 void clew_kernel_read(struct clew_kernel_sampler *self, struct clew_trace *trace)
 {
 	struct epoll_event wakeups[16];
@@ -237,6 +246,7 @@ void clew_kernel_read(struct clew_kernel_sampler *self, struct clew_trace *trace
 	uint64_t added_before = self->queue.added;
 	queue_side_records(self);
 	set_pace(self, self->queue.added == added_before);
+	note_lost_switches(self, trace);
 
 	merge_perf_rings(self, trace);
 	if (self->bpf)

@@ -62,6 +62,7 @@ struct clew_kernel_sampler {
 	struct clew_remote_memory remote;
 	uint32_t own_pid;
 	uint64_t reported_losses, throttles;
+	uint64_t overflows, known_switch_losses; /**< The first is of the side rings. */
 	uint64_t next_settling_ns, stop_ns;
 };
 
