@@ -8,7 +8,7 @@ set(includes ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES} ${packages_of_record_INCLUD
 list(TRANSFORM includes PREPEND -idirafter)
 add_custom_command(
   OUTPUT ${object}
-  COMMAND ${CLEW_CLANG} -target bpf -O2 -g -Wall -Werror -DCLEW_BPF_${CMAKE_SYSTEM_PROCESSOR}
+  COMMAND ${CLEW_CLANG} -target bpf -mcpu=v3 -ffreestanding -O2 -g -Wall -Werror -DCLEW_BPF_${CMAKE_SYSTEM_PROCESSOR}
           -I${PROJECT_SOURCE_DIR}/src ${includes} -MD -MF ${object}.d
           -c ${CMAKE_CURRENT_SOURCE_DIR}/bpf/sampler.bpf.c -o ${object}
   DEPENDS bpf/sampler.bpf.c

@@ -23,6 +23,10 @@ enum {
 	LARGEST_RING = 1 << 30,
 	RING_PER_CPU = 2 << 20,
 	LONGEST_RECORD = 2 * CLEW_BPF_PIECE_SIZE,
+	/* Divisors of the ring's size. */
+	SHARE_THAT_WAKES = 8,
+	SHARE_FOR_SAMPLES = 16,
+	SHARE_RELEASED_AT_ONCE = 16,
 };
 
 /** The pieces that have come for a lane's next sample. They stay in the ring. */
@@ -47,7 +51,7 @@ struct clew_bpf {
 	struct bpf_link *links[CLEW_BPF_PROGRAM_COUNT];
 	enum clew_bpf_scope scope;
 	uint32_t lanes_per_cpu;
-	int namer, ring;
+	int servant, ring;
 	size_t page_size, ring_size;
 	unsigned long *released;      /**< The kernel may overwrite what lies before this position. */
 	const unsigned long *written; /**< The ring's bytes start a page after it. */
@@ -153,10 +157,11 @@ struct clew_error *clew_bpf_load(struct clew_bpf_needs needs, struct clew_bpf **
 	CLEW_AUTO(bpf) struct clew_bpf *bpf = CLEW_NEW(struct clew_bpf);
 	bpf->needs = needs;
 	bpf->page_size = (size_t)sysconf(_SC_PAGESIZE);
-	if (!load_object(bpf) || !run_program(clew_bpf_object_program(&bpf->loaded, "note_recorder")) ||
-	    !attach_programs(bpf))
+	if (!load_object(bpf) || !attach_programs(bpf))
 		return clew_error_os(errno, "loading the BPF program");
-	bpf->namer = clew_bpf_object_program(&bpf->loaded, "name_address");
+	bpf->servant = clew_bpf_object_program(&bpf->loaded, "serve_recorder");
+	if (!run_program(bpf->servant))
+		return clew_error_os(errno, "running the BPF program");
 	bpf->ring = clew_bpf_object_map(&bpf->loaded, "ring");
 	bpf->shared = map_shared(clew_bpf_object_map(&bpf->loaded, ".bss"), 0, sizeof(*bpf->shared),
 				 PROT_READ | PROT_WRITE);
@@ -165,6 +170,7 @@ struct clew_error *clew_bpf_load(struct clew_bpf_needs needs, struct clew_bpf **
 	if (!bpf->shared || !bpf->released || !bpf->written)
 		return clew_error_os(errno, "mapping the BPF ring");
 	bpf->shared->lanes_per_cpu = bpf->lanes_per_cpu;
+	bpf->shared->room_for_pieces = bpf->ring_size - bpf->ring_size / SHARE_FOR_SAMPLES;
 	*ret = CLEW_TAKE(bpf);
 	return NULL;
 }
@@ -235,7 +241,7 @@ static bool find_kernel_name(void *context, uint64_t address, const char **name,
 {
 	struct clew_bpf *bpf = context;
 	bpf->shared->address_to_name = address;
-	if (!run_program(bpf->namer))
+	if (!run_program(bpf->servant))
 		return false;
 	bpf->kernel_name.count = 0;
 	clew_put_text(&bpf->kernel_name, (const char *)bpf->shared->name);
@@ -252,7 +258,7 @@ struct clew_kernel_names clew_bpf_kernel_names(struct clew_bpf *bpf)
 
 void clew_bpf_mark(struct clew_bpf *bpf)
 {
-	bpf->shared->wants_wakeup = true;
+	bpf->shared->wakeup_level = bpf->ring_size / SHARE_THAT_WAKES;
 	bpf->mark = __atomic_load_n(bpf->written, __ATOMIC_ACQUIRE);
 }
 
@@ -281,6 +287,22 @@ static void release(struct clew_bpf *bpf)
 	__atomic_store_n(bpf->released, position, __ATOMIC_RELEASE);
 }
 
+static void read_registers(const struct clew_bpf_sample *record, struct clew_sample *ret)
+{
+	static const uint8_t x86_in_perf_order[] = {
+		CLEW_PT_AX,  CLEW_PT_BX,  CLEW_PT_CX,  CLEW_PT_DX,  CLEW_PT_SI,	 CLEW_PT_DI,
+		CLEW_PT_BP,  CLEW_PT_SP,  CLEW_PT_IP,  CLEW_PT_R8,  CLEW_PT_R9,	 CLEW_PT_R10,
+		CLEW_PT_R11, CLEW_PT_R12, CLEW_PT_R13, CLEW_PT_R14, CLEW_PT_R15,
+	};
+	uint64_t ordered[CLEW_COUNT(x86_in_perf_order)];
+	bool is_x86 = CLEW_OWN_MACHINE == CLEW_EM_X86_64;
+	for (size_t i = 0; is_x86 && i < CLEW_COUNT(ordered); i++)
+		ordered[i] = record->registers[x86_in_perf_order[i]];
+	clew_perf_registers(CLEW_OWN_MACHINE, record->flags & CLEW_BPF_IS_32_BIT,
+			    clew_perf_register_mask(CLEW_OWN_MACHINE),
+			    is_x86 ? ordered : (const uint64_t *)record->registers, ret);
+}
+
 static void unpack(const struct clew_bpf_sample *record, size_t size, const struct lane *lane,
 		   struct clew_sample *ret)
 {
@@ -293,13 +315,10 @@ static void unpack(const struct clew_bpf_sample *record, size_t size, const stru
 		.kernel_count = (size - offsetof(struct clew_bpf_sample, kernel_frames)) / sizeof(uint64_t),
 		.stack = { lane->pieces.items, lane->pieces.count, record->flags & CLEW_BPF_REACHES_TOP },
 		.is_in_exec = record->flags & CLEW_BPF_IN_EXEC,
-		.goroutine = { record->goroutine.low, record->goroutine.high, record->goroutine.sp,
-			       record->goroutine.pc },
+		.goroutine = record->goroutine,
 	};
 	if (record->flags & CLEW_BPF_HAS_REGISTERS)
-		clew_perf_registers(CLEW_OWN_MACHINE, record->flags & CLEW_BPF_IS_32_BIT,
-				    clew_perf_register_mask(CLEW_OWN_MACHINE),
-				    (const uint64_t *)record->registers, ret);
+		read_registers(record, ret);
 }
 
 /** Returns whether the record completes a sample. */
@@ -331,7 +350,7 @@ static bool add_to_lane(struct clew_bpf *bpf, unsigned long position, const stru
 
 bool clew_bpf_next(struct clew_bpf *bpf, struct clew_bpf_record *ret)
 {
-	if (bpf->position - *bpf->released > bpf->ring_size / 16)
+	if (bpf->position - *bpf->released > bpf->ring_size / SHARE_RELEASED_AT_ONCE)
 		release(bpf);
 	while (bpf->position != bpf->mark) {
 		unsigned long position = bpf->position;

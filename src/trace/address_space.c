@@ -300,9 +300,11 @@ static enum clew_verdict reconsider(struct clew_address_space *space, enum clew_
 	}
 	struct clew_place place = { .pc = last->pc - region->bias, .is_return = last->is_return };
 	struct clew_go_place go;
-	if (region->binary && clew_binary_find_go(region->binary, place, &go) &&
-	    clew_go_switches_stacks(&go.function))
+	bool is_go = region->binary && clew_binary_find_go(region->binary, place, &go);
+	if (is_go && clew_go_switches_stacks(&go.function))
 		return cross_go_stacks(space, &go, memory);
+	if (is_go && clew_go_starts_thread(&go.function) && verdict != CLEW_VERDICT_STACK_CUT)
+		return CLEW_VERDICT_ROOT;
 	bool is_fiber = (region->binary && starts_fiber(region->binary, place)) ||
 			(verdict == CLEW_VERDICT_UNKNOWN_CODE && returns_to_zero_at_top(space, memory));
 	return is_fiber ? CLEW_VERDICT_ROOT : verdict;

@@ -1,6 +1,6 @@
 #include "trace/go.h"
 
-#include <string.h>
+#include "support/text.h"
 
 static bool is_named(const struct clew_go_function *function, const char *name)
 {
@@ -19,6 +19,12 @@ bool clew_go_switches_stacks(const struct clew_go_function *function)
 	return (function->flags & CLEW_GO_WRITES_SP) &&
 	       (parks_goroutine(function) || is_named(function, "runtime.systemstack") ||
 		is_named(function, "runtime.asmcgocall"));
+}
+
+bool clew_go_starts_thread(const struct clew_go_function *function)
+{
+	return is_named(function, "runtime.clone") ||
+	       (clew_starts_with(function->name, "_rt0_") && !strstr(function->name, "_lib"));
 }
 
 static int32_t frame_size(const struct clew_go_place *at)
@@ -75,7 +81,8 @@ enum clew_outcome clew_go_row(const struct clew_go_place *at, struct clew_row *r
 		clew_row_start_root(ret, at->arch);
 		return CLEW_OK;
 	}
-	int32_t size = frame_size(at);
+	// Its signal trampoline is known by its code, like any other.
+	int32_t size = clew_starts_with(function->name, "runtime.sigreturn") ? -1 : frame_size(at);
 	if (size < 0 || size > LARGEST_FRAME)
 		return CLEW_NOT_COVERED;
 	// cgocallback dresses its frame on the goroutine's stack to fit its table.

@@ -3,13 +3,8 @@
 #define CLEW_TRACE_GO_H
 
 #include "elf/pclntab.h"
+#include "trace/goroutine.h"
 #include "unwind/walk.h"
-
-/** What Go's runtime knew of a thread when it was sampled. Zeros for other threads. */
-struct clew_goroutine {
-	uint64_t low, high; /**< The stack of the goroutine that it runs, if it runs one. */
-	uint64_t sp, pc;    /**< Where that left its stack, or else where the thread's scheduler started. */
-};
 
 /** A place in a Go function, at link-time addresses. */
 struct clew_go_place {
@@ -25,8 +20,10 @@ enum clew_outcome clew_go_row(const struct clew_go_place *at, struct clew_row *r
 /** Whether the function moves a thread between its own stack and a goroutine's. */
 bool clew_go_switches_stacks(const struct clew_go_function *function);
 
-/** For a frame of such a function, whose stack pointer is @p sp. Returns false if the sample does not tell.
- */
+/** Whether a thread has no caller while it starts in this function, although the tables give it one. */
+bool clew_go_starts_thread(const struct clew_go_function *function);
+
+/** For a frame at @p sp of a function that switches stacks. Returns false if the sample does not tell. */
 bool clew_go_find_caller(const struct clew_go_place *at, uint64_t sp, const struct clew_goroutine *goroutine,
 			 struct clew_memory *memory, struct clew_registers *ret);
 

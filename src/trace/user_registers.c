@@ -56,66 +56,27 @@ void clew_user_registers_fill(const struct clew_user_registers *user, struct cle
 	}
 }
 
-/* The fields of Go's `g` and `m` on 64-bit machines that have kept their places since Go 1.4. */
-enum {
-	G_STACK_LOW = 0,
-	G_STACK_HIGH = 8,
-	G_M = 48,
-	G_SAVED_SP = 56,
-	G_SAVED_PC = 64,
-	M_G0 = 0,
-	M_FIRST_MOVING_FIELD = 72,
-	M_FIELDS_TO_TRY = 20,
-};
-
-static uint64_t word_at(struct clew_memory *memory, uint64_t address)
+static uint64_t word_at(void *memory, uint64_t address)
 {
 	uint64_t value;
 	return clew_memory_read(memory, address, sizeof(value), &value) == CLEW_OK ? value : 0;
-}
-
-/** The `m` of @p g, if that really is a goroutine, or 0. */
-static uint64_t go_thread_of(struct clew_memory *memory, uint64_t g)
-{
-	uint64_t m = word_at(memory, g + G_M), g0 = word_at(memory, m + M_G0);
-	bool has_stack = word_at(memory, g0 + G_STACK_LOW) < word_at(memory, g0 + G_STACK_HIGH);
-	return m && g0 != m && word_at(memory, g0 + G_M) == m && has_stack ? m : 0;
-}
-
-/** m.curg moves between releases, but always is the first of m's goroutines after m.gsignal. */
-static uint64_t current_goroutine(struct clew_memory *memory, uint64_t m, uint64_t g0)
-{
-	uint64_t signal_g = 0;
-	for (size_t i = 0; i < M_FIELDS_TO_TRY; i++) {
-		uint64_t g = word_at(memory, m + M_FIRST_MOVING_FIELD + i * sizeof(g));
-		if (!g || g == g0 || g == signal_g || word_at(memory, g + G_M) != m)
-			continue;
-		if (signal_g)
-			return g;
-		signal_g = g;
-	}
-	return g0;
 }
 
 void clew_user_registers_find_goroutine(const struct clew_user_registers *user, struct clew_sample *sample)
 {
 	if (user->arch->word_size != sizeof(uint64_t))
 		return;
-	struct clew_memory memory = *sample->memory;
+	struct clew_memory copy = *sample->memory;
+	struct clew_go_memory memory = { word_at, &copy };
 	bool is_x86 = user->arch == &clew_arch_x86_64;
-	uint64_t g = is_x86 ? word_at(&memory, user->words[X86_64_FS_BASE] - sizeof(g)) : 0;
-	uint64_t m = go_thread_of(&memory, g);
-	if (!m)
-		m = go_thread_of(&memory,
-				 sample->registers.values[is_x86 ? X86_64_GO_SLOT : AARCH64_GO_SLOT]);
-	if (!m)
+	uint64_t g0 =
+		is_x86 ? clew_go_find_g0(memory, word_at(&copy, user->words[X86_64_FS_BASE] - sizeof(g0))) : 0;
+	if (!g0)
+		g0 = clew_go_find_g0(memory, sample->registers.values[is_x86 ? X86_64_GO_SLOT : AARCH64_GO_SLOT]);
+	if (!g0)
 		return;
-	uint64_t g0 = word_at(&memory, m + M_G0);
-	g = current_goroutine(&memory, m, g0);
-	sample->goroutine = (struct clew_goroutine){
-		.low = g == g0 ? 0 : word_at(&memory, g + G_STACK_LOW),
-		.high = g == g0 ? 0 : word_at(&memory, g + G_STACK_HIGH),
-		.sp = word_at(&memory, g + G_SAVED_SP),
-		.pc = word_at(&memory, g + G_SAVED_PC),
-	};
+	struct clew_go_search search = { .g0 = g0, .m = word_at(&copy, g0 + CLEW_G_M) };
+	for (size_t i = 0; i < CLEW_M_FIELDS_TO_TRY && !clew_go_try_field(memory, &search, i); i++)
+		continue;
+	sample->goroutine = clew_go_describe(memory, &search);
 }

@@ -188,8 +188,8 @@ def test_go_is_whole_on_both_of_its_stacks(tmp_path, link_flags):
         env=environment,
     )
     stacks = record(tmp_path / "garbage")
-    assert whole_share(stacks) > 0.96
-    assert_chain(stacks, "runtime.goexit", "runtime.main", "main.main", "main.tellTime", least=5, share=0.95)
+    assert whole_share(stacks) > 0.99
+    assert_chain(stacks, "runtime.goexit", "runtime.main", "main.main", "main.tellTime", least=5)
     assert_chain(
         stacks,
         "runtime.goexit",

@@ -7,6 +7,7 @@
 /** Too large for the program's stack. */
 struct lane {
 	struct clew_bpf_sample sample;
+	struct user_state user;
 	__u64 next, end, filled, pages;
 	__u32 claims;
 	bool is_cut;
@@ -28,10 +29,11 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
 
-/** How many sixteenths of the ring are unread. */
-static __always_inline __u64 ring_fill(void)
+struct clew_bpf_shared shared;
+
+static __always_inline __u64 unread_bytes(void)
 {
-	return 16 * bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) / bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE);
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
 }
 
 /* The end of the ring is kept for samples: a cut stack is better than none. */
@@ -42,7 +44,7 @@ static __always_inline void send_piece(struct lane *lane)
 	KEEP_IN_REGISTER(size);
 	if (!size || size > sizeof(lane->bytes))
 		return;
-	if (ring_fill() >= 15 ||
+	if (unread_bytes() >= shared.room_for_pieces ||
 	    bpf_ringbuf_output(&ring, &lane->piece, sizeof(lane->piece) + size, BPF_RB_NO_WAKEUP))
 		lane->is_cut = true;
 }
@@ -71,7 +73,7 @@ static long copy_page(__u32 index, struct lane **context)
 	return 0;
 }
 
-/** Returns whether all of the range was dealt with. As it is not static, it is verified only once. */
+/** Returns whether all of the range was dealt with. */
 __noinline int copy_range(struct lane *lane, __u64 start, __u64 end)
 {
 	enum {

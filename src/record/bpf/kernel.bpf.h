@@ -54,6 +54,7 @@ struct bpf_perf_event_data_kern {
 
 enum {
 	PAGE_SIZE = 4096, /**< The smallest. Larger pages are copied in parts of this size. */
+	ADDRESS_BITS = 48,
 	PF_IO_WORKER = 0x10,
 	PF_KTHREAD = 0x200000
 };
@@ -65,29 +66,33 @@ enum {
 struct user_state {
 	__u64 sp, thread_pointer, go_register;
 	__u64 mappings_top; /**< Only the main thread's stack lies above it. */
-	bool is_32_bit;
 };
 
-/** A failed read costs a fault, so junk is not even tried. */
-static __always_inline __u64 user_number(__u64 address, __u32 size)
+/*
+ * Verifying the programs is much of a short recording's cost. The verifier goes through a function that is
+ * not static only once, and not for every way that leads to it. Such a function must check its pointers.
+ */
+
+/** Returns 0 if the number cannot be read. A failed read costs a fault, so junk is not even tried. */
+__noinline __u64 user_number(__u64 address, __u64 size)
 {
+	enum {
+		LOWEST_ADDRESS = 1 << 16
+	};
 	__u64 number = 0;
-	if (address >= 1 << 16 && !(address >> 48) && !(address % size))
+	KEEP_IN_REGISTER(size);
+	if (address >= LOWEST_ADDRESS && !(address >> ADDRESS_BITS) && !(address & (size - 1)) &&
+	    size <= sizeof(number))
 		bpf_probe_read_user(&number, size, (void *)address);
 	return number;
 }
 
-/*
- * These return 0 if the word cannot be read. They are not static, so that the verifier goes through
- * them once and not at every call.
- */
-
-__noinline __u64 user_word(__u64 address)
+static __always_inline __u64 user_word(__u64 address)
 {
 	return user_number(address, sizeof(__u64));
 }
 
-__noinline __u64 user_word_32(__u64 address)
+static __always_inline __u64 user_word_32(__u64 address)
 {
 	return user_number(address, sizeof(__u32));
 }
@@ -114,13 +119,12 @@ static __always_inline void read_registers(struct task_struct *task, struct clew
 	__u64 *saved = (__u64 *)bpf_task_pt_regs(task), state = 0;
 	bpf_probe_read_kernel(sample->registers, sizeof(sample->registers), saved);
 	bpf_probe_read_kernel(&state, sizeof(state), saved + PSTATE);
-	bool is_32_bit = state & PSTATE_32_BIT;
-	if (is_32_bit) {
+	if (state & PSTATE_32_BIT) {
 		sample->flags |= CLEW_BPF_IS_32_BIT;
 		sample->registers[SP] = (__u32)sample->registers[ARM_SP];
 	}
 	*user = (struct user_state){ sample->registers[SP], task->thread.uw.tp_value, sample->registers[GO_G],
-				     task->mm->mmap_base, is_32_bit };
+				     task->mm->mmap_base };
 }
 
 /** The interrupted stack pointer, if a 32-bit signal frame on the stack at @p base has its context here. */
@@ -156,42 +160,15 @@ static __always_inline __u64 thread_pointer_32(struct task_struct *task)
 static __always_inline void read_registers(struct task_struct *task, struct clew_bpf_sample *sample,
 					   struct user_state *user)
 {
-	// struct pt_regs, whose layout ptrace fixes.
-	enum {
-		R15,
-		R14,
-		R13,
-		R12,
-		BP,
-		BX,
-		R11,
-		R10,
-		R9,
-		R8,
-		AX,
-		CX,
-		DX,
-		SI,
-		DI,
-		ORIG_AX,
-		IP,
-		CS,
-		FLAGS,
-		SP,
-		COUNT
-	};
-	const int perf_order[] = { AX, BX, CX, DX, SI, DI, BP, SP, IP, R8, R9, R10, R11, R12, R13, R14, R15 };
-	__u64 saved[COUNT];
-	bpf_probe_read_kernel(saved, sizeof(saved), (void *)bpf_task_pt_regs(task));
-#pragma unroll
-	for (unsigned i = 0; i < sizeof(perf_order) / sizeof(perf_order[0]); i++)
-		sample->registers[i] = saved[perf_order[i]];
-	*user = (struct user_state){ saved[SP], task->thread.fsbase, saved[R14], task->mm->mmap_base, false };
+	__u64 *saved = sample->registers;
+	bpf_probe_read_kernel(saved, CLEW_PT_REGS_COUNT * sizeof(*saved), (void *)bpf_task_pt_regs(task));
+	*user = (struct user_state){ saved[CLEW_PT_SP], task->thread.fsbase, saved[CLEW_PT_R14],
+				     task->mm->mmap_base };
 	// A kernel that cannot run 32-bit programs lacks the field.
-	if ((__u16)saved[CS] == USER32_CS && bpf_core_field_exists(task->mm->mmap_compat_base)) {
+	if ((__u16)saved[CLEW_PT_CS] == USER32_CS && bpf_core_field_exists(task->mm->mmap_compat_base)) {
 		sample->flags |= CLEW_BPF_IS_32_BIT;
-		*user = (struct user_state){ saved[SP], thread_pointer_32(task), 0,
-					     task->mm->mmap_compat_base, true };
+		user->thread_pointer = thread_pointer_32(task);
+		user->mappings_top = task->mm->mmap_compat_base;
 	}
 }
 

@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+#include "trace/goroutine.h"
+
 enum {
 	CLEW_BPF_REGISTERS = 33,
 	CLEW_BPF_KERNEL_FRAMES = 127,
@@ -43,6 +45,31 @@ enum {
 	CLEW_BPF_IS_SLEEPER = 32, /**< It was found asleep, and no stack was copied. */
 };
 
+/** The words of x86-64's struct pt_regs, whose layout ptrace fixes. */
+enum {
+	CLEW_PT_R15,
+	CLEW_PT_R14,
+	CLEW_PT_R13,
+	CLEW_PT_R12,
+	CLEW_PT_BP,
+	CLEW_PT_BX,
+	CLEW_PT_R11,
+	CLEW_PT_R10,
+	CLEW_PT_R9,
+	CLEW_PT_R8,
+	CLEW_PT_AX,
+	CLEW_PT_CX,
+	CLEW_PT_DX,
+	CLEW_PT_SI,
+	CLEW_PT_DI,
+	CLEW_PT_ORIG_AX,
+	CLEW_PT_IP,
+	CLEW_PT_CS,
+	CLEW_PT_FLAGS,
+	CLEW_PT_SP,
+	CLEW_PT_REGS_COUNT,
+};
+
 /** It ends with the last kernel frame. */
 struct clew_bpf_sample {
 	struct clew_bpf_head head;
@@ -50,11 +77,8 @@ struct clew_bpf_sample {
 	__u32 event_id, pid, tid;
 	__u32 flags;
 	__u32 skipped; /**< Samples that it stands for besides itself. */
-	struct clew_bpf_goroutine {
-		__u64 low, high; /**< Its stack. */
-		__u64 sp, pc;	 /**< Where it left that for its thread's own. */
-	} goroutine;
-	__u64 registers[CLEW_BPF_REGISTERS]; /**< As perf would give them. */
+	struct clew_goroutine goroutine;
+	__u64 registers[CLEW_BPF_REGISTERS]; /**< The start of struct pt_regs. */
 	__u64 kernel_frames[CLEW_BPF_KERNEL_FRAMES];
 };
 
@@ -108,9 +132,11 @@ struct clew_bpf_shared {
 	__u64 lost_samples, lost_switches;
 	__u64 address_to_name;
 	__u64 cgroup_id;
-	__u32 scope, lanes_per_cpu, wants_wakeup;
+	__u64 room_for_pieces, wakeup_level; /**< In unread bytes of the ring. */
+	__u32 scope, lanes_per_cpu;
 	__s32 recorder;	 /**< Its pid in the initial namespace. */
 	__u32 pid_level; /**< Of the recorder's pid namespace. */
+	__u32 pid_offset; /**< Of that level's number in a struct pid. */
 	char name[CLEW_BPF_NAME_SIZE];
 };
 

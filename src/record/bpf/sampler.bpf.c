@@ -117,21 +117,19 @@ int on_probe(void *context)
 	return 0;
 }
 
-/* The recorder runs these two itself. */
-
+/*
+ * The recorder runs this itself: at the start, and for each kernel address. A thousand names cost less
+ * than reading /proc/kallsyms once.
+ */
 SEC("syscall")
-int note_recorder(void *context)
-{
-	shared.pid_level = BPF_CORE_READ(bpf_get_current_task_btf(), thread_pid, level);
-	shared.recorder = bpf_get_current_pid_tgid() >> 32;
-	return 0;
-}
-
-/* A thousand of these cost less than reading /proc/kallsyms once. */
-SEC("syscall")
-int name_address(void *context)
+int serve_recorder(void *context)
 {
 	static const char format[] = "%ps";
+	shared.recorder = bpf_get_current_pid_tgid() >> 32;
+	shared.pid_level = bpf_get_current_task_btf()->thread_pid->level;
+	shared.pid_offset = bpf_core_field_offset(((struct pid *)0)->numbers) +
+			    shared.pid_level * bpf_core_type_size(struct upid) +
+			    bpf_core_field_offset(((struct upid *)0)->nr);
 	bpf_snprintf(shared.name, sizeof(shared.name), format, &shared.address_to_name, sizeof(__u64));
 	return 0;
 }

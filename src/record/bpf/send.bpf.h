@@ -41,16 +41,15 @@ static __always_inline void begin_sample(struct lane *lane, struct task_struct *
 	sample->pid = id_of(task->group_leader);
 	sample->tid = id_of(task);
 	sample->flags = sample->skipped = 0;
-	sample->goroutine = (struct clew_bpf_goroutine){ 0 };
+	sample->goroutine = (struct clew_goroutine){ 0 };
 }
 
 /** Returns false if the task has none. */
-static __always_inline bool add_registers(struct lane *lane, struct task_struct *task,
-					  struct user_state *user)
+static __always_inline bool add_registers(struct lane *lane, struct task_struct *task)
 {
 	if (!has_user_state(task))
 		return false;
-	read_registers(task, &lane->sample, user);
+	read_registers(task, &lane->sample, &lane->user);
 	lane->sample.flags |= CLEW_BPF_HAS_REGISTERS;
 	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
 		lane->sample.flags |= CLEW_BPF_IN_EXEC;
@@ -65,9 +64,9 @@ static __always_inline bool end_sample(struct lane *lane, __u64 kernel_size)
 	if (kernel_size > sizeof(sample->kernel_frames))
 		kernel_size = 0;
 	// The recorder looks often enough by itself, unless the stacks are large or many.
-	bool wakes = shared.wants_wakeup && ring_fill() >= 2;
+	bool wakes = unread_bytes() >= shared.wakeup_level;
 	if (wakes)
-		shared.wants_wakeup = false;
+		shared.wakeup_level = -1;
 	if (!bpf_ringbuf_output(&ring, sample, sizeof(*sample) - sizeof(sample->kernel_frames) + kernel_size,
 				wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
 		return true;
@@ -89,9 +88,7 @@ static __always_inline bool has_lost_stack(const struct clew_bpf_sample *sample,
 static __always_inline bool send_stacks(struct lane *lane, struct task_struct *task, void *context)
 {
 	struct clew_bpf_sample *sample = &lane->sample;
-	struct user_state user;
-	if (add_registers(lane, task, &user) && !has_lost_stack(sample, user.sp) &&
-	    copy_stacks(lane, task, &user))
+	if (add_registers(lane, task) && !has_lost_stack(sample, lane->user.sp) && copy_stacks(lane))
 		sample->flags |= CLEW_BPF_REACHES_TOP;
 	return end_sample(lane, context ? bpf_get_stack(context, sample->kernel_frames,
 							sizeof(sample->kernel_frames), 0)

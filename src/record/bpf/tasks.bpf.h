@@ -2,7 +2,7 @@
 #ifndef CLEW_RECORD_BPF_TASKS_BPF_H
 #define CLEW_RECORD_BPF_TASKS_BPF_H
 
-#include "record/bpf/kernel.bpf.h"
+#include "record/bpf/copy.bpf.h"
 
 /* libbpf matches a name up to its three underscores. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -38,8 +38,6 @@ struct task_struct___scheduled {
 
 #define SCHEDULED(task) ((struct task_struct___scheduled *)(task))
 
-struct clew_bpf_shared shared;
-
 /** The recorder gives one to each process that it names, and children get theirs as they are born. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -54,11 +52,9 @@ static __always_inline __u32 id_of(struct task_struct *task)
 	if (!shared.pid_level)
 		return SCHEDULED(task)->pid;
 	int id = 0;
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	char *number = (char *)&pid->numbers + shared.pid_level * bpf_core_type_size(struct upid);
-	if (BPF_CORE_READ(pid, level) >= shared.pid_level)
-		bpf_probe_read_kernel(&id, sizeof(id),
-				      number + bpf_core_field_offset(((struct upid *)0)->nr));
+	struct pid *pid = task->thread_pid;
+	if (pid->level >= shared.pid_level)
+		bpf_probe_read_kernel(&id, sizeof(id), (char *)pid + shared.pid_offset);
 	return id;
 }
 

@@ -18,7 +18,6 @@ enum {
 	BUSY_STACK_INTERVAL_NS = 10 * STACK_INTERVAL_NS,
 	FINGERPRINT_BYTES = 1024,
 	NEARBY_CODE = 1 << 30,
-	ADDRESS_BITS = 48,
 };
 
 /* These programs run so often that each call of a helper shows, so they load what they can directly. */
@@ -255,10 +254,9 @@ int find_sleepers(struct bpf_iter__task *context)
 	if (!lane)
 		return 0;
 	struct clew_bpf_sample *sample = &lane->sample;
-	struct user_state user;
 	begin_sample(lane, task, 0);
 	sample->flags = CLEW_BPF_IS_SLEEPER;
-	add_registers(lane, task, &user);
+	add_registers(lane, task);
 	end_sample(lane, bpf_get_task_stack(task, sample->kernel_frames, sizeof(sample->kernel_frames), 0));
 	release_lane(lane);
 	return 0;

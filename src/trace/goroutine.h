@@ -1,0 +1,75 @@
+/* Finds a thread's goroutine in the memory of a 64-bit Go program. The BPF program includes this too. */
+#ifndef CLEW_TRACE_GOROUTINE_H
+#define CLEW_TRACE_GOROUTINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/** What Go's runtime knew of a thread when it was sampled. Zeros for other threads. */
+struct clew_goroutine {
+	uint64_t low, high; /**< The stack of the goroutine that it runs, if it runs one. */
+	uint64_t sp, pc;    /**< Where that left its stack, or else where the thread's scheduler started. */
+};
+
+/* The fields of Go's `g` and `m` that have kept their places since Go 1.4. */
+enum {
+	CLEW_G_STACK_LOW = 0,
+	CLEW_G_STACK_HIGH = 8,
+	CLEW_G_M = 48,
+	CLEW_G_SAVED_SP = 56,
+	CLEW_G_SAVED_PC = 64,
+	CLEW_M_G0 = 0,
+	CLEW_M_FIRST_MOVING_FIELD = 72,
+	CLEW_M_FIELDS_TO_TRY = 20,
+};
+
+/* BPF has no calls through pointers, so these are always inlined. */
+#define CLEW_GO_READING static inline __attribute__((always_inline))
+
+struct clew_go_memory {
+	uint64_t (*word)(void *context, uint64_t address); /**< 0 if it cannot be read. */
+	void *context;
+};
+
+/** The thread's own goroutine, g0, if @p g really is one of a thread's. Otherwise 0. */
+CLEW_GO_READING uint64_t clew_go_find_g0(struct clew_go_memory memory, uint64_t g)
+{
+	uint64_t m = memory.word(memory.context, g + CLEW_G_M), g0 = memory.word(memory.context, m + CLEW_M_G0);
+	if (!g0 || g0 == m || memory.word(memory.context, g0 + CLEW_G_M) != m)
+		return 0;
+	bool has_stack = memory.word(memory.context, g0 + CLEW_G_STACK_LOW) <
+			 memory.word(memory.context, g0 + CLEW_G_STACK_HIGH);
+	return has_stack ? g0 : 0;
+}
+
+/** m.curg moves between releases, but always is the first of m's goroutines after m.gsignal. */
+struct clew_go_search {
+	uint64_t g0, m;
+	uint64_t signal_g, current_g;
+};
+
+/** Looks at one of m's moving fields. Returns whether the search is over. */
+CLEW_GO_READING bool clew_go_try_field(struct clew_go_memory memory, struct clew_go_search *search,
+				       uint64_t index)
+{
+	uint64_t g = memory.word(memory.context, search->m + CLEW_M_FIRST_MOVING_FIELD + index * sizeof(g));
+	if (g == search->g0 || g == search->signal_g || memory.word(memory.context, g + CLEW_G_M) != search->m)
+		return false;
+	*(search->signal_g ? &search->current_g : &search->signal_g) = g;
+	return search->current_g;
+}
+
+CLEW_GO_READING struct clew_goroutine clew_go_describe(struct clew_go_memory memory,
+						       const struct clew_go_search *search)
+{
+	uint64_t g = search->current_g ? search->current_g : search->g0;
+	struct clew_goroutine found = { .sp = memory.word(memory.context, g + CLEW_G_SAVED_SP),
+					.pc = memory.word(memory.context, g + CLEW_G_SAVED_PC) };
+	if (search->current_g) {
+		found.low = memory.word(memory.context, g + CLEW_G_STACK_LOW);
+		found.high = memory.word(memory.context, g + CLEW_G_STACK_HIGH);
+	}
+	return found;
+}
+
+#endif
