@@ -41,7 +41,7 @@ static struct clew_profile *make_profile(size_t sample_count, size_t stack_count
 {
 	struct clew_profile *profile = clew_profile_create();
 	uint32_t name = clew_profile_string(profile, "app");
-	uint32_t process = clew_profile_add_process(profile, (struct clew_process){ PID, name, 0 });
+	uint32_t process = clew_profile_add_process(profile, (struct clew_process){ PID, .name = name });
 	for (uint32_t i = 0; i < THREADS; i++)
 		clew_profile_add_thread(profile, (struct clew_thread){ process, PID + i, name });
 	for (uint32_t i = 0; i < FUNCTIONS * CALL_SITES; i++)

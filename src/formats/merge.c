@@ -51,7 +51,8 @@ static void translate_threads(struct translation *t, struct clew_merger *merger)
 {
 	CLEW_EACH(from, &t->part->processes) {
 		struct clew_process process = { from->pid, string_of(t, from->name),
-						string_of(t, from->arguments) };
+						string_of(t, from->arguments),
+						string_of(t, from->container) };
 		CLEW_PUSH(&t->processes,
 			  t->processes.count ? clew_intern_process(t->profile, &merger->processes, process)
 					     : 0);

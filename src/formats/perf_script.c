@@ -177,7 +177,8 @@ static uint32_t process_of(struct script_reader *reader, const struct clew_scrip
 	bool is_renamed =
 		id && header->pid == header->tid && reader->profile->processes.items[id].name != name;
 	if (!id || (is_renamed && clew_table_get(&reader->threads, clew_pair(id, header->pid)))) {
-		id = clew_profile_add_process(reader->profile, (struct clew_process){ header->pid, name, 0 });
+		id = clew_profile_add_process(reader->profile,
+					      (struct clew_process){ header->pid, .name = name });
 		clew_table_set(&reader->processes, key, id);
 	} else if (is_renamed) {
 		reader->profile->processes.items[id].name = name;

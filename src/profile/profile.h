@@ -56,6 +56,7 @@ struct clew_stack {
 /** One program image: after exec, the same pid is another process. */
 struct clew_process {
 	uint32_t pid, name, arguments;
+	uint32_t container; /**< Its container's id, or 0. */
 };
 
 struct clew_thread {

@@ -81,6 +81,7 @@ static void copy_descriptions(const struct trimmer *t)
 		struct clew_process process = t->from->processes.items[id];
 		process.name = copy_string(t, process.name);
 		process.arguments = copy_string(t, process.arguments);
+		process.container = 0;
 		clew_profile_add_process(t->to, process);
 	}
 	for (size_t id = 1; id < t->from->threads.count; id++) {
