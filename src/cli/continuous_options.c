@@ -57,16 +57,16 @@ static double read_amount(const char *text, const struct unit *units)
 	return NAN;
 }
 
-uint64_t clew_option_period(struct argp_state *state, const char *option, const char *text)
+uint64_t clew_option_period(struct argp_state *state, const char *option, const char *text, uint64_t shortest_ns)
 {
 	static const struct unit units[] = { { "", 1e9 },      { "ms", 1e6 },
 					     { "s", 1e9 },     { "m", 60e9 },
 					     { "min", 60e9 },  { "h", 3600e9 },
 					     { "d", 86400e9 }, { 0 } };
-	static const double shortest_ns = 0.1e9, longest_ns = 366 * 86400e9;
+	static const double longest_ns = 366 * 86400e9;
 	double ns = read_amount(text, units);
-	if (!(ns >= shortest_ns && ns <= longest_ns))
-		argp_error(state, "%s takes a time from 100ms to 366d, such as 10s or 5m, not '%s'", option,
+	if (!(ns >= (double)shortest_ns && ns <= longest_ns))
+		argp_error(state, "%s takes a time from %gms to 366d, such as 10s or 5m, not '%s'", option, (double)shortest_ns / 1e6,
 			   text);
 	return (uint64_t)round(ns);
 }
@@ -139,7 +139,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	struct clew_push_options *push = &request->continuous.push;
 	switch (key) {
 	case OPTION_EVERY:
-		request->continuous.every_ns = clew_option_period(state, "--every", value);
+		request->continuous.every_ns = clew_option_period(state, "--every", value, CLEW_SHORTEST_PIECE_NS);
 		break;
 	case OPTION_KEEP:
 		request->continuous.most_bytes = read_size(state, value);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "support/buffer.h"
+#include "support/text.h"
 
 /** Rounded down, so that 100% means all. */
 static double whole_percent(struct clew_trace_counts counts)
@@ -49,8 +49,6 @@ static void show_progress(void *context, const struct clew_record_progress *prog
 		return;
 	if (!messages->has_begun && !messages->request->command)
 		clew_say("recording to %s; Ctrl-C stops", progress->path);
-	else if (!messages->has_begun && !messages->request->avoids_jit_flags)
-		clew_say("asking any Node, JVM, .NET or Python to name its code (--no-jit-flags does not)");
 	if (!messages->has_begun && messages->request->continuous.most_bytes)
 		clew_say("keeping the newest %g MB of pieces in %s (--keep)",
 			 (double)messages->request->continuous.most_bytes / 1e6, progress->path);
@@ -87,12 +85,31 @@ static void put_files(clew_buffer *text, const struct clew_record_progress *prog
 		clew_put_format(text, ", and pushed %zu", pieces.pushed);
 }
 
+/** The format's stacks share no prefixes. */
+static bool would_compress_well(const struct clew_record_progress *progress)
+{
+	enum {
+		LARGE_FILE = 10 * 1000 * 1000,
+		LARGE_SAMPLE = 3000
+	};
+	return progress->file_size > LARGE_FILE && progress->file_size / LARGE_SAMPLE > progress->counts.samples &&
+	       clew_ends_with(progress->path, ".nettrace");
+}
+
 static void put_summary(clew_buffer *text, const struct clew_record_progress *progress)
 {
-	clew_put_format(text, "%" PRIu64 " samples in %.1f s, %.1f%% whole stacks, %" PRIu64 " lost; ",
-			progress->counts.samples, progress->seconds, whole_percent(progress->counts),
-			progress->totals.lost_samples);
+	uint64_t samples = progress->counts.samples;
+	clew_put_format(text, "%" PRIu64 " sample%s in %.1f s, ", samples, samples == 1 ? "" : "s",
+			progress->seconds);
+	if (samples)
+		clew_put_format(text, "%.1f%% whole stacks, ", whole_percent(progress->counts));
+	clew_put_format(text, "%" PRIu64 " lost; ", progress->totals.lost_samples);
 	put_files(text, progress);
+	if (would_compress_well(progress))
+		clew_put_text(text, "\nthese stacks are very deep; -o NAME.nettrace.zst makes a far smaller file");
+	if (*progress->flagged_runtimes)
+		clew_put_format(text, "\n%s ran with added flags that name compiled code; --no-jit-flags adds none",
+				progress->flagged_runtimes);
 	if (strcmp(progress->sampler->name, "perf") == 0)
 		clew_put_format(
 			text, "\nthe kernel copied 64 KB of each stack%s",

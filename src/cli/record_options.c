@@ -1,7 +1,9 @@
 #include "cli/record_options.h"
 
 #include "cli/command.h"
+#include "cli/continuous_options.h"
 #include "cli/symbol_options.h"
+#include "formats/numbers.h"
 #include "io/input.h"
 #include "record/events/script.h"
 #include "trace/procfs.h"
@@ -36,6 +38,7 @@ enum {
 	OPTION_NO_CGROUP,
 	OPTION_NO_JIT_FLAGS,
 	OPTION_DOTNET_TIMEOUT,
+	OPTION_CALL_GRAPH,
 };
 
 static const struct argp_option option_table[] = {
@@ -46,8 +49,8 @@ static const struct argp_option option_table[] = {
 	{ "all", 'a',
 	  .doc = "The whole machine, also while a command runs; the default if nothing is named" },
 	{ "cpu", OPTION_CPU, "LIST", .doc = "Only on these CPUs, such as 0,4-7; may be repeated" },
-	{ "duration", OPTION_DURATION, "SECONDS",
-	  .doc = "Stop recording after this time; a command runs on" },
+	{ "duration", OPTION_DURATION, "TIME",
+	  .doc = "Stop recording after this many seconds, or a time such as 5m; a command runs on" },
 	{ "on-cpu", OPTION_ON_CPU, .doc = "Sample running threads (the default if no event is named)" },
 	{ "off-cpu", OPTION_OFF_CPU,
 	  .doc = "Time blocked or waiting for a CPU; with --on-cpu it gives the metric wall" },
@@ -57,7 +60,7 @@ static const struct argp_option option_table[] = {
 	  .doc = "COUNTER[,period=N], SYSTEM:TRACEPOINT[,count|bytes|duration=FIELD], uprobe:FILE:FUNCTION or usdt:FILE:PROVIDER:NAME; may be repeated. See 'stackclew list'" },
 	{ "script", OPTION_SCRIPT, "TEXT", .doc = "Choose events with a record-trace script" },
 	{ "script-file", OPTION_SCRIPT_FILE, "FILE", .doc = "The same, from a file" },
-	{ "frequency", 'F', "HZ", .doc = "Samples for each second of CPU time (default 1000)" },
+	{ "frequency", 'F', "HZ", .doc = "Samples for each second of CPU time (default 1000, and 250 through ptrace)" },
 	{ "cycles", OPTION_CYCLES, .doc = "Sample by the hardware's cycle counter, not the CPU clock" },
 	{ .doc = "How:", .group = 3 },
 	{ "sampler", OPTION_SAMPLER, "KIND", .doc = "best (the default), bpf, perf or ptrace" },
@@ -71,6 +74,9 @@ static const struct argp_option option_table[] = {
 	  .doc = "Do not ask Node, the JVM, .NET and Python to name their code" },
 	{ "dotnet-cleanup-timeout", OPTION_DOTNET_TIMEOUT, "SECONDS",
 	  .doc = "How long to wait for .NET runtimes at the end (default 60)" },
+	// perf's. Every sample has its stack.
+	{ .key = 'g', .flags = OPTION_HIDDEN },
+	{ "call-graph", OPTION_CALL_GRAPH, "MODE", .flags = OPTION_HIDDEN },
 	{ 0 },
 };
 
@@ -192,7 +198,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		add_cpus(state, value, &request->cpus);
 		break;
 	case OPTION_DURATION:
-		request->duration_s = clew_option_number(state, "--duration", value, 0.001, 1e9);
+		request->duration_ns = clew_option_period(state, "--duration", value, CLEW_NS_PER_MS);
 		break;
 	case OPTION_ON_CPU:
 		options->names_on_cpu = true;
@@ -245,6 +251,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_DOTNET_TIMEOUT:
 		request->dotnet_timeout_s = (unsigned)clew_option_integer(state, "--dotnet-cleanup-timeout",
 									  value, 0, LONGEST_DOTNET_TIMEOUT_S);
+		break;
+	case 'g':
+	case OPTION_CALL_GRAPH:
 		break;
 	case ARGP_KEY_INIT:
 		request->frequency = DEFAULT_FREQUENCY;

@@ -53,9 +53,7 @@ static struct clew_error *write_part(struct job *job, uint32_t process_name, con
 		return clew_error_os(errno, "cannot create %s", path.items);
 	CLEW_AUTO(output)
 	struct clew_output *output = job->export.output = clew_output_from_fd(fd, path.items);
-	struct clew_user user;
-	if (clew_find_sudo_user(&user) && fchown(fd, user.uid, user.gid) && errno != EPERM)
-		return clew_error_os(errno, "giving %s to the user who called sudo", path.items);
+	CLEW_TRY(clew_give_to_sudo_user(fd, path.items));
 	job->export.metric = part;
 	CLEW_TRY(clew_format_perfview_xml.write(&job->export));
 	CLEW_TRY(clew_output_finish(output));

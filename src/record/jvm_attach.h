@@ -1,14 +1,16 @@
+/* A JVM lists its code only when it is asked, or as it exits. */
 #ifndef CLEW_RECORD_JVM_ATTACH_H
 #define CLEW_RECORD_JVM_ATTACH_H
 
-#include <sys/types.h>
-
-#include "base/macros.h"
+#include "trace/generated.h"
 
 /**
- * Does what `jcmd PID Compiler.perfmap` does, through HotSpot's attach socket, and waits for it.
- * @param inner_pid As the JVM sees it.
+ * A clew_generated's ask. It does what `jcmd PID Compiler.perfmap` does, and waits for it, unless the JVM
+ * would then spend a noticeable share of its time on that.
  */
-bool clew_jvm_write_perf_map(uint32_t pid, uint32_t inner_pid, int root_fd, uid_t owner);
+bool clew_jvm_ask_for_names(struct clew_generated *code, enum clew_need_of_names need);
+
+/** Whether @p command is a `java` that can list its code as it exits. Older ones refuse that flag. */
+bool clew_is_java_with_perf_map(const char *command);
 
 #endif

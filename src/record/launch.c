@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "io/descriptor.h"
@@ -12,34 +13,48 @@ enum {
 	STATUS_NOT_FOUND = 127
 };
 
-static _Noreturn void run_when_released(const struct clew_record_request *request, int channel)
+char *clew_find_program(const char *name)
+{
+	if (strchr(name, '/'))
+		return clew_copy_text(name);
+	const char *variable = getenv("PATH");
+	CLEW_AUTO(free) char *folders = clew_copy_text(variable ? variable : "");
+	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+		CLEW_AUTO(free) char *path = clew_format("%s/%s", *folder ? folder : ".", name);
+		if (access(path, X_OK) == 0)
+			return CLEW_TAKE(path);
+	}
+	return NULL;
+}
+
+static _Noreturn void run_when_released(char *const *command, bool keeps_privileges, int channel)
 {
 	char go;
 	if (read(channel, &go, 1) != 1)
 		_exit(STATUS_CANNOT_RUN);
 	struct clew_user user;
-	if (request->keeps_privileges || !clew_find_sudo_user(&user) || clew_become_user(user))
-		execvp(request->command[0], request->command);
+	if (keeps_privileges || !clew_find_sudo_user(&user) || clew_become_user(user))
+		execvp(command[0], command);
 	int failure = errno;
 	send(channel, &failure, sizeof(failure), MSG_NOSIGNAL);
 	_exit(failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-struct clew_error *clew_launch_fork(const struct clew_record_request *request, struct clew_launch *ret)
+struct clew_error *clew_launch_fork(char *const *command, bool keeps_privileges, struct clew_launch *ret)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return clew_error_os(errno, "starting %s", request->command[0]);
+		return clew_error_os(errno, "starting %s", command[0]);
 	CLEW_AUTO(fd) int ours = ends[0], theirs = ends[1];
 	pid_t pid = fork();
 	if (pid < 0)
-		return clew_error_os(errno, "starting %s", request->command[0]);
+		return clew_error_os(errno, "starting %s", command[0]);
 	if (!pid) {
 		close(ours);
-		run_when_released(request, theirs);
+		run_when_released(command, keeps_privileges, theirs);
 	}
 	signal(SIGCHLD, SIG_DFL); // If it came ignored, there would be no exit status to wait for.
-	*ret = (struct clew_launch){ .pid = pid, .channel = clew_take_fd(&ours) };
+	*ret = (struct clew_launch){ command[0], pid, .channel = clew_take_fd(&ours) };
 	return NULL;
 }
 
@@ -50,7 +65,24 @@ static void reap(struct clew_launch *launch)
 	launch->pid = 0;
 }
 
-struct clew_error *clew_launch_release(struct clew_launch *launch, const struct clew_record_request *request)
+static struct clew_error *explain_failure(const char *name, int failure)
+{
+	struct stat status;
+	bool is_here = stat(name, &status) == 0;
+	if (is_here && S_ISDIR(status.st_mode))
+		return clew_error_new("cannot run %s: it is a folder", name);
+	if (failure == ENOENT && is_here && !strchr(name, '/'))
+		return clew_error_new("cannot run %s: it is not on the PATH; write ./%s", name, name);
+	if (failure == ENOENT && is_here)
+		return clew_error_new("cannot run %s: its interpreter or its loader is missing", name);
+	if (failure == ENOENT && strchr(name, ' '))
+		return clew_error_new("cannot run '%s': leave out the quotes, or write sh -c '%s'", name, name);
+	if (failure == EACCES && is_here && S_ISREG(status.st_mode) && !(status.st_mode & S_IXUSR))
+		return clew_error_new("cannot run %s: it is not executable; chmod +x mends that", name);
+	return clew_error_os(failure, "cannot run %s", name);
+}
+
+struct clew_error *clew_launch_release(struct clew_launch *launch)
 {
 	int failure = 0;
 	send(launch->channel, "", 1, MSG_NOSIGNAL);
@@ -59,10 +91,7 @@ struct clew_error *clew_launch_release(struct clew_launch *launch, const struct 
 		return NULL;
 	}
 	reap(launch);
-	const char *name = request->command[0];
-	if (failure == ENOENT && !strchr(name, '/') && access(name, X_OK) == 0)
-		return clew_error_new("cannot run %s: it is not on the PATH; write ./%s", name, name);
-	return clew_error_os(failure, "cannot run %s", name);
+	return explain_failure(launch->name, failure);
 }
 
 bool clew_launch_has_ended(struct clew_launch *launch)

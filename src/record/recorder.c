@@ -49,7 +49,6 @@ struct recorder {
 	struct clew_scribe *scribe;
 	struct clew_scribe_status written;
 	struct piece piece;
-	uint64_t next_listing_ns;
 	struct clew_record_progress progress;
 };
 
@@ -186,10 +185,9 @@ static void give_up_streams(void)
 static struct clew_error *begin(struct recorder *r)
 {
 	const struct clew_record_request *request = r->request;
-	if (request->command && !request->avoids_jit_flags)
-		clew_runtimes_ask(&r->runtimes);
 	if (request->command)
-		CLEW_TRY(clew_launch_fork(request, &r->launch));
+		CLEW_TRY(clew_launch_fork(clew_runtimes_add_flags(&r->runtimes), request->keeps_privileges,
+					  &r->launch));
 	// While signals still end the recorder: a FIFO waits for its reader.
 	CLEW_TRY(clew_destination_open(request->output, &request->continuous, &r->destination));
 	CLEW_TRY(take_over_signals(r));
@@ -206,7 +204,7 @@ static struct clew_error *begin(struct recorder *r)
 		r->sampler->begin(r->sampler, r->trace, r->start_ns);
 	if (request->command) {
 		clew_trace_await_exec(r->trace, (uint32_t)r->launch.pid);
-		CLEW_TRY(clew_launch_release(&r->launch, request));
+		CLEW_TRY(clew_launch_release(&r->launch));
 		if (request->gives_up_streams)
 			give_up_streams();
 	}
@@ -235,23 +233,9 @@ static struct clew_delivery take_delivery(struct recorder *r, uint64_t now_ns)
 				       .duration_ms = (double)(now_ns - r->piece.start_ns) / 1e6 };
 }
 
-/** A JVM pauses to list its code, and sampling waits for it, so that may take only a share of the time. */
-static void collect_names(struct recorder *r)
-{
-	enum {
-		RESTING_FACTOR = 30
-	};
-	uint64_t start_ns = clew_now_ns();
-	if (r->request->avoids_jit_flags || start_ns < r->next_listing_ns)
-		return;
-	clew_runtimes_collect(&r->runtimes, r->request);
-	r->next_listing_ns = start_ns + RESTING_FACTOR * (clew_now_ns() - start_ns);
-}
-
 /** Every sample is in exactly one batch, and a piece ends between two. The next shares nothing with it. */
 static void cut(struct recorder *r, uint64_t now_ns)
 {
-	collect_names(r);
 	clew_trace_settle(r->trace, 1);
 	struct clew_delivery last = take_delivery(r, now_ns);
 	last.next = create_draft(r, now_ns);
@@ -268,7 +252,7 @@ static void deliver(struct recorder *r, uint64_t now_ns)
 		cut(r, now_ns);
 	else
 		r->written = clew_scribe_deliver(r->scribe, take_delivery(r, now_ns));
-	clew_runtimes_attach(&r->runtimes, r->request);
+	clew_runtimes_attach(&r->runtimes);
 	r->observer.progress(r->observer.context, &r->progress);
 }
 
@@ -296,8 +280,7 @@ static bool has_used_up_memory(struct recorder *r)
 
 static void sample_until_the_end(struct recorder *r)
 {
-	uint64_t end_ns = r->request->duration_s > 0 ? r->start_ns + (uint64_t)(r->request->duration_s * 1e9)
-						     : UINT64_MAX;
+	uint64_t end_ns = r->request->duration_ns ? r->start_ns + r->request->duration_ns : UINT64_MAX;
 	struct pollfd waits[] = { { r->signals, POLLIN, 0 }, { r->sampler->ready_fd, POLLIN, 0 } };
 	for (uint64_t delivery_ns = 0;;) {
 		uint64_t now_ns = clew_now_ns();
@@ -327,7 +310,7 @@ static struct clew_error *write_recording(struct recorder *r)
 	r->sampler->stop(r->sampler);
 	r->sampler->drain(r->sampler, r->trace);
 	uint64_t end_ns = clew_now_ns();
-	clew_runtimes_collect(&r->runtimes, r->request);
+	clew_runtimes_collect(&r->runtimes);
 	clew_scribe_deliver(r->scribe, take_delivery(r, end_ns));
 	struct clew_error *error = clew_scribe_finish(CLEW_TAKE(r->scribe));
 	if (r->destination.pieces)
@@ -338,12 +321,15 @@ static struct clew_error *write_recording(struct recorder *r)
 struct clew_error *clew_record(const struct clew_record_request *request,
 			       struct clew_record_observer observer, int *wait_status)
 {
-	CLEW_AUTO(recorder) struct recorder r = { .request = request, .observer = observer, .signals = -1 };
+	CLEW_AUTO(recorder) struct recorder r = { .request = request, .observer = observer, .runtimes.request = request, .signals = -1 };
 	struct clew_error *error = begin(&r);
 	if (!error) {
 		CLEW_AUTO(error) struct clew_error *failure = write_recording(&r);
 		r.progress.file_size = clew_output_size(r.destination.output);
 		r.progress.profile = r.draft.profile;
+		CLEW_AUTO(vector) clew_buffer flagged = { 0 };
+		clew_runtimes_put_flagged(&r.runtimes, &flagged);
+		r.progress.flagged_runtimes = clew_buffer_text(&flagged);
 		observer.finished(observer.context, &r.progress, failure, !clew_launch_has_ended(&r.launch));
 		release_sampling(&r);
 		while (!clew_launch_has_ended(&r.launch))

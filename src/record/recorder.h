@@ -18,6 +18,7 @@ struct clew_record_progress {
 	uint64_t file_size;
 	struct clew_piece_counts pieces;
 	const struct clew_profile *profile; /**< Without its samples. */
+	const char *flagged_runtimes; /**< The names of those that ran with added flags. May be empty. */
 };
 
 struct clew_record_observer {

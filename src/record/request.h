@@ -28,7 +28,7 @@ struct clew_record_request {
 	struct clew_continuous continuous;
 	unsigned frequency;
 	bool has_chosen_frequency;
-	double duration_s;  /**< 0 for no limit. */
+	uint64_t duration_ns;  /**< 0 for no limit. */
 	size_t most_memory; /**< The recorder's resident bytes at which it stops, or 0. */
 	clockid_t clock;    /**< That of the file's timestamps. */
 	enum clew_sampler_choice sampler;

@@ -52,7 +52,7 @@ struct clew_jit {
 	int64_t start_seconds;
 
 	struct clew_tail map, dump;
-	bool has_ended;
+	bool has_ended, was_rewritten;
 	bool has_dump_header, has_times;
 	struct clew_bytes next_eh_frame;
 
@@ -161,10 +161,14 @@ static int open_trusted(const struct clew_jit *jit, const char *path, int64_t wr
 static void read_map_line(struct clew_jit *jit, char *line)
 {
 	struct code code = { 0 };
-	if (clew_take_hex_field(&line, &code.start) && clew_take_hex_field(&line, &code.size)) {
-		code.name = clew_arena_copy(&jit->arena, line, strlen(line));
-		add_code(jit, code);
-	}
+	if (!clew_take_hex_field(&line, &code.start) || !clew_take_hex_field(&line, &code.size))
+		return;
+	// Each of a JVM's snapshots repeats most of the last.
+	const struct code *known = jit->was_rewritten ? find_code(jit, code.start, CLEW_JIT_LATEST) : NULL;
+	if (known && known->start == code.start && known->size == code.size && strcmp(known->name, line) == 0)
+		return;
+	code.name = clew_arena_copy(&jit->arena, line, strlen(line));
+	add_code(jit, code);
 }
 
 static void read_map(struct clew_jit *jit)
@@ -175,7 +179,9 @@ static void read_map(struct clew_jit *jit)
 	}
 	if (jit->map.fd < 0)
 		return;
+	uint64_t offset = jit->map.offset;
 	clew_tail_rewind_if_rewritten(&jit->map); // The JVM writes each snapshot over the last.
+	jit->was_rewritten |= jit->map.offset < offset;
 	bool is_whole = true;
 	for (char *line; is_whole && (line = clew_tail_line(&jit->map, &is_whole));) {
 		// A buffered writer pauses in mid-name.

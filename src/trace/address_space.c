@@ -10,20 +10,26 @@ enum {
 	LONGEST_REFRESH_PAUSE_NS = 250 * 1000 * 1000,
 };
 
+static void *map_zeros(size_t size, int flags)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+	if (memory == MAP_FAILED)
+		clew_out_of_memory();
+	return memory;
+}
+
 void clew_world_init(struct clew_world *world, struct clew_store_options options)
 {
 	*world = (struct clew_world){
 		.options = options,
 		.store = clew_binary_store_create(options),
 		.cache.mask = CACHE_ENTRIES - 1,
-		.walk = { .frames = CLEW_NEW_ARRAY(struct clew_walk_frame, MOST_FRAMES),
+		// A running recorder touches all of the cache, and one call costs less than a fault for each page.
+		.cache.entries = map_zeros(CACHE_ENTRIES * sizeof(struct clew_cache_entry),
+					   options.is_live ? MAP_POPULATE : 0),
+		.walk = { .frames = map_zeros(MOST_FRAMES * sizeof(struct clew_walk_frame), MAP_NORESERVE),
 			  .capacity = MOST_FRAMES },
 	};
-	world->cache.entries =
-		mmap(NULL, CACHE_ENTRIES * sizeof(struct clew_cache_entry), PROT_READ | PROT_WRITE,
-		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-	if (world->cache.entries == MAP_FAILED)
-		clew_out_of_memory();
 }
 
 void clew_world_cleanup(struct clew_world *world)
@@ -31,7 +37,7 @@ void clew_world_cleanup(struct clew_world *world)
 	clew_binary_store_destroy(world->store);
 	CLEW_RELEASE(&world->locations.fresh);
 	munmap(world->cache.entries, CACHE_ENTRIES * sizeof(struct clew_cache_entry));
-	free(world->walk.frames);
+	munmap(world->walk.frames, MOST_FRAMES * sizeof(struct clew_walk_frame));
 }
 
 void clew_address_space_cleanup(struct clew_address_space *space)
@@ -39,11 +45,15 @@ void clew_address_space_cleanup(struct clew_address_space *space)
 	CLEW_RELEASE(&space->regions);
 }
 
-void clew_address_space_inherit(struct clew_address_space *child, const struct clew_address_space *parent)
+void clew_address_space_inherit(struct clew_address_space *child, const struct clew_address_space *parent,
+				uint64_t time_ns)
 {
 	CLEW_EACH(region, &parent->regions)
 		CLEW_PUSH(&child->regions, *region);
-	child->cache_owner = parent->cache_owner;
+	child->inherited =
+		parent->generated ? (struct clew_inheritance){ parent->generated, time_ns } : parent->inherited;
+	// Each of the two can write other code into the same pages from now on.
+	child->cache_owner = child->inherited.code ? 0 : parent->cache_owner;
 	child->borrows_cache_owner = true;
 }
 
@@ -56,8 +66,7 @@ static struct clew_region *find_region(const struct clew_address_space *space, u
 
 static bool hold_same_code(const struct clew_region *a, const struct clew_region *b)
 {
-	return a->binary == b->binary && a->generated == b->generated && a->bias == b->bias &&
-	       a->code.bytes.data == b->code.bytes.data;
+	return a->binary == b->binary && a->bias == b->bias && a->code.bytes.data == b->code.bytes.data;
 }
 
 /** Returns whether some address now means other code than it did. */
@@ -97,6 +106,7 @@ static struct clew_generated *generated_code(struct clew_address_space *space)
 {
 	if (!space->generated) {
 		space->generated = clew_binary_store_add_generated(space->world->store, space->pid);
+		space->generated->inherited = space->inherited;
 		clew_jit_set_start(space->generated->jit, space->start_unix_seconds);
 		const struct clew_store_options *options = &space->world->options;
 		if (options->meet_generator)
@@ -121,7 +131,7 @@ const struct clew_binary *clew_address_space_map(struct clew_address_space *spac
 	// A file that is no ELF holds a runtime's own code, which that runtime's map names.
 	if (!region.binary || (region.binary->elf.file.size && !region.binary->arch)) {
 		region.binary = NULL;
-		region.generated = generated_code(space);
+		generated_code(space);
 		region.code = (struct clew_window){ mapping->start, mapping->image };
 	} else if (!region.binary->arch || !clew_elf_load_bias(&region.binary->elf, mapping->start,
 							       mapping->file_offset, &region.bias)) {
@@ -178,7 +188,7 @@ static enum clew_outcome find_row(void *context, struct clew_place place, struct
 	if (!region)
 		return CLEW_UNMAPPED;
 	place.pc -= region->bias;
-	struct clew_location location = { region->binary, region->generated,
+	struct clew_location location = { region->binary, region->binary ? NULL : generated_code(space),
 					  .address = clew_place_address(place) };
 	enum clew_outcome outcome;
 	if (region->binary) {
@@ -187,9 +197,9 @@ static enum clew_outcome find_row(void *context, struct clew_place place, struct
 	} else {
 		code->needs_no_call = true;
 		code->is_fleeting = !place.is_return && !space->doubts_frame_pointer;
-		outcome = clew_generated_find_row(region->generated, space->arch, place, space->time_ns, ret);
+		outcome = clew_generated_find_row(space->generated, space->arch, place, space->time_ns, ret);
 	}
-	struct clew_table *notes = region->binary ? &region->binary->notes : &region->generated->notes;
+	struct clew_table *notes = region->binary ? &region->binary->notes : &space->generated->notes;
 	code->note = clew_location_note(&space->world->locations, notes, location);
 	return outcome;
 }
@@ -212,8 +222,8 @@ static enum clew_outcome derive_row(void *context, struct clew_place place, stru
 	if (region->binary)
 		return clew_binary_derive_row(region->binary, place, ret);
 	if (space->doubts_frame_pointer && !place.is_return)
-		return clew_generated_analyse(region->generated, space->arch, place, region->start, ret);
-	return clew_generated_derive_row(region->generated, space->arch, place, ret);
+		return clew_generated_analyse(space->generated, space->arch, place, region->start, ret);
+	return clew_generated_derive_row(space->generated, space->arch, place, ret);
 }
 
 struct clew_space clew_address_space_view(struct clew_address_space *space, const struct clew_arch *arch)
@@ -292,7 +302,7 @@ static enum clew_verdict reconsider(struct clew_address_space *space, enum clew_
 	const struct clew_region *region = find_region(space, last->pc - last->is_return);
 	if (!region)
 		return verdict;
-	if (region->generated && walk->count == 1) {
+	if (!region->binary && walk->count == 1) {
 		space->doubts_frame_pointer = true;
 		enum clew_verdict second = walk_once(space, registers, memory);
 		space->doubts_frame_pointer = false;

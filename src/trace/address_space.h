@@ -19,9 +19,8 @@ void clew_world_cleanup(struct clew_world *world);
 
 struct clew_region {
 	uint64_t start, end, bias;
-	struct clew_binary *binary; /**< One of these two is set. */
-	struct clew_generated *generated;
-	struct clew_window code; /**< Generated code's bytes, if they are at hand. */
+	struct clew_binary *binary; /**< NULL for generated code. */
+	struct clew_window code;    /**< Generated code's bytes, if they are at hand. */
 };
 
 /** Starts as zeros with the world and the pid set. */
@@ -30,6 +29,7 @@ struct clew_address_space {
 	uint32_t pid;
 	CLEW_VECTOR(struct clew_region) regions; /**< In order, and apart. */
 	struct clew_generated *generated;
+	struct clew_inheritance inherited; /**< For the generated code, which is made when it is first needed. */
 	uint32_t cache_owner;
 	bool borrows_cache_owner;     /**< From the parent, until the mappings differ. */
 	int64_t start_unix_seconds;   /**< When the process started, or 0 if it ran before the recording. */
@@ -43,7 +43,8 @@ struct clew_address_space {
 void clew_address_space_cleanup(struct clew_address_space *space);
 
 /** Gives @p child, which has no mappings yet, its parent's. */
-void clew_address_space_inherit(struct clew_address_space *child, const struct clew_address_space *parent);
+void clew_address_space_inherit(struct clew_address_space *child, const struct clew_address_space *parent,
+				uint64_t time_ns);
 
 /** The mapping replaces whatever it overlaps. Returns its binary, or NULL for generated code. */
 const struct clew_binary *clew_address_space_map(struct clew_address_space *space,

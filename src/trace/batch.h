@@ -37,6 +37,7 @@ struct clew_batch_label {
 
 /** All zeros is an empty one. */
 struct clew_batch {
+	uint64_t number; /**< From 1, through all eras. */
 	CLEW_VECTOR(struct clew_location) locations;
 	CLEW_VECTOR(struct clew_batch_process) processes;
 	CLEW_VECTOR(struct clew_batch_thread) threads;

@@ -14,8 +14,12 @@ enum clew_outcome clew_generated_find_row(struct clew_generated *generated, cons
 {
 	uint64_t address = clew_place_address(place);
 	struct clew_jit_unwind unwind;
-	if (!clew_jit_find_unwind(generated->jit, address, time_ns, &unwind))
-		return CLEW_NOT_COVERED;
+	if (!clew_jit_find_unwind(generated->jit, address, time_ns, &unwind)) {
+		struct clew_inheritance inherited = generated->inherited;
+		return inherited.code && !clew_jit_find(generated->jit, address, time_ns, &(struct clew_symbol){ 0 })
+			       ? clew_generated_find_row(inherited.code, arch, place, inherited.fork_ns, ret)
+			       : CLEW_NOT_COVERED;
+	}
 	struct clew_cfi_table table = { .section = { arch, unwind.eh_frame, .address = unwind.address } };
 	struct clew_fde fde;
 	return clew_cfi_table_row(&table, address, &fde, ret) == CLEW_OK ? CLEW_OK : CLEW_NOT_COVERED;

@@ -6,9 +6,27 @@
 #include "trace/location.h"
 #include "unwind/walk.h"
 
+/** The generated code that a process had from its parent. */
+struct clew_inheritance {
+	struct clew_generated *code; /**< NULL if there was none. */
+	uint64_t fork_ns;
+};
+
+enum clew_need_of_names {
+	CLEW_NAMES_MAY_BE_OLD,
+	CLEW_NAMES_ARE_MISSING,
+	CLEW_NAMES_ARE_MISSING_AT_END,
+};
+
 struct clew_generated {
 	struct clew_jit *jit; /**< The naming thread uses it too. */
-	uint64_t named_batch; /**< The naming thread's own: the last batch for which it read new names. */
+	struct clew_inheritance inherited;
+
+	/* The naming thread's own: */
+	uint64_t named_batch, asked_batch; /**< The last for which it read new names, and asked for some. */
+	/** Set for a runtime that lists its code only when it is asked. Returns whether it has. */
+	bool (*ask)(struct clew_generated *generated, enum clew_need_of_names need);
+	uint64_t asked_ns, answered_ns; /**< Of the last time that it did ask. */
 
 	uint32_t live_pid;  /**< 0 if the code cannot be read. */
 	uint32_t inner_pid; /**< As the process sees it. */

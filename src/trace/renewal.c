@@ -5,17 +5,19 @@
 static void mark_code(struct clew_table *in_use, const struct clew_binary *binary,
 		      const struct clew_generated *generated)
 {
-	clew_table_set(in_use, binary ? (uintptr_t)binary : (uintptr_t)generated, true);
+	clew_table_set(in_use, (uintptr_t)binary, true);
+	for (; generated; generated = generated->inherited.code)
+		clew_table_set(in_use, (uintptr_t)generated, true);
 }
 
 static void mark_task(const struct clew_trace *trace, const struct clew_task *task, struct clew_table *in_use)
 {
 	const struct clew_address_space *space = &task->group->space;
-	mark_code(in_use, NULL, space->generated);
+	mark_code(in_use, NULL, space->generated ? space->generated : space->inherited.code);
 	// A group's threads share its mappings.
 	if (!clew_table_get(in_use, (uintptr_t)space)) {
 		CLEW_EACH(region, &space->regions)
-			mark_code(in_use, region->binary, region->generated);
+			mark_code(in_use, region->binary, NULL);
 		clew_table_set(in_use, (uintptr_t)space, true);
 	}
 	for (size_t slot = 0; task->time && slot < CLEW_HELD_STACKS; slot++) {

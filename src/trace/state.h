@@ -13,7 +13,7 @@ struct clew_trace {
 	noted; /**< Those passed on, by note minus 1, if it follows waits. */
 	struct clew_batch batch;
 	struct clew_trace_counts counts;
-	uint64_t now_ns;
+	uint64_t now_ns, batches_taken;
 	uint32_t awaited_pid;
 	bool keeps_arguments, adopts_strangers, follows_waits;
 	struct clew_wait_options waits;

@@ -117,7 +117,7 @@ void clew_trace_fork(struct clew_trace *trace, uint32_t pid, uint32_t tid, uint3
 	if (trace->follows_waits)
 		clew_waits_begin_task(trace, child, false);
 	if (pid == tid) {
-		clew_address_space_inherit(&child->group->space, &parent.group->space);
+		clew_address_space_inherit(&child->group->space, &parent.group->space, trace->now_ns);
 		clew_task_group_rename(child->group, parent.group->name, parent.group->arguments);
 		note_start(trace, child->group);
 	}
@@ -305,6 +305,7 @@ void clew_trace_warn(struct clew_trace *trace, const char *format, ...)
 struct clew_batch clew_trace_take(struct clew_trace *trace)
 {
 	struct clew_batch batch = trace->batch;
+	batch.number = ++trace->batches_taken;
 	trace->batch = (struct clew_batch){ 0 };
 	CLEW_EACH(location, &trace->world.locations.fresh) {
 		CLEW_PUSH(&batch.locations, *location);

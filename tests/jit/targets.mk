@@ -1,4 +1,4 @@
-# Debian 12 has neither .NET nor a Python that names its frames, so micromamba brings conda-forge's.
+# Debian 12 has no .NET, no Java 8 and no Python that names its frames, so micromamba brings conda-forge's.
 .PHONY: test-jit
 JIT := $(abspath build/jit)
 
@@ -8,7 +8,10 @@ $(JIT)/python%:
 $(JIT)/dotnet:
 	micromamba create -q -y -p $@ -c conda-forge dotnet-sdk
 
-test-jit: all $(JIT)/python3.12 $(JIT)/python3.13 $(JIT)/dotnet
+$(JIT)/java8:
+	micromamba create -q -y -p $@ -c conda-forge openjdk=8
+
+test-jit: all $(JIT)/java8 $(JIT)/python3.12 $(JIT)/python3.13 $(JIT)/dotnet
 	@scripts/setup test runtimes
 	PATH=$(JIT)/python3.12/bin:$(JIT)/python3.13/bin:$(JIT)/dotnet/lib/dotnet:$$PATH \
-		DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 $(PYTHON) -B -m pytest tests/jit
+		OLD_JAVA=$(JIT)/java8/bin/java DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 $(PYTHON) -B -m pytest tests/jit

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import STACKCLEW, run, stackclew
-from record.recording import cpu_ms, needs_root, read_stacks, started, wait_until, whole_share
+from record.recording import FLAGS, cpu_ms, holding, needs_root, read_stacks, started, wait_until, whole_share
 
 PROGRAMS = Path(__file__).parent / "programs"
 JAVA = [
@@ -31,7 +31,7 @@ def needs(program):
 def left_behind(stacks, folder):
     pids = {re.search(r"\((\d+)\)", stack.process)[1] for stack in stacks}
     patterns = [
-        name for pid in pids for name in (f"perf-{pid}.map", f"perfinfo-{pid}.map", f"jit-{pid}.dump")
+        name for pid in pids for name in (f"perf-{pid}.map", f"perfinfo-{pid}.map", f"jit-{pid}.dump", f".java_pid{pid}")
     ]
     return [path for path in (Path("/tmp", name) for name in patterns) if path.exists()] + list(
         folder.glob("*.log")
@@ -53,6 +53,23 @@ def assert_named_between_native_frames(folder, outer, leaf):
     assert right >= max(100, 0.97 * sum(held.values())), stacks.most_common(2)
     assert whole_share(stacks) > 0.98
     assert left_behind(stacks, folder) == []
+
+
+@pytest.mark.parametrize("sampler", ["bpf", "perf"])
+def test_after_a_fork_each_process_names_its_own_code(tmp_path, sampler):
+    run("gcc", *FLAGS, PROGRAMS / "forking.c", "-o", tmp_path / "forking")
+    done = stackclew("record", "--sampler", sampler, "--", "./forking", cwd=tmp_path)
+    parent, child = map(int, done.stdout.split())
+    for pid in parent, child:
+        Path(f"/tmp/perf-{pid}.map").unlink()
+    chains = {
+        (stack.tid, *(frame for frame in stack.frames if frame.startswith("[jit]")))
+        for stack in holding(read_stacks(tmp_path / "trace.nettrace"), "leaf")
+    }
+    assert chains == {
+        (parent, "[jit]!shared", "[jit]!of_parent"),
+        (child, "[jit]!shared", "[jit]!of_child"),
+    }
 
 
 @needs("node")
@@ -91,6 +108,26 @@ def java_classes(tmp_path_factory):
 def test_java(tmp_path, java_classes):
     stackclew("record", "--", *JAVA, "-cp", java_classes, "Work", cwd=tmp_path)
     assert_named_between_native_frames(tmp_path, "outerWork", "leafWork")
+
+
+@needs("javac")
+def test_a_java_that_a_script_starts_is_asked_while_it_runs(tmp_path, java_classes):
+    command = ["timeout", "600", *JAVA, "-cp", java_classes, "Work", "forever"]
+    with started(STACKCLEW, "record", "--", *command, cwd=tmp_path) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        wait_until(lambda: "leafWork" in stackclew("report", tmp_path / "trace.nettrace").stdout)
+        recorder.terminate()
+        assert recorder.communicate(timeout=60)[0] == ""
+    assert_named_between_native_frames(tmp_path, "outerWork", "leafWork")
+
+
+@pytest.mark.parametrize("java", ["java", os.environ.get("OLD_JAVA", "")], ids=["usual", "8"])
+def test_java_judges_flags_as_it_does_alone(tmp_path, java):
+    if not shutil.which(java):
+        pytest.skip("needs that Java; see 'make test-jit'")
+    stackclew("record", "--", java, "-version", cwd=tmp_path)
+    refusal = stackclew("record", "--", java, "-XX:+NoSuchFlag", "-version", cwd=tmp_path, status=1)
+    assert "Unrecognized VM option 'NoSuchFlag'" in refusal.stderr
 
 
 @needs("javac")

@@ -109,6 +109,11 @@ def test_a_default_name_never_replaces_a_recording(tmp_path):
     "target, status, message",
     [
         (["--", "no-such-program"], 127, "cannot run no-such-program"),
+        (["--", "ls -l"], 127, "leave out the quotes"),
+        (["--", "/usr"], 126, "it is a folder"),
+        (["--", "./a.nettrace"], 126, "chmod +x"),
+        (["-e", "page-fualts", "--", "true"], 1, "did you mean page-faults?"),
+        (["-o", "a.html", "--", "true"], 2, "stackclew export FILE -o a.html"),
         (["--", "/dev/null"], 126, "Permission denied"),
         (["--pid", "4194303"], 1, "no process 4194303"),
         (["-F", "0", "--", "true"], 2, "-F takes a whole number"),
@@ -191,7 +196,7 @@ def test_a_full_disk_stops_the_recording_and_not_the_program(tmp_path):
 
 def test_the_duration_ends_the_recording_and_the_command_runs_on(tmp_path):
     with started(
-        STACKCLEW, "record", "--duration", "0.1", "--", "sh", "-c", "read line; exit 3", cwd=tmp_path
+        STACKCLEW, "record", "--duration", "100ms", "--", "sh", "-c", "read line; exit 3", cwd=tmp_path
     ) as recorder:
         assert any("waiting for sh" in line for line in recorder.stderr)
         assert is_finished(tmp_path / "trace.nettrace")

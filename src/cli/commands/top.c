@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "cli/continuous_options.h"
 #include "cli/inputs.h"
@@ -53,7 +54,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		state->child_inputs[1] = &top->filters;
 		return 0;
 	case OPTION_WINDOW:
-		top->window_ns = clew_option_period(state, "--window", value);
+		top->window_ns = clew_option_period(state, "--window", value, CLEW_SHORTEST_PIECE_NS);
 		return 0;
 	case OPTION_METRIC:
 		top->metric_name = value;
@@ -135,7 +136,8 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 	CLEW_AUTO(top) struct top top = { .window_ns = DEFAULT_WINDOW_NS };
 	clew_parse_options(&parser, argc, argv, ARGP_IN_ORDER, &top);
 	free(clew_token_take_from_environment());
-	CLEW_TRY(clew_viewer_check_terminal());
+	if (!isatty(STDOUT_FILENO))
+		return clew_error_new("top needs a terminal; without one, use 'stackclew record'");
 	CLEW_TRY(clew_monitor_start(top.chosen.request, top.window_ns, &top.monitor));
 	struct clew_subject subject;
 	CLEW_TRY(load(&top, &subject));

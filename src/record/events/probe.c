@@ -5,6 +5,7 @@
 #include "io/descriptor.h"
 #include "io/inside.h"
 #include "io/mapping.h"
+#include "record/launch.h"
 #include "support/text.h"
 #include "symbols/symbols.h"
 #include "trace/procfs.h"
@@ -26,18 +27,6 @@ static void match_mapping(void *context, const struct clew_mapping *mapping)
 		search->path = clew_format("/proc/%" PRIu32 "/root%s", mapping->pid, mapping->path);
 }
 
-static char *find_on_path(const char *name)
-{
-	const char *variable = getenv("PATH");
-	CLEW_AUTO(free) char *folders = clew_copy_text(variable ? variable : "");
-	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-		CLEW_AUTO(free) char *path = clew_format("%s/%s", folder, name);
-		if (access(path, X_OK) == 0)
-			return CLEW_TAKE(path);
-	}
-	return NULL;
-}
-
 static char *find_file(const char *name, const clew_u32_vector *pids)
 {
 	if (strchr(name, '/') || access(name, F_OK) == 0)
@@ -46,7 +35,7 @@ static char *find_file(const char *name, const clew_u32_vector *pids)
 	CLEW_EACH(pid, pids)
 		clew_each_mapping(*pid, match_mapping, &search);
 	clew_each_mapping((uint32_t)getpid(), match_mapping, &search);
-	char *path = search.path ? search.path : find_on_path(name);
+	char *path = search.path ? search.path : clew_find_program(name);
 	return path ? path : clew_copy_text(name);
 }
 
@@ -115,7 +104,7 @@ struct clew_error *clew_find_function_site(const struct clew_probed_file *file, 
 				  ? file_offset(&file->elf, symbol.start, CLEW_PF_X)
 				  : 0;
 	if (!offset)
-		return clew_error_new("%s has no function %s; spell it as nm does, mangled", file->path,
+		return clew_error_new("%s has no function %s; spell it as nm does, mangled", clew_base_name(file->path),
 				      function);
 	CLEW_PUSH(ret, { offset, 0 });
 	return NULL;

@@ -6,6 +6,7 @@
 
 #include "io/descriptor.h"
 #include "support/text.h"
+#include "support/typos.h"
 
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
@@ -81,9 +82,12 @@ static const char *value_of(const char *setting, const char *key)
 static struct clew_error *add_counter(clew_triggers *triggers, const char *name, const char *setting)
 {
 	const struct clew_counter *counter = clew_counters;
+	struct clew_guess guess = { .typed = name };
 	while (counter->name && strcmp(name, counter->name) != 0 &&
 	       (!*name || strcmp(name, counter->other_name) != 0))
-		counter++;
+		clew_guess_consider(&guess, counter++->name);
+	if (!counter->name && guess.best)
+		return clew_error_new("there is no such counter; did you mean %s?", guess.best);
 	if (!counter->name)
 		return clew_error_new(
 			"there is no such counter; 'stackclew list' shows the events of this machine");
@@ -171,7 +175,7 @@ static struct clew_error *find_usdt(const struct clew_probed_file *file, const c
 		       ? NULL
 		       : clew_error_new(
 				 "%s has no such USDT probe; 'stackclew list --file' shows those that it has",
-				 file->path);
+				 clew_base_name(file->path));
 }
 
 /** @param place "FILE:NAME" */
