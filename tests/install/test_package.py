@@ -155,3 +155,13 @@ def test_the_libraries_configure_with_a_c_compiler_alone(tmp_path):
         (tools / name).symlink_to(shutil.which(name))
     nothing_else = ["-DCLEW_TOOLS=OFF", "-DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF"]
     run(shutil.which("cmake"), "-S", ROOT, "-B", tmp_path / "build", *nothing_else, env={"PATH": str(tools)})
+
+
+def test_another_distribution_is_told_of_each_package_that_the_build_needs(tmp_path):
+    for name in "dirname", "cat", "sort", "sed", "comm", "cut", "xargs", "echo":
+        (tmp_path / name).symlink_to(shutil.which(name))
+    told = run(ROOT / "scripts/setup", "build", env={"PATH": str(tmp_path)}).stderr
+    rows = re.findall(r"^\| ([^|]*) \| `([^|`]*)` \|$", (ROOT / "docs/install.md").read_text(), re.MULTILINE)
+    listed = {package for project, packages in rows if project in told for package in packages.split()}
+    lines = "".join(path.read_text() for path in ROOT.glob("scripts/packages/build*")).split()
+    assert listed == {line.partition(":")[0] for line in lines}
