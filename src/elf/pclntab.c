@@ -1,5 +1,7 @@
 #include "elf/pclntab.h"
 
+#include "elf/pointers.h"
+
 #define MAGIC_1_18 UINT32_C(0xfffffff0)
 #define MAGIC_1_20 UINT32_C(0xfffffff1)
 
@@ -17,12 +19,6 @@ static uint32_t u32_at(struct clew_bytes bytes, uint64_t offset)
 	return clew_read_u32(&r);
 }
 
-static uint64_t word_at(struct clew_bytes bytes, uint64_t offset, unsigned size)
-{
-	struct clew_reader r = clew_reader_at(bytes, offset);
-	return clew_read_word(&r, size);
-}
-
 static uint64_t start_of(const struct clew_pclntab *table, uint32_t index)
 {
 	return table->start + u32_at(table->functions, (uint64_t)index * INDEX_ENTRY_SIZE);
@@ -35,35 +31,65 @@ static struct clew_bytes read_part(struct clew_reader *header, unsigned word_siz
 				header->size - offset);
 }
 
+static bool read_header(struct clew_bytes bytes, unsigned word_size, struct clew_pclntab *table)
+{
+	struct clew_reader r = clew_reader_at(bytes, 0);
+	uint32_t magic = clew_read_u32(&r);
+	clew_read_u16(&r); // padding
+	table->is_before_1_20 = magic == MAGIC_1_18;
+	table->instruction_size = clew_read_u8(&r);
+	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || clew_read_u8(&r) != word_size)
+		return false;
+	table->count = (uint32_t)clew_read_word(&r, word_size);
+	clew_read_word(&r, word_size); // the number of files
+	clew_read_word(&r, word_size); // the start of the code, which Go 1.26 leaves out
+	table->names = read_part(&r, word_size);
+	table->unit_files = read_part(&r, word_size);
+	table->file_names = read_part(&r, word_size);
+	table->pc_values = read_part(&r, word_size);
+	table->functions = read_part(&r, word_size);
+	return !r.failed && table->count < table->functions.size / INDEX_ENTRY_SIZE;
+}
+
+struct search {
+	const struct clew_elf *elf;
+	struct clew_elf_section section; /**< The one that holds the table. */
+	struct clew_pclntab *found;
+};
+
+/** The runtime's record of the module starts with pointers to the table and to the table's names. */
+static bool starts_module(void *context, uint64_t place, uint64_t target)
+{
+	const struct search *search = context;
+	const struct clew_elf *elf = search->elf;
+	uint64_t offset = target - search->section.address;
+	if (offset >= search->section.size)
+		return false;
+	struct clew_pclntab table = { .module = place };
+	if (!read_header(clew_bytes_slice(search->section.bytes, offset, search->section.size - offset),
+			 elf->word_size, &table) ||
+	    clew_elf_bytes_at(elf, clew_pclntab_module_pointer(&table, elf, MODULE_NAMES_WORD)).data !=
+		    table.names.data)
+		return false;
+	table.start = clew_pclntab_module_pointer(&table, elf, MODULE_TEXT_WORD);
+	table.end = start_of(&table, table.count);
+	*search->found = table;
+	return true;
+}
+
 bool clew_pclntab_open(const struct clew_elf *elf, struct clew_pclntab *ret)
 {
 	*ret = (struct clew_pclntab){ 0 };
-	struct clew_elf_section section;
-	if (!clew_elf_find_section(elf, ".gopclntab", &section) &&
-	    !clew_elf_find_section(elf, ".data.rel.ro.gopclntab", &section))
+	struct search search = { elf, .found = ret };
+	struct clew_elf_section data;
+	if (!clew_elf_find_section(elf, ".go.module", &data) &&
+	    !clew_elf_find_section(elf, ".noptrdata", &data))
 		return false;
-	struct clew_reader r = clew_reader_at(section.bytes, 0);
-	uint32_t magic = clew_read_u32(&r);
-	clew_read_u16(&r); // padding
-	struct clew_pclntab table = { .address = section.address, .is_before_1_20 = magic == MAGIC_1_18 };
-	table.instruction_size = clew_read_u8(&r);
-	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || clew_read_u8(&r) != elf->word_size)
-		return false;
-	table.count = (uint32_t)clew_read_word(&r, elf->word_size);
-	clew_read_word(&r, elf->word_size); // the number of files
-	table.start = clew_read_word(&r, elf->word_size);
-	table.names = read_part(&r, elf->word_size);
-	table.unit_files = read_part(&r, elf->word_size);
-	table.file_names = read_part(&r, elf->word_size);
-	table.pc_values = read_part(&r, elf->word_size);
-	table.functions = read_part(&r, elf->word_size);
-	if (!table.start) // Go 1.26 leaves it out.
-		table.start = clew_pclntab_module_word(&table, elf, MODULE_TEXT_WORD);
-	if (r.failed || !table.start || table.count >= table.functions.size / INDEX_ENTRY_SIZE)
-		return false;
-	table.end = start_of(&table, table.count);
-	*ret = table;
-	return true;
+	// The system's linker, which cgo and hardened builds use, merges the second into the third.
+	return (clew_elf_find_section(elf, ".gopclntab", &search.section) ||
+		clew_elf_find_section(elf, ".data.rel.ro.gopclntab", &search.section) ||
+		clew_elf_find_section(elf, ".data.rel.ro", &search.section)) &&
+	       clew_elf_find_pointer(elf, data.address, data.size, starts_module, &search);
 }
 
 struct clew_go_function clew_pclntab_function(const struct clew_pclntab *table, uint32_t index)
@@ -139,20 +165,8 @@ const char *clew_pclntab_file(const struct clew_pclntab *table, const struct cle
 	return clew_elf_string(table->file_names, u32_at(table->unit_files, index * sizeof(uint32_t)));
 }
 
-uint64_t clew_pclntab_module_word(const struct clew_pclntab *table, const struct clew_elf *elf,
-				  unsigned index)
+uint64_t clew_pclntab_module_pointer(const struct clew_pclntab *table, const struct clew_elf *elf,
+				     unsigned index)
 {
-	struct clew_elf_section section;
-	if (!clew_elf_find_section(elf, ".go.module", &section) &&
-	    !clew_elf_find_section(elf, ".noptrdata", &section))
-		return 0;
-	// The record starts with pointers to the table and to the table's names.
-	unsigned size = elf->word_size;
-	for (size_t at = 0; at + size <= section.bytes.size; at += size) {
-		if (clew_load_word(section.bytes.data + at, size) == table->address &&
-		    clew_elf_bytes_at(elf, word_at(section.bytes, at + MODULE_NAMES_WORD * size, size))
-				    .data == table->names.data)
-			return word_at(section.bytes, at + index * size, size);
-	}
-	return 0;
+	return clew_elf_pointer_at(elf, table->module + index * elf->word_size);
 }

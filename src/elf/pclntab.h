@@ -6,7 +6,7 @@
 
 struct clew_pclntab {
 	struct clew_bytes names, unit_files, file_names, pc_values, functions;
-	uint64_t address;    /**< Of the table. */
+	uint64_t module;     /**< The address of the runtime's record of the module. */
 	uint64_t start, end; /**< Of Go's code. */
 	uint32_t count;
 	uint8_t instruction_size;
@@ -44,8 +44,8 @@ int32_t clew_pclntab_value(const struct clew_pclntab *table, const struct clew_g
 const char *clew_pclntab_file(const struct clew_pclntab *table, const struct clew_go_function *function,
 			      uint64_t address);
 
-/** A word of the runtime's record of the module, or 0 if there is no such record. It is searched for. */
-uint64_t clew_pclntab_module_word(const struct clew_pclntab *table, const struct clew_elf *elf,
-				  unsigned index);
+/** The pointer that is word @p index of the runtime's record of the module. */
+uint64_t clew_pclntab_module_pointer(const struct clew_pclntab *table, const struct clew_elf *elf,
+				     unsigned index);
 
 #endif

@@ -14,7 +14,7 @@ static struct layout layout_of(const struct clew_pclntab *table)
 
 struct clew_bytes clew_go_function_data(const struct clew_pclntab *table, const struct clew_elf *elf)
 {
-	uint64_t address = clew_pclntab_module_word(table, elf, layout_of(table).function_data_word);
+	uint64_t address = clew_pclntab_module_pointer(table, elf, layout_of(table).function_data_word);
 	return address ? clew_elf_bytes_at(elf, address) : (struct clew_bytes){ 0 };
 }
 

@@ -153,12 +153,22 @@ def test_split_units_of_another_build_are_not_used(tmp_path):
     assert ours(program, addresses, folders=[tmp_path / "moved"]) == expected
 
 
-@pytest.mark.parametrize("mode, arch", [("exe", "amd64"), ("pie", "amd64"), ("exe", "arm")])
-def test_a_stripped_go_program_agrees_with_its_dwarf(tmp_path, mode, arch):
+@pytest.mark.parametrize(
+    "mode, arch, linker",
+    [
+        ("exe", "amd64", ""),
+        ("pie", "amd64", ""),
+        ("exe", "arm", ""),
+        ("pie", "amd64", "bfd"),
+        ("pie", "amd64", "lld"),
+    ],
+)
+def test_a_stripped_go_program_agrees_with_its_dwarf(tmp_path, mode, arch, linker):
     plain, stripped = tmp_path / "plain", tmp_path / "stripped"
-    environment = {**os.environ, "CGO_ENABLED": "0", "GOARCH": arch, "GOPROXY": "off"}
+    environment = {**os.environ, "CGO_ENABLED": str(int(bool(linker))), "GOARCH": arch, "GOPROXY": "off"}
+    linking = linker and f"-linkmode=external -extldflags=-fuse-ld={linker}"
     for program, flags in (plain, ""), (stripped, "-s -w"):
-        command = "go", "build", f"-buildmode={mode}", f"-ldflags={flags}", "-o", program
+        command = "go", "build", f"-buildmode={mode}", f"-ldflags={linking} {flags}", "-o", program
         run(*command, PROGRAMS / "main.go", env=environment)
     start = symbols(plain)["main.cold"]
     addresses = range(start, start + ours(stripped, [start])[0].size, 4)
