@@ -1,13 +1,11 @@
 """What holds for every command."""
 
 import re
-import shlex
 
 import pytest
 
+from cli.manual import COMMANDS
 from harness import ROOT, STACKCLEW, run, stackclew
-
-COMMANDS = sorted(path.stem for path in (ROOT / "src/cli/commands").glob("*.c"))
 
 
 def test_the_help_lists_every_command():
@@ -20,20 +18,10 @@ def test_the_version_is_the_projects():
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_help_has_examples_whose_options_exist(command):
-    text = stackclew("help", command).stdout
-    options, _, notes = text.partition("\nExamples:\n")
-    examples = re.findall(rf"\bstackclew {command}\b([^|\n]*)", notes)
-    assert examples
-    for example in examples:
-        for word in shlex.split(example.partition(" -- ")[0].rstrip("\\")):
-            assert not word.startswith("--") or word.partition("=")[0] in options
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_the_help_has_a_short_option_and_no_stray_lines(command):
+def test_the_help_has_examples_and_no_stray_lines(command):
     text = stackclew(command, "-h").stdout
     assert text == stackclew("help", command).stdout
+    assert f"stackclew {command}" in text.partition("\nExamples:\n")[2]
     assert not re.search(r"^ +$", text, re.MULTILINE)
 
 

@@ -1,73 +1,135 @@
 """The manual against the program."""
 
 import functools
+import os
+import pty
 import re
+import select
 import shlex
-import shutil
+import subprocess
+from contextlib import ExitStack
 
 import pytest
 
-from harness import ROOT, stackclew
-from record.recording import build
+from cli import manual, stand_ins
+from harness import ROOT, SANITIZED, run, stackclew
+from record.recording import cpu_ms, open_folder, started, wait_until
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The names by which the manual speaks of a recording, and of a function in it.
-RECORDINGS = ["trace.nettrace", "old.nettrace", "new.nettrace"]
-FUNCTIONS = {"malloc", "libc.so.6!malloc", "hot_loop"}
-
-
-def commands():
-    for page in PAGES:
-        for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
-            for line in block.replace("\\\n", " ").splitlines():
-                if found := re.search(r"(?:^|[ /])stackclew ([a-z]+ [^|>&]*)", line.partition(" #")[0]):
-                    yield shlex.split(found[1])
+EXAMPLES = list(manual.examples())
+SHOWN = [command for example in EXAMPLES for command in example.commands]
+ALTERNATE_SCREEN = b"\x1b[?1049h"
+PATIENCE_S = 120
 
 
-def reads_only_recordings(words):
-    files = [
-        word
-        for before, word in zip(words, words[1:])
-        if not before.startswith("-") and not word.startswith("-")
-    ]
-    return (
-        words[0] in ("report", "export", "diff")
-        and files
-        and set(files) <= set(RECORDINGS)
-        and "--metric" not in words
-    )
+def quit_once_drawn(terminal, process):
+    screen = b""
+    while process.poll() is None:
+        if select.select([terminal], [], [], 0.05)[0]:
+            was_drawn = ALTERNATE_SCREEN in screen
+            screen += os.read(terminal, 65536)
+            if ALTERNATE_SCREEN in screen and not was_drawn:
+                os.write(terminal, b"q")
+    assert ALTERNATE_SCREEN in screen or process.returncode
+
+
+def end_once_recorded(target, process, log):
+    """A recording of pid 4711 lasts as long as that does."""
+    wait_until(lambda: "recording to" in log.read_text() or process.poll() is not None)
+    begun = cpu_ms(target.pid)
+    wait_until(lambda: cpu_ms(target.pid) > begun + 40)
+    target.kill()
+
+
+def type_command(command, folder):
+    stand_ins.provide_inputs(command, folder)
+    line = stand_ins.kept_inside(command)
+    log = open_folder() / "log"
+    with ExitStack() as stack:
+        streams = dict.fromkeys(["stdout", "stderr"], stack.enter_context(log.open("w")))
+        streams["stdin"] = subprocess.DEVNULL
+        if "4711" in line:
+            target = stack.enter_context(stand_ins.running_program())
+            line = line.replace("4711", str(target.pid))
+        if is_interactive := re.search(r"stackclew (top|view)\b(?!.*--web)", line):
+            terminal, device = (stack.enter_context(open(end, "rb")) for end in pty.openpty())
+            streams |= {"stdin": device, "stdout": device}
+        shell = ["timeout", PATIENCE_S, "bash", "-o", "pipefail", "-c", line]
+        place = ROOT if line.startswith("make ") else folder
+        process = stack.enter_context(started(*shell, cwd=place, env=stand_ins.environment(), **streams))
+        if is_interactive:
+            quit_once_drawn(terminal.fileno(), process)
+        elif "4711" in command and " record " in command:
+            end_once_recorded(target, process, log)
+        assert process.wait() == 0, f"{command}\n{log.read_text()}"
+
+
+@pytest.mark.skipif(SANITIZED, reason="the examples use the installed libraries, which sanitizers change")
+@pytest.mark.parametrize(
+    "example",
+    [example for example in EXAMPLES if not all(map(manual.excuse_for, example.commands))],
+    ids=lambda example: example.place,
+)
+def test_an_example_runs_as_shown(example):
+    folder = open_folder()
+    for command in example.commands:
+        if manual.excuse_for(command):
+            continue
+        assert manual.is_harmless(command), f"tests/cli/manual.py must allow or excuse: {command}"
+        if command.startswith("sudo ") and os.geteuid():
+            pytest.skip("needs root")
+        type_command(command, folder)
+
+
+@pytest.mark.parametrize("command", sorted(set(filter(manual.excuse_for, SHOWN))))
+def test_a_command_that_is_not_run_is_counted(command):
+    pytest.skip(f"not run, because {manual.excuse_for(command)}")
+
+
+def test_each_excuse_is_needed_and_few_commands_have_one():
+    excuses = list(filter(None, map(manual.excuse_for, SHOWN)))
+    assert set(excuses) == {*manual.EXCEPTIONS, manual.WHOLE_MACHINE}
+    assert len(excuses) < len(SHOWN) / 5
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "stackclew record",
+        "sudo stackclew top -F 99",
+        "stackclew record -a -- ./program",
+        "stackclew record --cgroup /system.slice -- ./program",
+        "stackclew record --pid 1",
+        "./program && build/stackclew record --duration 1",
+        "perf record -ag -- ./program",
+    ],
+)
+def test_a_recording_of_more_than_a_stand_in_is_known_from_its_text(command):
+    assert manual.excuse_for(command) == manual.WHOLE_MACHINE
 
 
 @functools.cache
-def options_of(command):
-    return set(re.findall(r"(?<![\w-])--?[\w-]+", stackclew(command, "--help").stdout))
+def options_of(name):
+    return set(re.findall(r"(?<![\w-])--?[\w-]+", stackclew(name, "--help").stdout))
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("manual")
-    stackclew("record", "--", build("shapes"), "plain", cwd=folder)
-    (folder / "build").mkdir()
-    for name in RECORDINGS[1:]:
-        shutil.copy(folder / RECORDINGS[0], folder / name)
-    return folder
+def test_the_options_exist_also_of_commands_that_are_not_run():
+    for command in filter(manual.excuse_for, SHOWN):
+        for name, rest in re.findall(rf"\bstackclew ({'|'.join(manual.COMMANDS)})\b([^|]*)", command):
+            words = shlex.split(rest.partition(" -- ")[0])
+            options = {word.partition("=")[0] for word in words if re.match(r"--?[a-zA-Z]", word)}
+            assert options <= options_of(name), command
 
 
-def test_every_option_that_is_shown_exists():
-    shown = list(commands())
-    assert len(shown) > 30
-    for command, *words in shown:
-        own_words = words[: words.index("--")] if "--" in words else words
-        options = {word.partition("=")[0] for word in own_words if re.match(r"--?[a-zA-Z]", word)}
-        assert options <= options_of(command), (command, words)
+@pytest.mark.parametrize(
+    "code",
+    [pytest.param(code, id=place) for page in manual.PAGES for place, code in manual.blocks(page, "c")],
+)
+def test_a_c_example_compiles(code):
+    headers = [f"-include{name}" for name in ("signal.h", "unistd.h", "stackclew/backtrace.h")]
+    run("gcc", "-fsyntax-only", "-Werror", f"-I{ROOT}/include", *headers, "-xc", "-", input=code)
 
 
-@pytest.mark.parametrize("words", filter(reads_only_recordings, commands()), ids=" ".join)
-def test_a_command_that_reads_a_recording_runs_as_shown(folder, words):
-    stackclew(*("leaf" if word in FUNCTIONS else word for word in words), cwd=folder)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -75,3 +137,8 @@ def test_links_lead_somewhere(page):
         if heading:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert heading in [re.sub(r"[^\w-]", "", text.lower().replace(" ", "-")) for text in headings]
+
+
+def test_the_readme_links_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", manual.PAGES[0].read_text()))
+    assert linked == {page.name for page in manual.PAGES[1:]}
