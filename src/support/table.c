@@ -1,5 +1,6 @@
 #include "support/table.h"
 
+#undef __wasm_simd128__ // From 0.8.2 on, xxHash would then include arm_neon.h, expecting a port of it.
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

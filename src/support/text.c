@@ -1,5 +1,7 @@
 #include "support/text.h"
 
+#include "base/reader.h"
+
 /** The length of the printable UTF-8 character at @p bytes, or 0. */
 static size_t printable_length(const uint8_t *bytes, size_t left)
 {
@@ -21,11 +23,27 @@ static size_t printable_length(const uint8_t *bytes, size_t left)
 	return is_character && !reorders_text ? length : 0;
 }
 
+/** How many of the first bytes are whole words of printable ASCII, which is what nearly all names are. */
+static size_t plain_length(const uint8_t *bytes, size_t size)
+{
+	const uint64_t ones = UINT64_MAX / UINT8_MAX;
+	size_t length = 0;
+	for (; size - length >= sizeof(uint64_t); length += sizeof(uint64_t)) {
+		uint64_t word = clew_load_u64(bytes + length);
+		// A byte's top bit is set in the first term if it is below a space, in the others above a
+		// tilde.
+		if (((word - ' ' * ones) | (word + ones) | word) & ones << 7)
+			break;
+	}
+	return length;
+}
+
 void clew_put_printable(clew_buffer *buffer, const char *text, size_t length)
 {
 	const uint8_t *bytes = (const uint8_t *)text;
 	for (size_t at = 0; at < length;) {
 		size_t start = at;
+		at += plain_length(bytes + at, length - at);
 		for (size_t step; at < length && (step = printable_length(bytes + at, length - at));)
 			at += step;
 		clew_put(buffer, bytes + start, at - start);

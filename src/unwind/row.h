@@ -68,8 +68,9 @@ static inline void clew_row_set(struct clew_row *row, uint8_t slot, enum clew_ru
 
 static inline struct clew_rule clew_row_rule(const struct clew_row *row, uint8_t slot)
 {
-	return row->changed & clew_slot_bit(slot) ? row->rules[slot]
-						  : (struct clew_rule){ CLEW_RULE_SAME, 0 };
+	return slot < CLEW_SLOT_COUNT && (row->changed & clew_slot_bit(slot))
+		       ? row->rules[slot]
+		       : (struct clew_rule){ CLEW_RULE_SAME, 0 };
 }
 
 /** Starts a row that says that there is no caller. */

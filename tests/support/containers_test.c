@@ -57,6 +57,20 @@ TEST(an_error_gains_context_and_keeps_its_code)
 	assert_int_equal(error->os_code, ENOENT);
 }
 
+TEST(every_byte_is_judged_alike_at_every_place_in_a_name)
+{
+	for (unsigned byte = 0; byte <= UINT8_MAX; byte++) {
+		for (int at = 0; at < 20; at++) {
+			char name[] = "~ ~ ~ ~ ~ ~ ~ ~ ~ ~ ";
+			name[at] = (char)byte;
+			CLEW_AUTO(vector) clew_buffer text = { 0 };
+			clew_put_printable(&text, name, sizeof(name) - 1);
+			bool is_printable = byte >= ' ' && byte <= '~';
+			assert_int_equal(text.count, sizeof(name) - 1 + (is_printable ? 0 : strlen("x00")));
+		}
+	}
+}
+
 TEST(slips_are_told_from_other_words)
 {
 	static const struct {
@@ -83,6 +97,7 @@ TEST(slips_are_told_from_other_words)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_byte_is_judged_alike_at_every_place_in_a_name),
 		cmocka_unit_test(slips_are_told_from_other_words),
 		cmocka_unit_test(the_table_agrees_with_an_array_under_random_changes),
 		cmocka_unit_test(equal_texts_get_one_id),
