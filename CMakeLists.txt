@@ -12,11 +12,14 @@ include(GNUInstallDirs)
 include(cmake/settings.cmake)
 include(cmake/rooms.cmake)
 
-clew_add_folders(src base elf unwind library runtime)
+set(rooms base elf unwind library runtime)
 if(CLEW_TOOLS)
   find_package(PkgConfig REQUIRED)
-  clew_add_folders(src support io profile analysis symbols disasm annotate trace formats record tui web cli)
+  list(APPEND rooms support io profile analysis symbols disasm annotate trace formats record tui web cli)
 endif()
+foreach(room IN LISTS rooms)
+  add_subdirectory(src/${room})
+endforeach()
 
 add_subdirectory(packaging)
 

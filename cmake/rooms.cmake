@@ -1,13 +1,5 @@
 # A room is a folder of src/. docs/architecture.md says which may use which.
 
-function(clew_add_folders parent)
-  foreach(name IN LISTS ARGN)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${parent}/${name}/CMakeLists.txt)
-      add_subdirectory(${parent}/${name})
-    endif()
-  endforeach()
-endfunction()
-
 # clew_room(NAME [FREESTANDING] [USES room...] [PACKAGES pkg-config-name...] [LIBRARIES library...])
 # builds every C file of the present folder, BPF programs apart, as the static library clew_NAME.
 function(clew_room name)
