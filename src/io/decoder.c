@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <iconv.h>
 #include <limits.h>
+#include <lz4frame.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -43,6 +44,7 @@ struct clew_decoder {
 	z_stream zlib;
 	ZSTD_DCtx *zstd;
 	lzma_stream xz;
+	LZ4F_dctx *lz4;
 	iconv_t iconv;
 	struct {
 		bool is_stored, has_trailer;
@@ -56,12 +58,6 @@ static void advance(struct transfer *transfer, size_t used, size_t made)
 	transfer->from.size -= used;
 	transfer->to += made;
 	transfer->room -= made;
-}
-
-static bool starts_with(struct clew_bytes bytes, const char *signature)
-{
-	size_t length = strlen(signature);
-	return bytes.size >= length && memcmp(bytes.data, signature, length) == 0;
 }
 
 static struct clew_error *start_zlib(struct clew_decoder *decoder, int window_bits)
@@ -197,6 +193,25 @@ static struct clew_error *step_xz(struct clew_decoder *decoder, struct transfer 
 							    : "the data is damaged");
 }
 
+static struct clew_error *start_lz4(struct clew_decoder *decoder)
+{
+	if (LZ4F_isError(LZ4F_createDecompressionContext(&decoder->lz4, LZ4F_VERSION)))
+		clew_out_of_memory();
+	return NULL;
+}
+
+static struct clew_error *step_lz4(struct clew_decoder *decoder, struct transfer *transfer)
+{
+	size_t used = transfer->from.size, made = transfer->room;
+	size_t wanted = LZ4F_decompress(decoder->lz4, transfer->to, &made, transfer->from.data, &used, NULL);
+	if (LZ4F_isError(wanted))
+		return clew_error_new("the data is damaged (%s)", LZ4F_getErrorName(wanted));
+	if (used || made)
+		decoder->may_end = !wanted;
+	advance(transfer, used, made);
+	return NULL;
+}
+
 static struct clew_error *start_utf16(struct clew_decoder *decoder)
 {
 	iconv_t converter = iconv_open("UTF-8", "UTF-16");
@@ -217,10 +232,9 @@ static struct clew_error *step_utf16(struct clew_decoder *decoder, struct transf
 static const struct encoding encodings[] = {
 	{ "gzip", "\x1f\x8b", start_gzip, step_gzip },
 	{ "zstd", "\x28\xb5\x2f\xfd", start_zstd, step_zstd },
-	{ "xz",
-	  "\xfd"
-	  "7zXZ",
-	  start_xz, step_xz },
+	{ "zstd", "\x50\x2a\x4d\x18", start_zstd, step_zstd }, // pzstd starts with a skippable frame.
+	{ "xz", "\3757zXZ", start_xz, step_xz },
+	{ "lz4", "\x04\x22\x4d\x18", start_lz4, step_lz4 },
 	{ "zip", zip_entry_signature, start_zip, step_zip },
 	{ "UTF-16", "\xff\xfe", start_utf16, step_utf16 },
 	{ "UTF-16", "\xfe\xff", start_utf16, step_utf16 },
@@ -231,7 +245,7 @@ struct clew_decoder *clew_decoder_create(struct clew_input *source)
 	struct clew_bytes head = clew_input_peek(source, LONGEST_SIGNATURE);
 	for (const struct encoding *encoding = encodings; encoding < encodings + CLEW_COUNT(encodings);
 	     encoding++) {
-		if (!starts_with(head, encoding->signature))
+		if (!clew_bytes_start_with(head, encoding->signature))
 			continue;
 		struct clew_decoder *decoder = CLEW_NEW(struct clew_decoder);
 		decoder->encoding = encoding;
@@ -270,6 +284,7 @@ void clew_decoder_destroy(struct clew_decoder *decoder)
 	inflateEnd(&decoder->zlib);
 	ZSTD_freeDCtx(decoder->zstd);
 	lzma_end(&decoder->xz);
+	LZ4F_freeDecompressionContext(decoder->lz4);
 	if (decoder->iconv)
 		iconv_close(decoder->iconv);
 	free(decoder);

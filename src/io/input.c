@@ -91,10 +91,8 @@ struct clew_error *clew_input_open(const char *path, struct clew_input **ret)
 	struct clew_decoder *decoder;
 	for (int i = 0; i < MOST_ENCODINGS && (decoder = clew_decoder_create(input)); i++)
 		input = new_input(-1, decoder);
-	size_t mark_size = strlen(utf8_mark);
-	struct clew_bytes head = clew_input_peek(input, mark_size);
-	if (head.size >= mark_size && memcmp(head.data, utf8_mark, mark_size) == 0)
-		clew_input_skip(input, mark_size);
+	if (clew_bytes_start_with(clew_input_peek(input, strlen(utf8_mark)), utf8_mark))
+		clew_input_skip(input, strlen(utf8_mark));
 	*ret = input;
 	return NULL;
 }

@@ -1,6 +1,6 @@
 /*
  * A file or standard input, read once through a window so that memory does not follow its size.
- * gzip, zstd, xz, zip and UTF-16 are undone on the way, and a byte order mark is dropped.
+ * gzip, zstd, xz, lz4, zip and UTF-16 are decoded, and a byte order mark is dropped.
  */
 #ifndef CLEW_IO_INPUT_H
 #define CLEW_IO_INPUT_H
@@ -26,6 +26,12 @@ struct clew_input {
 	bool is_cut;	/**< The compressed data stopped early. */
 	struct clew_error *error;
 };
+
+static inline bool clew_bytes_start_with(struct clew_bytes bytes, const char *signature)
+{
+	size_t length = strlen(signature);
+	return bytes.size >= length && memcmp(bytes.data, signature, length) == 0;
+}
 
 /** "-" is standard input. The error does not name @p path. */
 CLEW_MUST_USE struct clew_error *clew_input_open(const char *path, struct clew_input **ret);
@@ -61,7 +67,7 @@ static inline struct clew_bytes clew_input_take(struct clew_input *input, size_t
 /** Consumes @p size bytes without holding them all. */
 void clew_input_discard(struct clew_input *input, uint64_t size);
 
-/** Before anything is consumed: if @c fd is not a plain file of these bytes, copies them to a nameless one.
+/** Copies the bytes to a nameless file, unless @c fd is a plain file of them. Call it before consuming any.
  */
 CLEW_MUST_USE struct clew_error *clew_input_make_seekable(struct clew_input *input);
 

@@ -18,7 +18,7 @@ bool clew_lines_next(struct clew_lines *lines, struct clew_string *line)
 		struct clew_bytes window = clew_input_peek(input, wanted), rest = window;
 		if (!clew_split_line(&rest, line))
 			return false;
-		if (!lines->number && memchr(line->text, '\r', line->length)) {
+		if (!lines->number && !input->error && memchr(line->text, '\r', line->length)) {
 			input->error =
 				clew_error_new("its lines end in CR alone; convert it with tr '\\r' '\\n'");
 			return false;

@@ -9,6 +9,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "io/descriptor.h"
 #include "support/text.h"
 
 enum {
@@ -27,7 +28,8 @@ struct clew_output {
 	int fd;
 	int os_code; /**< The first failure. */
 	char *name;
-	char *temporary, *destination; /**< The one is renamed to the other at the end. */
+	char *destination; /**< Of a file that appears at the end, or NULL. */
+	char *temporary;   /**< Its name until then, or NULL while it has none. */
 	uint64_t size;
 	clew_buffer pending;
 	ZSTD_CCtx *zstd;
@@ -123,31 +125,59 @@ struct clew_output *clew_output_from_fd(int fd, const char *path)
 	return new_output(fd, path ? path : "standard output", 0);
 }
 
+static char *beside_destination(const struct clew_output *output, const char *name)
+{
+	return clew_format("%.*s%s", (int)(clew_base_name(output->destination) - output->destination),
+			   output->destination, name);
+}
+
+/** Makes an empty file whose name is then ours. */
+static int reserve_name(struct clew_output *output)
+{
+	CLEW_AUTO(free) char *temporary = beside_destination(output, ".stackclew-XXXXXX");
+	int fd = mkostemp(temporary, O_CLOEXEC);
+	if (fd >= 0)
+		output->temporary = CLEW_TAKE(temporary);
+	return fd;
+}
+
+static char *link_of(int fd)
+{
+	return clew_format("/proc/self/fd/%d", fd);
+}
+
+/** A file without a name leaves nothing behind if the process is killed. Not every file system has those. */
 static int open_temporary(struct clew_output *output, const char *path)
 {
 	// A symbolic link keeps pointing at the file.
 	char *resolved = realpath(path, NULL);
 	output->destination = resolved ? resolved : clew_copy_text(path);
-	int folder_length = (int)(clew_base_name(output->destination) - output->destination);
-	char *temporary = clew_format("%.*s.stackclew-XXXXXX", folder_length, output->destination);
-	int fd = mkostemp(temporary, O_CLOEXEC);
-	if (fd < 0)
-		free(temporary);
-	else
-		output->temporary = temporary;
-	return fd;
+	CLEW_AUTO(free) char *folder = beside_destination(output, ".");
+	CLEW_AUTO(fd) int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	CLEW_AUTO(free) char *link = link_of(fd);
+	return access(link, F_OK) == 0 ? clew_take_fd(&fd) : reserve_name(output);
+}
+
+/** A link cannot replace a file, so the destination is not linked at once. */
+static bool give_temporary_name(struct clew_output *output)
+{
+	CLEW_AUTO(fd) int reserved = reserve_name(output);
+	CLEW_AUTO(free) char *link = link_of(output->fd);
+	return reserved >= 0 && unlink(output->temporary) == 0 &&
+	       linkat(AT_FDCWD, link, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0;
 }
 
 struct clew_error *clew_output_create(const char *path, unsigned flags, struct clew_output **ret)
 {
-	bool is_standard = !path || strcmp(path, "-") == 0;
+	// Replacing the file behind /dev/stdout would lose what the shell's >> was to keep.
+	bool is_standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 	CLEW_AUTO(output)
 	struct clew_output *output = new_output(-1, is_standard ? "standard output" : path, flags);
 	struct stat status;
 	if (is_standard)
 		output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	else if (flags & CLEW_OUTPUT_STREAM || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
-		output->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		output->fd = open(path, O_WRONLY | O_CLOEXEC);
 	else
 		output->fd = open_temporary(output, path);
 	if (output->fd < 0)
@@ -188,6 +218,8 @@ struct clew_error *clew_output_flush(struct clew_output *output)
 struct clew_error *clew_output_finish(struct clew_output *output)
 {
 	encode_pending(output, STEP_END);
+	if (output->destination && !output->temporary && !output->os_code && !give_temporary_name(output))
+		output->os_code = errno;
 	if (close(output->fd) && !output->os_code)
 		output->os_code = errno;
 	output->fd = -1;

@@ -8,19 +8,20 @@
 struct clew_output;
 
 enum {
-	/** Write straight to the path, so that what is flushed survives whatever ends the writer. */
-	CLEW_OUTPUT_STREAM = 1,
 	/** Use gzip unless the name asks for zstd. */
-	CLEW_OUTPUT_GZIP = 2,
+	CLEW_OUTPUT_GZIP = 1,
 };
 
 /**
- * Starts a file of mode 0600, or standard output for "-" or NULL. By default @p path appears, whole,
+ * Starts a file of mode 0600, or standard output for "-" or NULL. @p path appears, whole,
  * at clew_output_finish(), and an earlier file of that name is untouched until then.
  */
 CLEW_MUST_USE struct clew_error *clew_output_create(const char *path, unsigned flags,
 						    struct clew_output **ret);
-/** Streams to @p fd and takes it over. @p path chooses the compression and appears in messages. */
+/**
+ * Streams to @p fd and takes it over, so that what is flushed survives whatever ends the writer.
+ * @p path chooses the compression and appears in messages.
+ */
 struct clew_output *clew_output_from_fd(int fd, const char *path);
 
 /** After a failure, every later call on this output fails in the same way. */

@@ -1,6 +1,8 @@
 #include "testing.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -70,8 +72,8 @@ TEST(pieces_of_any_size_come_back)
 TEST(what_is_flushed_can_be_read_without_a_finish)
 {
 	for (size_t i = 0; i < CLEW_COUNT(names); i++) {
-		CLEW_AUTO(output) struct clew_output *output = NULL;
-		assert_no_error(clew_output_create(names[i], CLEW_OUTPUT_STREAM, &output));
+		CLEW_AUTO(output)
+		struct clew_output *output = clew_output_from_fd(creat(names[i], S_IRWXU), names[i]);
 		assert_no_error(clew_output_write(output, "first", 5));
 		assert_no_error(clew_output_flush(output));
 		assert_no_error(clew_output_write(output, "second", 6));
@@ -86,6 +88,10 @@ TEST(an_unfinished_file_leaves_the_earlier_one)
 	assert_no_error(clew_output_create(names[0], 0, &output));
 	assert_no_error(clew_output_write(output, "new", 3));
 	assert_no_error(clew_output_flush(output));
+	glob_t hidden;
+	assert_int_equal(glob(".stackclew*", 0, NULL, &hidden),
+			 GLOB_NOMATCH); // A signal now would leave no litter.
+	globfree(&hidden);
 	clew_output_destroy(output);
 	check_file(names[0], "old", 3);
 }
