@@ -1,14 +1,23 @@
-/* A program small enough to be mutated, with a few frames and a few samples. */
+/* A program small enough to be mutated, with a few frames. It runs for 35 ms, which gives a few samples. */
 #include <sys/syscall.h>
+#include <time.h>
+
+static long call_kernel(long number, long first, void *second)
+{
+	__asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second) : "rcx", "r11", "memory");
+	return number;
+}
 
 __attribute__((noipa)) static void spin(void)
 {
-	for (volatile int i = 0; i < 30000000; i++)
+	for (volatile int i = 0; i < 100000; i++)
 		continue;
 }
 
 void start(void)
 {
-	spin();
-	__asm__ volatile("syscall" : : "a"(SYS_exit), "D"(0));
+	for (struct timespec used = { 0 }; used.tv_nsec < 35000000;
+	     call_kernel(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used))
+		spin();
+	call_kernel(SYS_exit, 0, 0);
 }
