@@ -1,5 +1,8 @@
 #include "cli/inputs.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <math.h>
 #include <sys/stat.h>
@@ -27,6 +30,25 @@ static bool is_piped(void)
 	return fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode));
 }
 
+/** Names the newest recording in this folder, if there is one. */
+static void ask_for_a_profile(struct argp_state *state)
+{
+	glob_t found;
+	glob("{trace*.nettrace,perf.data}", GLOB_BRACE, NULL, &found);
+	const char *newest = NULL;
+	time_t newest_time = 0;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		struct stat status;
+		if (stat(found.gl_pathv[i], &status) == 0 && status.st_mtime >= newest_time) {
+			newest = found.gl_pathv[i];
+			newest_time = status.st_mtime;
+		}
+	}
+	argp_error(state, "name a profile to read%s%s, or '-' for standard input", newest ? ", such as " : "",
+		   newest ? newest : "");
+	globfree(&found);
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct clew_inputs *inputs = state->input;
@@ -48,7 +70,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		if (inputs->paths.count)
 			return 0;
 		if (!is_piped())
-			argp_error(state, "name a profile to read, or '-' for standard input");
+			ask_for_a_profile(state);
 		CLEW_PUSH(&inputs->paths, "-");
 		return 0;
 	default:
@@ -112,19 +134,45 @@ static void warn_of_silent_files(const struct clew_inputs *inputs, const struct 
 	size_t index = 0;
 	while (inputs->profile->metrics.items[index] != inputs->metric)
 		index++;
+	bool is_lost = files->members.count == 1 && inputs->profile->provenance.is_truncated;
 	CLEW_EACH(file, &files->members) {
 		// A program may well sleep through one recording of a folder.
 		if (!file->start_unix_ns && index < sizeof(file->metrics) * CHAR_BIT &&
 		    !(file->metrics >> index & 1))
-			clew_say("warning: %s has no '%s' samples", file->path,
-				 clew_profile_text(inputs->profile, inputs->metric->name));
+			clew_say("warning: %s has no '%s' samples%s", file->path,
+				 clew_profile_text(inputs->profile, inputs->metric->name),
+				 is_lost ? " before the cut; copy or record it again" : "");
 	}
+}
+
+static struct clew_error *check_readable(const char *path, bool is_first)
+{
+	if (strcmp(path, "-") == 0 || faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0)
+		return NULL;
+	int cause = errno;
+	CLEW_AUTO(free) char *completed = clew_format("%s%s", path, clew_format_nettrace.extension);
+	if (cause == EACCES)
+		return clew_error_new(
+			"reading %s: %s; a recording is private to whoever made it, so use sudo or chown",
+			path, strerror(cause));
+	if (access(completed, F_OK) == 0)
+		return clew_error_new("reading %s: %s; did you mean %s?", path, strerror(cause), completed);
+	if (!is_first)
+		return clew_error_new(
+			"reading %s: %s; if it is not a profile to read, it needs an option before it, such as -o or --view",
+			path, strerror(cause));
+	return clew_error_os(cause, "reading %s", path);
 }
 
 struct clew_error *clew_inputs_list(const struct clew_inputs *inputs, struct clew_collection *ret)
 {
-	CLEW_EACH(path, &inputs->paths)
+	const char *sysroot = inputs->options.sysroot;
+	if (sysroot && access(sysroot, F_OK) != 0)
+		return clew_error_os(errno, "opening the sysroot %s", sysroot);
+	CLEW_EACH(path, &inputs->paths) {
+		CLEW_TRY(check_readable(*path, path == inputs->paths.items));
 		CLEW_TRY(clew_collection_add(ret, *path));
+	}
 	return NULL;
 }
 

@@ -14,15 +14,15 @@ struct clew_inputs {
 	bool is_quiet;		 /**< Warnings stay in the profile. */
 	struct clew_load_options options;
 	struct clew_symbol_search search;
-	const struct clew_query
-		*query; /**< NULL, or one whose time range spares reading parts of a folder. */
-			/* Set by clew_inputs_load(). */
+	/** NULL, or one whose time range lets the load skip recordings of a folder. */
+	const struct clew_query *query;
+
+	/* Set by clew_inputs_load(). */
 	struct clew_profile *profile;
 	struct clew_metric *metric;
 };
 
-/** An argp child whose input is a struct clew_inputs. It takes every argument; without one it reads a pipe.
- */
+/** An argp child for a struct clew_inputs. It takes every argument; without one it reads a pipe. */
 extern const struct argp clew_inputs_argp;
 
 /** Merges the files into one profile, prints its warnings and chooses the metric. */

@@ -10,6 +10,7 @@
 #include "formats/merge.h"
 #include "formats/nettrace/stream.h"
 #include "formats/numbers.h"
+#include "formats/perf_data/header.h"
 
 enum {
 	/** Merging is serial and a good part of the work, so more threads would only hold more memory. */
@@ -50,11 +51,28 @@ static void add_recording(struct clew_collection *collection, const char *folder
 		collection->start_unix_ns = start;
 }
 
+static bool is_perf_data(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return false;
+	CLEW_AUTO(input) struct clew_input *input = NULL;
+	const struct clew_format *format = NULL;
+	clew_error_destroy(clew_format_open(path, &input, &format));
+	return format == &clew_format_perf_data;
+}
+
 struct clew_error *clew_collection_add(struct clew_collection *collection, const char *path)
 {
 	struct stat status;
 	if (strcmp(path, "-") == 0 || stat(path, &status) || !S_ISDIR(status.st_mode)) {
 		CLEW_PUSH(&collection->members, { .path = clew_copy_text(path) });
+		return NULL;
+	}
+	// perf record writes a folder with --threads and with --kcore.
+	CLEW_AUTO(free) char *perf_data = clew_format("%s/" CLEW_PERF_FIRST_FILE, path);
+	if (is_perf_data(perf_data)) {
+		CLEW_PUSH(&collection->members, { .path = CLEW_TAKE(perf_data) });
 		return NULL;
 	}
 	CLEW_AUTO(free) struct dirent **entries = NULL;

@@ -18,7 +18,7 @@ struct clew_collection {
 	int64_t start_unix_ns; /**< The earliest of theirs, which is time 0. */
 };
 
-/** Adds a file, "-", or each .nettrace of a folder. */
+/** Adds a file, "-", a perf.data that is a folder, or each .nettrace of another folder. */
 CLEW_MUST_USE struct clew_error *clew_collection_add(struct clew_collection *collection, const char *path);
 
 /** Leaves out the recordings that cannot have a sample in this range. */

@@ -5,6 +5,7 @@
 #include "formats/json_reader.h"
 #include "formats/links.h"
 #include "formats/numbers.h"
+#include "formats/strangers.h"
 #include "formats/timeline.h"
 
 enum place {
@@ -69,8 +70,10 @@ struct reader {
 
 static bool recognise(struct clew_bytes head)
 {
-	return clew_json_head_has(head, places[CALL_FRAME].key) ||
-	       clew_json_head_has(head, places[DELTAS].key);
+	// V8's other JSON files have call frames too.
+	return (clew_json_head_has(head, places[CALL_FRAME].key) ||
+		clew_json_head_has(head, places[DELTAS].key)) &&
+	       !clew_stranger_advice(head);
 }
 
 static uint32_t frame_of(struct clew_profile *profile, const struct node *node)
@@ -216,6 +219,8 @@ static struct clew_error *read_document(struct reader *reader, struct clew_impor
 {
 	static const struct clew_json_schema schema = { places, CLEW_COUNT(places), visit };
 	CLEW_TRY(clew_json_read(import, &schema, reader));
+	if (!reader->links.nodes.count && !import->is_cut)
+		return clew_error_new("it has no \"nodes\", so it is not a .cpuprofile");
 	if (!reader->timeline.count || (import->is_cut && reader->hits.count && reader->end_us > 0))
 		return add_hits(reader, import);
 	if (reader->timeline.count != reader->samples.count && !import->is_cut)

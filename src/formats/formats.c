@@ -1,16 +1,26 @@
 #include "formats/formats.h"
 
 #include "formats/merge.h"
+#include "formats/strangers.h"
 
 enum {
 	HEAD_SIZE = 1 << 16
 };
 
 const struct clew_format *const clew_formats[] = {
-	&clew_format_nettrace,	 &clew_format_perf_data,   &clew_format_perfview_json,
-	&clew_format_speedscope, &clew_format_cpuprofile,  &clew_format_perfview_xml,
-	&clew_format_pprof,	 &clew_format_perf_script, &clew_format_folded,
-	&clew_format_firefox,	 &clew_format_otlp,	   NULL,
+	&clew_format_nettrace,
+	&clew_format_perf_data,
+	&clew_format_perfview_json,
+	&clew_format_speedscope,
+	&clew_format_cpuprofile,
+	&clew_format_perfview_xml,
+	&clew_format_pprof,
+	&clew_format_go_text,
+	&clew_format_perf_script,
+	&clew_format_folded,
+	&clew_format_firefox,
+	&clew_format_otlp,
+	NULL,
 };
 
 static struct clew_error *find_format(struct clew_input *input, const struct clew_format **ret)
@@ -33,6 +43,9 @@ static struct clew_error *find_format(struct clew_input *input, const struct cle
 		return clew_error_new("it is truncated before its first sample; copy or record it again");
 	if (!head.size)
 		return clew_error_new("it is empty; 'stackclew record' makes a profile");
+	const char *advice = clew_stranger_advice(head);
+	if (advice)
+		return clew_error_new("%s", advice);
 	return clew_error_new("its start is not that of a profile in any known format (%s)",
 			      clew_buffer_text(&names));
 }
@@ -49,6 +62,26 @@ struct clew_error *clew_format_open(const char *path, struct clew_input **input,
 	return clew_error_wrap(error ? error : find_format(*input, format), "reading %s", shown_name(path));
 }
 
+/** Some formats mark their own end. What cat has put after it must not pass unnoticed. */
+static struct clew_error *check_end(struct clew_import *import)
+{
+	struct clew_bytes rest = clew_input_peek(import->input, HEAD_SIZE);
+	uintmax_t offset = import->input->offset;
+	if (clew_format_nettrace.recognise(rest) || clew_format_perf_data.recognise(rest))
+		return clew_error_new(
+			"another recording follows at offset %#jx; to merge them, name each as a file of its own",
+			offset);
+	if (import->input->is_cut)
+		clew_import_warn_cut(import);
+	size_t blank = 0;
+	while (blank < rest.size && rest.data[blank] <= ' ')
+		blank++;
+	if (blank < rest.size && !import->is_cut)
+		clew_profile_warn(import->profile, "%s: what follows its end at offset %#jx is not read",
+				  import->path, offset);
+	return NULL;
+}
+
 struct clew_error *clew_import_file(struct clew_profile *profile, const char *path,
 				    struct clew_load_options options, clew_import_action *action,
 				    void *context)
@@ -58,10 +91,10 @@ struct clew_error *clew_import_file(struct clew_profile *profile, const char *pa
 	CLEW_TRY(clew_format_open(path, &input, &format));
 	struct clew_import import = { profile, input, shown_name(path), .options = options };
 	CLEW_AUTO(error) struct clew_error *error = action(context, format, &import);
-	// A checksum follows the last byte that the format needs.
-	clew_input_peek(input, 1);
-	if (input->is_cut)
-		clew_import_warn_cut(&import);
+	if (error)
+		clew_input_peek(input, 1); // A wrong checksum would be the better explanation.
+	else
+		error = check_end(&import);
 	return clew_error_wrap(input->error ? CLEW_TAKE(input->error) : CLEW_TAKE(error), "reading %s",
 			       import.path);
 }

@@ -16,8 +16,8 @@ struct clew_export {
 	const double *thread_cpu;	  /**< From clew_profile_thread_cpu(), before any filter. */
 	double folded_scale;		  /**< Multiplies folded weights. With 0 the writer chooses. */
 	struct clew_output *output;
-	const struct clew_label
-		*labels; /**< Of the whole profile, such as "service.name". OTLP keeps them. */
+	/** Of the whole profile, such as "service.name". OTLP keeps them. */
+	const struct clew_label *labels;
 	size_t label_count;
 };
 
@@ -35,6 +35,7 @@ struct clew_format {
 extern const struct clew_format clew_format_nettrace;
 extern const struct clew_format clew_format_perf_data;
 extern const struct clew_format clew_format_pprof;
+extern const struct clew_format clew_format_go_text;
 extern const struct clew_format clew_format_perfview_json;
 extern const struct clew_format clew_format_speedscope;
 extern const struct clew_format clew_format_cpuprofile;

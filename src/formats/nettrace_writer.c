@@ -90,6 +90,7 @@ static void write_process(struct clew_nettrace_writer *writer, uint32_t id, unsi
 	clew_encoder_number(encoder, state->written.pid);
 	put_string(writer, state->written.name);
 	put_string(writer, state->written.arguments);
+	put_string(writer, state->written.container);
 	clew_encoder_own_event(encoder, OWN_PROCESS, 0);
 }
 
@@ -141,8 +142,7 @@ static void write_new_names(struct clew_nettrace_writer *writer)
 	for (uint32_t id = 1; id < writer->processes.count; id++) {
 		const struct process_state *state = &writer->processes.items[id];
 		const struct clew_process *process = &writer->profile->processes.items[id];
-		if (state->thread_index &&
-		    (state->written.name != process->name || state->written.arguments != process->arguments))
+		if (state->thread_index && memcmp(&state->written, process, sizeof(*process)) != 0)
 			write_process(writer, id, SYSTEM_EXISTING_PROCESS);
 	}
 	for (uint32_t id = 1; id < writer->threads.count; id++) {

@@ -9,7 +9,7 @@
 enum {
 	TRACE_ID_SIZE = 16,
 	SPAN_ID_SIZE = 8,
-	THREAD_ATTRIBUTES = 4,
+	THREAD_ATTRIBUTES = 5,
 };
 
 /** Its key and text are ids of the catalog's texts. Without a text it is the number. */
@@ -83,6 +83,8 @@ static void describe_thread(struct builder *builder, Otlp__Sample *sample, uint3
 	add_attribute(builder, indexes, count, "process.executable.name",
 		      clew_catalog_string(catalog, process->name), 0);
 	add_attribute(builder, indexes, count, "process.pid", 0, process->pid);
+	add_attribute(builder, indexes, count, "container.id",
+		      clew_catalog_string(catalog, process->container), 0);
 	add_attribute(builder, indexes, count, "thread.name", clew_catalog_string(catalog, thread->name), 0);
 	add_attribute(builder, indexes, count, "thread.id", 0, thread->tid);
 }

@@ -14,6 +14,7 @@
 enum {
 	LEAST_BATCH = 256, /**< Samples. */
 	LARGEST_BATCH = 64 * LEAST_BATCH,
+	RECORD_CALLCHAIN_DEFERRED = 22, /**< From Linux 6.19. */
 };
 
 struct event_state {
@@ -28,8 +29,7 @@ struct reader {
 	struct clew_perf_origin *origin;
 	struct clew_trace *trace;
 	struct clew_namer *namer; /**< From the first sample. */
-	/* A second thread names one batch while the next is unwound. The profile is that thread's meanwhile.
-	 */
+	/* A second thread names one batch, and has the profile, while the next is unwound. */
 	pthread_t naming;
 	bool is_naming;
 	struct clew_batch named_batch;
@@ -38,19 +38,11 @@ struct reader {
 	uint16_t machine;
 	CLEW_VECTOR(struct event_state) events;
 	struct clew_table metric_names;
+	CLEW_VECTOR(uint64_t) last_counts;
+	struct clew_table counters; /**< To indexes of those, plus one. */
 	uint64_t throttles, start_ns, end_ns;
 	uint64_t lost_from_rings, lost_by_events; /**< Newer perf tells of each loss in both ways. */
 };
-
-static bool starts_with_magic(struct clew_bytes head, const char *magic)
-{
-	return head.size >= strlen(magic) && memcmp(head.data, magic, strlen(magic)) == 0;
-}
-
-static bool recognise(struct clew_bytes head)
-{
-	return starts_with_magic(head, "PERFILE2") || starts_with_magic(head, "2ELIFREP");
-}
 
 static struct clew_error *find_machine(struct reader *reader)
 {
@@ -98,7 +90,10 @@ static void add_metric(struct reader *reader, size_t index)
 		state->fixed_period = floor(CLEW_NS_PER_SECOND / (double)attr->sample_freq);
 	CLEW_AUTO(free) char *numbered = clew_format("event-%zu", index + 1);
 	const char *name = *event->name ? event->name : is_clock ? "cpu-clock" : numbered;
-	state->weights = clew_perf_metric(reader->import, &reader->metric_names, name, state->fixed_period);
+	bool has_periods =
+		state->fixed_period > 0 || attr->sample_type & (PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ);
+	struct clew_perf_event_kind kind = { name, is_clock && has_periods, state->fixed_period };
+	state->weights = clew_perf_metric(reader->import, &reader->metric_names, kind);
 	struct clew_profile *profile = reader->import->profile;
 	while (profile->metrics.items[state->metric_index] != state->weights.metric)
 		state->metric_index++;
@@ -169,6 +164,41 @@ static void use_given_frames(const struct reader *reader, const struct perf_even
 	sample->arch = sample->is_unwound ? clew_arch_find(reader->machine) : NULL;
 }
 
+static void add_sample(struct reader *reader, size_t event, uint64_t period, struct clew_sample *sample)
+{
+	const struct event_state *state = CLEW_AT(&reader->events, event);
+	if (!state->weights.metric)
+		return;
+	sample->metric = state->metric_index;
+	sample->weight = clew_perf_weight(&state->weights, period ? (double)period : state->fixed_period);
+	clew_trace_sample(reader->trace, sample);
+	reader->end_ns = CLEW_MAX(reader->end_ns, sample->time_ns);
+	if (++reader->waiting_samples % LEAST_BATCH == 0)
+		offer_batch(reader);
+}
+
+/** With ":S", a sample has the counts of its whole group. Each event weighs what it counted since the last.
+ */
+static void add_group_samples(struct reader *reader, const struct perf_event_attr *attr,
+			      struct clew_perf_sample *parsed)
+{
+	for (size_t i = 0; i < parsed->counter_count; i++) {
+		struct clew_perf_counter counter = clew_perf_counter(attr, parsed, i);
+		// An inherited event has one id for all threads, and a count for each.
+		uint64_t key[] = { counter.id, attr->inherit ? parsed->sample.tid : 0 },
+			 hash = clew_hash(key, sizeof(key));
+		struct clew_slot *slot = clew_table_probe(&reader->counters, hash);
+		if (!slot->value)
+			clew_table_fill(&reader->counters, slot, hash,
+					(uint32_t)reader->last_counts.count + 1);
+		uint64_t *last = CLEW_AT(&reader->last_counts, slot->value - 1);
+		uint32_t event = clew_table_get(&reader->header.event_ids, counter.id);
+		if (event && counter.value > *last)
+			add_sample(reader, event - 1, counter.value - *last, &parsed->sample);
+		*last = counter.value;
+	}
+}
+
 static struct clew_error *read_sample(struct reader *reader, size_t event, struct clew_bytes record)
 {
 	const struct perf_event_attr *attr = &reader->header.events.items[event].attr;
@@ -177,17 +207,11 @@ static struct clew_error *read_sample(struct reader *reader, size_t event, struc
 	struct clew_perf_sample parsed;
 	if (!clew_perf_read_sample(attr, reader->machine, record, &parsed))
 		return clew_error_new("a sample is shorter than its fields; the file is damaged");
-	const struct event_state *state = CLEW_AT(&reader->events, event);
-	if (!state->weights.metric)
-		return NULL;
-	parsed.sample.metric = state->metric_index;
-	parsed.sample.weight = clew_perf_weight(&state->weights,
-						parsed.period ? (double)parsed.period : state->fixed_period);
 	use_given_frames(reader, attr, clew_perf_is_from_kernel(record), &parsed);
-	clew_trace_sample(reader->trace, &parsed.sample);
-	reader->end_ns = CLEW_MAX(reader->end_ns, parsed.sample.time_ns);
-	if (++reader->waiting_samples % LEAST_BATCH == 0)
-		offer_batch(reader);
+	if (parsed.counter_count && attr->read_format & PERF_FORMAT_ID)
+		add_group_samples(reader, attr, &parsed);
+	else
+		add_sample(reader, event, parsed.period, &parsed.sample);
 	return NULL;
 }
 
@@ -239,6 +263,9 @@ static struct clew_error *read_record(void *context, size_t event, struct clew_b
 	case PERF_RECORD_LOST_SAMPLES:
 		reader->lost_by_events += clew_read_u64(&r);
 		break;
+	case RECORD_CALLCHAIN_DEFERRED:
+		return clew_error_new(
+			"its call chains are deferred; give stackclew the output of 'perf script'");
 	case PERF_RECORD_THROTTLE:
 		reader->throttles++;
 		break;
@@ -273,7 +300,10 @@ static struct clew_error *read_all(struct reader *reader)
 	reader->trace = clew_trace_create(
 		(struct clew_trace_options){ .files = clew_perf_origin_files(reader->origin) });
 	struct clew_error *error =
-		clew_perf_each_record(&reader->header, reader->import->input, read_record, reader);
+		clew_perf_each_record(&reader->header, reader->import, read_record, reader);
+	struct clew_input *input = reader->import->input;
+	if (!error && reader->header.file_end > input->offset)
+		clew_input_discard(input, reader->header.file_end - input->offset);
 	await_naming(reader);
 	if (reader->header.is_cut)
 		clew_import_warn_cut(reader->import);
@@ -298,9 +328,11 @@ static struct clew_error *read_perf_data(struct clew_import *import)
 	clew_perf_origin_destroy(reader.origin);
 	clew_perf_header_cleanup(&reader.header);
 	CLEW_RELEASE(&reader.events);
+	CLEW_RELEASE(&reader.last_counts);
+	clew_table_cleanup(&reader.counters);
 	clew_table_cleanup(&reader.metric_names);
 	return error;
 }
 
-const struct clew_format clew_format_perf_data = { "perf.data", recognise, read_perf_data,
+const struct clew_format clew_format_perf_data = { "perf.data", clew_perf_data_recognise, read_perf_data,
 						   .is_binary = true };

@@ -14,21 +14,24 @@ static void cut_modifiers(char *name)
 		*slash = '\0';
 }
 
-struct clew_perf_metric clew_perf_metric(struct clew_import *import, struct clew_table *taken,
-					 const char *event, double period)
+bool clew_perf_names_clock(const char *name)
 {
-	CLEW_AUTO(free) char *plain = clew_copy_text(event);
+	return clew_starts_with(name, "cpu-clock") || clew_starts_with(name, "task-clock");
+}
+
+struct clew_perf_metric clew_perf_metric(struct clew_import *import, struct clew_table *taken,
+					 struct clew_perf_event_kind event)
+{
+	CLEW_AUTO(free) char *plain = clew_copy_text(event.name);
 	cut_modifiers(plain);
-	bool is_clock = clew_starts_with(plain, "cpu-clock") || clew_starts_with(plain, "task-clock");
-	const char *name = is_clock || !*plain ? "cpu" : plain;
+	const char *name = clew_perf_names_clock(plain) || !*plain ? "cpu" : plain;
 	uint32_t id = clew_profile_string(import->profile, name);
-	name = clew_table_get(taken, id) && *event ? event : name;
+	name = clew_table_get(taken, id) && *event.name ? event.name : name;
 	clew_table_set(taken, id, true);
 
-	bool is_time = is_clock && period > 0;
-	struct clew_metric *metric =
-		clew_import_metric(import, name, is_time ? CLEW_UNIT_MILLISECONDS : CLEW_UNIT_COUNT);
-	if (is_time)
-		metric->period = period / CLEW_NS_PER_MS;
-	return (struct clew_perf_metric){ metric, is_time ? CLEW_NS_PER_MS : 1 };
+	if (!event.counts_time)
+		return (struct clew_perf_metric){ clew_import_metric(import, name, CLEW_UNIT_COUNT), 1 };
+	struct clew_metric *metric = clew_import_metric(import, name, CLEW_UNIT_MILLISECONDS);
+	metric->period = event.period / CLEW_NS_PER_MS;
+	return (struct clew_perf_metric){ metric, CLEW_NS_PER_MS };
 }

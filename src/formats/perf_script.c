@@ -135,10 +135,12 @@ static void place_inlined_frames(struct script_reader *reader)
 static const struct clew_perf_metric *event_of(struct script_reader *reader, const struct sample *sample)
 {
 	struct clew_perf_metric *event = CLEW_AT(&reader->events, sample->event);
-	if (!event->metric)
-		*event = clew_perf_metric(reader->import, &reader->metric_names,
-					  clew_strings_get(&reader->event_names, sample->event).text,
-					  sample->period);
+	if (event->metric)
+		return event;
+	const char *name = clew_strings_get(&reader->event_names, sample->event).text;
+	struct clew_perf_event_kind kind = { name, clew_perf_names_clock(name) && sample->period > 0,
+					     sample->period };
+	*event = clew_perf_metric(reader->import, &reader->metric_names, kind);
 	return event;
 }
 

@@ -11,6 +11,7 @@
 /* The labels that say whose a sample is. */
 #define CLEW_PPROF_PROCESS "process"
 #define CLEW_PPROF_PID "pid"
+#define CLEW_PPROF_CONTAINER "container_id"
 #define CLEW_PPROF_THREAD "thread"
 #define CLEW_PPROF_TID "tid"
 

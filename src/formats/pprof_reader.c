@@ -286,6 +286,8 @@ static uint32_t thread_of(struct reader *reader, struct clew_string label_set)
 			process.name = string_at(reader, label.text);
 		else if (clew_string_is(key, CLEW_PPROF_PID))
 			process.pid = (uint32_t)label.number;
+		else if (clew_string_is(key, CLEW_PPROF_CONTAINER))
+			process.container = string_at(reader, label.text);
 		else if (clew_string_is(key, CLEW_PPROF_THREAD))
 			thread.name = string_at(reader, label.text);
 		else if (clew_string_is(key, CLEW_PPROF_TID))

@@ -2,7 +2,7 @@
 #include "formats/pprof.h"
 
 enum {
-	MOST_LABELS = 4
+	MOST_LABELS = 5
 };
 
 struct writer {
@@ -109,6 +109,7 @@ static void write_sample(struct writer *writer, const struct clew_catalog_group 
 	const struct clew_process *process = &catalog->profile->processes.items[thread->process];
 	add_label(writer, &sample, CLEW_PPROF_PROCESS, process->name, 0);
 	add_label(writer, &sample, CLEW_PPROF_PID, 0, process->pid);
+	add_label(writer, &sample, CLEW_PPROF_CONTAINER, process->container, 0);
 	add_label(writer, &sample, CLEW_PPROF_THREAD, thread->name, 0);
 	add_label(writer, &sample, CLEW_PPROF_TID, 0, thread->tid);
 	write_part(writer, (Pprof__Profile){ .n_sample = 1, .sample = &(Pprof__Sample *){ &sample } });

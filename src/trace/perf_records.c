@@ -4,7 +4,8 @@
 #include <sys/sysmacros.h>
 
 enum {
-	NONE = CLEW_NO_SLOT
+	NONE = CLEW_NO_SLOT,
+	BRANCH_COUNTERS = 1 << 19, /**< PERF_SAMPLE_BRANCH_COUNTERS, from Linux 6.8. */
 };
 
 /* The slot of each of the kernel's registers. x86 has flags and six segment registers after ip. */
@@ -112,13 +113,41 @@ static const uint64_t *read_words(struct clew_reader *r, uint64_t count)
 	return (const void *)clew_read_bytes(r, count * sizeof(uint64_t));
 }
 
-static void skip_counts(struct clew_reader *r, uint64_t format)
+static size_t time_words(uint64_t format)
 {
-	uint64_t counters = format & PERF_FORMAT_GROUP ? clew_read_u64(r) : 1;
-	clew_read_bytes(
-		r, size_of_fields(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
-	read_words(r, counters * (1 + size_of_fields(format, PERF_FORMAT_ID | PERF_FORMAT_LOST) /
-					      sizeof(uint64_t)));
+	return (size_t)__builtin_popcountll(
+		format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+}
+
+static size_t counter_words(uint64_t format)
+{
+	return 1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
+}
+
+static void read_counters(struct clew_reader *r, uint64_t format, struct clew_perf_sample *ret)
+{
+	uint64_t count = format & PERF_FORMAT_GROUP ? clew_read_u64(r) : 1;
+	r->failed |= count > UINT16_MAX;
+	ret->counters = read_words(r, time_words(format) + count * counter_words(format));
+	ret->counter_count = ret->counters ? (size_t)count : 0;
+}
+
+/** The times stand before a group's counters, but between a lone counter's value and id. */
+struct clew_perf_counter clew_perf_counter(const struct perf_event_attr *attr,
+					   const struct clew_perf_sample *sample, size_t index)
+{
+	uint64_t format = attr->read_format;
+	const uint64_t *words = sample->counters + time_words(format) + index * counter_words(format);
+	return (struct clew_perf_counter){ format & PERF_FORMAT_ID ? words[1] : 0,
+					   format & PERF_FORMAT_GROUP ? *words : *sample->counters };
+}
+
+static void skip_branches(struct clew_reader *r, uint64_t type)
+{
+	uint64_t count = clew_read_u64(r);
+	read_if(r, type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	read_words(r, count * (sizeof(struct perf_branch_entry) / sizeof(uint64_t)));
+	read_words(r, type & BRANCH_COUNTERS ? count : 0);
 }
 
 /** A mark of its context stands before each part of a chain. */
@@ -178,18 +207,15 @@ bool clew_perf_read_sample(const struct perf_event_attr *attr, uint16_t machine,
 	clew_read_bytes(&r, size_of_fields(type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
 	ret->period = read_if(&r, type & PERF_SAMPLE_PERIOD);
 	if (type & PERF_SAMPLE_READ)
-		skip_counts(&r, attr->read_format);
+		read_counters(&r, attr->read_format, ret);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		read_call_chain(&r, &ret->sample);
 	if (type & PERF_SAMPLE_RAW) {
 		struct clew_reader raw = clew_read_part(&r, clew_read_u32(&r));
 		ret->raw = (struct clew_bytes){ raw.data, raw.size };
 	}
-	if (type & PERF_SAMPLE_BRANCH_STACK) {
-		uint64_t branches = clew_read_u64(&r);
-		read_if(&r, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-		read_words(&r, branches * (sizeof(struct perf_branch_entry) / sizeof(uint64_t)));
-	}
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(&r, attr->branch_sample_type);
 	read_user_state(&r, attr, machine, ret);
 	return !r.failed;
 }

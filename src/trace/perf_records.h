@@ -10,6 +10,8 @@
 struct clew_perf_sample {
 	struct clew_sample sample; /**< All but its metric and weight. */
 	uint64_t id, period, ip;
+	const uint64_t *counters; /**< With PERF_SAMPLE_READ, for clew_perf_counter(). */
+	size_t counter_count;
 	struct clew_bytes raw; /**< A tracepoint's fields. */
 	struct clew_window stack;
 	size_t stack_room; /**< In the record, used or not. */
@@ -44,6 +46,14 @@ bool clew_perf_read_mapping(struct clew_bytes record, struct clew_mapping *ret);
 /** Returns false if the record is too short. */
 bool clew_perf_read_sample(const struct perf_event_attr *attr, uint16_t machine, struct clew_bytes record,
 			   struct clew_perf_sample *ret);
+
+/** How far an event has counted. Its id is 0 without PERF_FORMAT_ID. */
+struct clew_perf_counter {
+	uint64_t id, value;
+};
+
+struct clew_perf_counter clew_perf_counter(const struct perf_event_attr *attr,
+					   const struct clew_perf_sample *sample, size_t index);
 
 /** Passes on a mapping, fork, exec, exit or new name. Other records are ignored. */
 void clew_perf_apply_record(struct clew_trace *trace, struct clew_bytes record);

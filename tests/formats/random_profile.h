@@ -96,7 +96,8 @@ static inline void add_random_threads(struct clew_profile *profile, uint64_t *se
 	uint32_t process = clew_profile_add_process(
 		profile, (struct clew_process){
 				 pid, clew_profile_string(profile, below(seed, 2) ? "app" : "my (2) app"),
-				 clew_profile_string(profile, "app -x") });
+				 clew_profile_string(profile, "app -x"),
+				 clew_profile_string(profile, below(seed, 2) ? "0a1b" : "") });
 	for (uint32_t i = 0, count = 1 + below(seed, 3); i < count; i++)
 		clew_profile_add_thread(
 			profile, (struct clew_thread){ process, pid + i,
@@ -164,8 +165,9 @@ static inline void summarise(struct summary *summary, const struct clew_profile 
 			clew_put_format(&text, " %s %u %s %u", clew_profile_text(profile, process->name),
 					process->pid, clew_profile_text(profile, thread->name), thread->tid);
 		if (keeps & KEEPS_ALL)
-			clew_put_format(&text, " %s %s", clew_profile_text(profile, metric->name),
-					clew_profile_text(profile, process->arguments));
+			clew_put_format(&text, " %s %s %s", clew_profile_text(profile, metric->name),
+					clew_profile_text(profile, process->arguments),
+					clew_profile_text(profile, process->container));
 		for (uint32_t stack = metric->stacks[i]; stack; stack = profile->stacks.items[stack].parent)
 			put_frame(&text, profile, profile->stacks.items[stack].frame, keeps);
 		*CLEW_AT(&summary->weights, clew_strings_add(&summary->texts, text.items, text.count)) +=

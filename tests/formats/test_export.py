@@ -115,4 +115,4 @@ def test_filters_that_leave_nothing_are_pointed_out(tmp_path):
 
 def test_traces_joined_by_cat_are_not_half_read(tmp_path):
     trace = stackclew("export", saved(tmp_path, "a;b 1\n"), "--format=nettrace", text=False).stdout
-    assert f"another trace follows at offset {len(trace):#x}" in refusal(saved(tmp_path, trace * 2))
+    assert f"another recording follows at offset {len(trace):#x}" in refusal(saved(tmp_path, trace * 2))

@@ -274,6 +274,14 @@ def test_a_recording_of_format_1_still_opens():
     assert stackclew("export", DATA / "format-1.nettrace").stdout == (DATA / "format-1.folded").read_text()
 
 
+def test_a_block_that_is_cut_short_gives_its_whole_events(tmp_path):
+    data, whole = (DATA / "format-1.nettrace").read_bytes(), report(DATA / "format-1.nettrace")["total"]
+    assert not folded(saved(tmp_path, data[:200]), warning="before the cut")
+    stacks = folded(saved(tmp_path, data[: len(data) * 4 // 5]), warning="is truncated")
+    assert 0 < sum(stacks.values()) < whole
+    assert set(below_threads(stacks)) <= set(below_threads(folded(DATA / "format-1.nettrace")))
+
+
 def test_a_recording_of_a_later_format_is_refused(tmp_path):
     trace = Trace()
     trace.event("Stackclew", 1, "Format", 0, varint(2))

@@ -139,12 +139,50 @@ def test_each_event_is_a_metric(program):
     path = record(
         program, "-e", "page-faults/period=1/,cpu-clock/period=1000000/,task-clock/period=2000000/", *DWARF
     )
-    periods = Counter()
-    for line in run("perf", "script", "-G", "-F", "period,event", "-i", path).stdout.splitlines():
-        periods[line.split()[1].split("/")[0]] += int(line.split()[0])
+    periods = periods_by_event(path)
     assert report(path)["total"] == periods["page-faults"] > 0
     assert report(path, "--metric", "cpu")["total"] == periods["cpu-clock"] / 1e6
     assert "task-clock" in refusal(path, "--metric", "other")
+
+
+def periods_by_event(path):
+    periods = Counter()
+    for line in run("perf", "script", "-G", "-F", "period,event", "-i", path).stdout.splitlines():
+        periods[re.split("[/:]", line.split()[1])[0]] += int(line.split()[0])
+    return periods
+
+
+def test_the_members_of_a_sampled_group_weigh_what_they_counted(program):
+    path = record(program, "-e", "{cpu-clock,page-faults,task-clock}:S", *DWARF)
+    periods = periods_by_event(path)
+    assert report(path, "--metric", "page-faults")["total"] == periods["page-faults"] > 0
+    for metric, event in [("cpu", "cpu-clock"), ("task-clock", "task-clock")]:
+        assert report(path, "--metric", metric)["total"] == pytest.approx(periods[event] / 1e6, abs=0.001)
+
+
+def test_a_clock_with_a_name_of_its_own_is_still_time(program):
+    path = record(program, "-e", "cpu-clock/name=mine,period=2000000/")
+    assert report(path, "--metric", "mine")["total"] == 2 * sum(samples_by_tid(path).values())
+
+
+@pytest.mark.parametrize("options", [[], ["-z"]])
+def test_the_folder_of_several_threads(program, options):
+    second = shutil.copy(program, program.with_name("second"))
+    path = record(program, *CLOCK, *DWARF, "--threads=cpu", *options, then=[second, 120])
+    stacks = folded(path)
+    assert ours_by_tid(stacks) == samples_by_tid(path)
+    assert weight_under(stacks, MAIN) > 40 and weight_under(stacks, "second!_start") > 40
+    assert "name the whole folder" in refusal(shutil.copy(path / "data", program.with_name("alone")))
+
+
+@pytest.mark.parametrize("is_piped", [False, True])
+def test_recordings_joined_by_cat_are_refused(program, is_piped):
+    if is_piped:
+        data = perf_record("-", *CLOCK, program, 10, text=False).stdout
+    else:
+        data = record(program, *CLOCK).read_bytes()
+        folded(saved(program.parent, data + b"more"), warning=f"its end at offset {len(data):#x}")
+    assert f"another recording follows at offset {len(data):#x}" in refusal(saved(program.parent, data * 2))
 
 
 def test_kernel_frames_have_names(program):
@@ -162,8 +200,7 @@ def test_kernel_frames_have_names(program):
         pytest.skip("perf gets no named kernel frames here")
     [row] = [row for row in report(path)["rows"] if row["name"] == "vmlinux!vfs_read"]
     samples = sum(bool(re.search(r" vfs_read$", sample, re.MULTILINE)) for sample in theirs.split("\n\n"))
-    # perf names a return address as it stands, and we name the call before it.
-    assert row["inclusive_count"] == pytest.approx(samples, abs=2, rel=0.05)
+    assert row["inclusive_count"] == samples
 
 
 def test_exec_starts_another_process(program):

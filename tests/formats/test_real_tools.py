@@ -27,7 +27,8 @@ def pprof_top(path, unit, *options):
 @pytest.fixture(scope="module")
 def go_profiles(tmp_path_factory):
     folder = tmp_path_factory.mktemp("go")
-    run("go", "run", DATA.parent / "programs/profiled.go", folder / "cpu", folder / "heap")
+    run("go", "build", DATA.parent / "programs/profiled.go", cwd=folder)
+    run(folder / "profiled", folder)
     return folder
 
 
@@ -44,6 +45,35 @@ def test_go_profiles_read_as_in_go(go_profiles, name, metric, unit):
     ours = by_function(go_profiles / name, *(["--metric", metric] if metric else []), column="exclusive")
     assert ours == pprof_top(go_profiles / name, unit, *([f"-sample_index={metric}"] if metric else []))
     assert ours[0] > 0
+
+
+@pytest.mark.parametrize(
+    "name, metric, unit",
+    [
+        ("heap", "inuse_space", "B"),
+        ("heap", "alloc_objects", "count"),
+        ("block", "delay", "ns"),
+        ("block", "contentions", "count"),
+        ("goroutine", "goroutine", "count"),
+    ],
+)
+def test_go_text_profiles_read_as_in_go(go_profiles, name, metric, unit):
+    path = go_profiles / f"{name}.txt"
+    options = [
+        "-top",
+        "-nodefraction=0",
+        f"-unit={unit}",
+        f"-sample_index={metric}",
+        go_profiles / "profiled",
+    ]
+    theirs = run("go", "tool", "pprof", *options, path).stdout
+    [total] = re.findall(r"of (\d+)\w* total", theirs)
+    [in_main] = re.findall(r"(\d+)\w* +\S+% +main.main$", theirs, re.MULTILINE)
+    ours, inclusive = by_function(path, "--metric", metric, column="inclusive")
+    scale, rounding = (1e6, 10) if unit == "ns" else (1, 0)  # pprof cuts each sample to a nanosecond.
+    assert [ours * scale, inclusive["main.main"] * scale] == pytest.approx(
+        [int(total), int(in_main)], abs=rounding
+    )
 
 
 def test_go_reads_its_profile_back_with_the_same_stacks(go_profiles, tmp_path):

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 from formats.profiles import DATA, below_threads, folded, refusal, report, saved
-from harness import stackclew
+from harness import run, stackclew
 
 FOLDED = "main;parse args 2\nmain;libc.so.6!read 3\n"
 XML_TABLES = """<?xml version="1.0" encoding="utf-16"?>
@@ -40,6 +40,16 @@ SPEEDSCOPE = {
     },
     "profiles": [{"type": "sampled", "unit": "none", "samples": [[0, 1], [0, 2]], "weights": [2, 3]}],
 }
+GO_TEXT = """goroutine profile: total 5
+2 @ 0x12 0x22
+# labels: {"a":"b"}
+#\t0x11\tparse args+0x1\t/src/a.go:3
+#\t0x21\tmain+0x1\t/src/a.go:9
+
+3 @ 0x32 0x22
+#\t0x31\tlibc.so.6!read+0x1\t/src/a.go:5
+#\t0x21\tmain+0x1\t\t/src/a.go:9
+"""
 SAME_STACKS = {"main;parse args": 2, "main;libc.so.6!read": 3}
 MAIN = "Process app (4711) Args: app;Thread (4711) CPU=2ms"
 PERF_STACKS = {
@@ -56,6 +66,7 @@ SPECIMENS = {
     "xml spelled": (XML_SPELLED, SAME_STACKS),
     "json": (json.dumps({"StackSource": {"Samples": SAMPLES}}, indent=1), SAME_STACKS),
     "speedscope": (json.dumps(SPEEDSCOPE, indent=1), SAME_STACKS),
+    "go text": (GO_TEXT, SAME_STACKS),
     "evented": ((DATA / "evented.speedscope.json").read_text(), {"a": 5, "a;b": 4, "b": 2}),
     "cpuprofile": (
         (DATA / "small.cpuprofile").read_text(),
@@ -80,6 +91,10 @@ def zipped(texts, method=zipfile.ZIP_DEFLATED, sink=io.BytesIO):
     return out.getvalue()
 
 
+def packed_by(packer, text, *options):
+    return run(packer, "-c", *options, input=text.encode(), text=False).stdout
+
+
 WAYS_TO_SAVE = {
     "clean": lambda text: text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
@@ -90,6 +105,8 @@ WAYS_TO_SAVE = {
     "tabs as spaces": lambda text: text.expandtabs(),
     "gzip in two members": lambda text: gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()),
     "xz in two streams": lambda text: lzma.compress(text[:9].encode()) + lzma.compress(text[9:].encode()),
+    "lz4 in two frames": lambda text: packed_by("lz4", text[:9]) + packed_by("lz4", text[9:]),
+    "zstd after a skippable frame": lambda text: b"\x50\x2a\x4d\x18\1\0\0\0x" + packed_by("zstd", text),
     "zip": lambda text: zipped([text]),
     "stored zip": lambda text: zipped([text], zipfile.ZIP_STORED),
     "streamed zip": lambda text: zipped([text], sink=Pipe),
@@ -213,6 +230,8 @@ def test_no_verdict_is_guessed_without_modules(tmp_path):
         ("json", '"Other', 2),
         ("cpuprofile", '"timeDeltas": [0, 50', 12),
         ("perf script", "1234 [unknown] (/usr", 3),
+        ("go text", "main+0x1\t/src/a.go:9\n\n", 2),
+        ("go text", "0x31\tlibc", 2),
     ],
 )
 def test_a_truncated_file_shows_what_it_holds(tmp_path, specimen, last_words, total):
@@ -221,10 +240,11 @@ def test_a_truncated_file_shows_what_it_holds(tmp_path, specimen, last_words, to
     assert sum(folded(path, warning="is truncated").values()) == total
 
 
-def test_a_truncated_archive_shows_only_whole_lines(tmp_path):
-    packed = gzip.compress("".join(f"main;f{n} 1000\n" for n in range(5000)).encode())
+@pytest.mark.parametrize("packer, options", [("gzip", []), ("lz4", ["-B4"])])
+def test_a_truncated_archive_shows_only_whole_lines(tmp_path, packer, options):
+    packed = packed_by(packer, "".join(f"main;f{n} 1000\n" for n in range(20000)), *options)
     stacks = folded(saved(tmp_path, packed[: len(packed) // 2]), warning="is truncated")
-    assert set(stacks.values()) == {1000} and 1000 < len(stacks) < 5000
+    assert set(stacks.values()) == {1000} and 5000 < len(stacks) < 15000
 
 
 def with_wrong_checksum(packed):
@@ -235,9 +255,14 @@ def with_wrong_checksum(packed):
     "content, words",
     [
         ("", "is empty"),
-        (b"\x7fELF\x02\x01\x01" + bytes(100), "any known format"),
+        (b"\x7fELF\x02\x01\x01" + bytes(100), "it is a program"),
+        (b"\x7fELF\x02\x01\x01" + bytes(9) + b"\4\0", "stack --core"),
+        ("<!doctype html><html>", "in a browser"),
+        ('{"head":{"callFrame":{},"selfSize":0},"samples":[{}]}', "V8 heap profile"),
+        ('{"profile": {"nodes": [{"callFrame": {}}]}}', 'no "nodes"'),
+        ("goroutine profile: total 1\n1 @ 0x1\n#\t0x1\nWarning\n", "line 4: it is neither"),
         ("Dear reader,\nthis is a letter.\n", "any known format"),
-        ('{"traceEvents": []}', "any known format"),
+        ('{"traceEvents": [{"callFrame": {}}]}', "DevTools trace"),
         (FOLDED.replace("\n", "\r"), "CR alone"),
         (FOLDED + "main;oops\n" + FOLDED, "line 3: no weight"),
         (FOLDED + "main;comma 1,5\n", "line 3: no weight"),
@@ -265,4 +290,9 @@ def test_bad_input_is_refused_with_its_place_and_cause(tmp_path, content, words)
 def test_a_missing_file_and_a_folder_are_refused(tmp_path):
     assert "No such file" in refusal(tmp_path / "absent")
     assert "without .nettrace files" in refusal(tmp_path)
-    assert "name a profile" in stackclew("export", status=2, stdin=subprocess.DEVNULL).stderr
+    path = saved(tmp_path, FOLDED, "trace.nettrace")
+    assert f"did you mean {path}?" in refusal(tmp_path / "trace")
+    assert "such as -o" in refusal(path, "out.html")
+    assert "the sysroot absent" in refusal(path, "--sysroot", "absent")
+    bare = stackclew("export", status=2, stdin=subprocess.DEVNULL, cwd=tmp_path)
+    assert "name a profile to read, such as trace.nettrace" in bare.stderr

@@ -13,7 +13,7 @@ enum {
 	OLD_ALIGNMENT = 4,
 	OBJECT_HEADER_SIZE = 15,
 	LONGEST_OBJECT_NAME = 256,
-	SIGNATURE_ROOM = 32,
+
 	TAG_NULL = 1,
 	TAG_BEGIN = 5,
 	TAG_END = 6,
@@ -45,14 +45,11 @@ static bool take(struct clew_stream *stream, size_t size, struct clew_reader *re
 	return !stream->is_cut;
 }
 
-/** Returns false, as there is no further block. A second trace after the end must not pass unnoticed. */
-static bool reach_end(struct clew_stream *stream)
+/** The whole events of a block that is cut short still count. */
+static bool take_body(struct clew_stream *stream, size_t size, struct block *block)
 {
-	if (clew_stream_recognise(clew_input_peek(stream->input, SIGNATURE_ROOM)) && !stream->error)
-		stream->error = clew_error_new("another trace follows at offset %#" PRIx64
-					       "; to merge traces, name each as a file of its own",
-					       stream->input->offset);
-	return false;
+	return take(stream, size, &block->body) ||
+	       (block->kind == BLOCK_EVENT && block->body.size > NETTRACE_EVENT_HEADER_SIZE);
 }
 
 static bool take_block(struct clew_stream *stream, struct block *block)
@@ -62,9 +59,7 @@ static bool take_block(struct clew_stream *stream, struct block *block)
 		return false;
 	uint32_t word = clew_read_u32(&header);
 	block->kind = word >> NETTRACE_BLOCK_SIZE_BITS;
-	if (block->kind == BLOCK_END)
-		return reach_end(stream);
-	return take(stream, word % (1U << NETTRACE_BLOCK_SIZE_BITS), &block->body);
+	return block->kind != BLOCK_END && take_body(stream, word % (1U << NETTRACE_BLOCK_SIZE_BITS), block);
 }
 
 static enum nettrace_block object_kind(struct clew_string name)
@@ -87,8 +82,10 @@ static bool take_object(struct clew_stream *stream, struct block *block)
 {
 	struct clew_bytes next = clew_input_peek(stream->input, 1);
 	struct clew_reader r;
-	if (next.size && *next.data == TAG_NULL)
-		return take(stream, 1, &r) && reach_end(stream);
+	if (next.size && *next.data == TAG_NULL) {
+		clew_input_skip(stream->input, 1);
+		return false;
+	}
 	if (!take(stream, OBJECT_HEADER_SIZE, &r))
 		return false;
 	uint32_t name_size = clew_load_u32(r.data + OBJECT_HEADER_SIZE - sizeof(uint32_t));
@@ -103,9 +100,9 @@ static bool take_object(struct clew_stream *stream, struct block *block)
 			return false;
 		size = clew_read_u32(&r);
 	}
-	if (!take(stream, size + 1, &block->body))
+	if (!take_body(stream, size + 1, block))
 		return false;
-	return block->body.data[--block->body.size] == TAG_END ||
+	return stream->is_cut || block->body.data[--block->body.size] == TAG_END ||
 	       clew_stream_fail(stream, "its size is wrong");
 }
 

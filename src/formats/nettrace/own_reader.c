@@ -115,6 +115,7 @@ static void read_process(struct own_reader *reader, struct clew_reader *r)
 	struct clew_process process = { .pid = read_id(r) };
 	process.name = read_string(reader, r);
 	process.arguments = read_string(reader, r);
+	process.container = clew_reader_left(r) ? read_string(reader, r) : 0;
 	uint32_t known = clew_table_get(&reader->processes, id);
 	if (known)
 		reader->profile->processes.items[known] = process;

@@ -92,7 +92,7 @@ bool clew_stream_next(struct clew_stream *stream)
 		else
 			read_plain_row(stream);
 		if (rows->reader.failed)
-			return clew_stream_fail(stream, "an event runs past its end");
+			return !stream->is_cut && clew_stream_fail(stream, "an event runs past its end");
 		if (!rows->holds_metadata)
 			return look_up_ids(stream);
 		clew_stream_add_old_type(stream, &stream->event.payload);

@@ -18,7 +18,7 @@ const struct clew_event_schema clew_system_events[] = {
 const struct clew_event_schema clew_own_events[] = {
 	OWN(OWN_FORMAT, "Format", "Version:v"),
 	OWN(OWN_METRIC, "Metric", "MetadataId:v Name:s Unit:v Flags:v Period:d Fields:s"),
-	OWN(OWN_PROCESS, "Process", "Id:v Pid:v Name:s Arguments:s"),
+	OWN(OWN_PROCESS, "Process", "Id:v Pid:v Name:s Arguments:s Container:s"),
 	OWN(OWN_THREAD, "Thread", "Process:v Name:s"),
 	OWN(OWN_RETIRED_THREAD, "RetiredThread", ""),
 	OWN(OWN_REGION, "Region",

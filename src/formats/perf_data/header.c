@@ -126,6 +126,7 @@ static bool read_features(struct clew_perf_header *header, struct clew_bytes fil
 		struct clew_reader r = read_section(&sections, file);
 		if (r.failed)
 			return false;
+		header->file_end = CLEW_MAX(header->file_end, (uint64_t)(r.data - file.data) + r.size);
 		read_feature(header, feature, &r);
 	}
 	return true;
@@ -149,13 +150,16 @@ static struct clew_error *read_file_header(struct clew_perf_header *header, stru
 	}
 	if (r.failed || entries.failed || !header->events.count || *data_start > file.size)
 		return clew_error_new("its list of events is truncated or damaged; record again");
-	if (features >> FEATURE_DIRECTORY & 1)
-		return clew_error_new(
-			"it is part of a recording of perf record --threads; join that with 'perf inject -i FOLDER -o perf.data'");
+	header->is_folder = features >> FEATURE_DIRECTORY & 1;
 	// perf fills in the size as it ends.
 	header->data_end = data_size && data_size <= file.size - *data_start ? *data_start + data_size : 0;
 	header->is_cut = !header->data_end || !read_features(header, file, features);
 	return NULL;
+}
+
+bool clew_perf_data_recognise(struct clew_bytes head)
+{
+	return clew_bytes_start_with(head, "PERFILE2") || clew_bytes_start_with(head, "2ELIFREP");
 }
 
 bool clew_perf_is_piped(struct clew_input *input)

@@ -1,10 +1,12 @@
-/* What a perf.data says about its events and its machine: around the records in a file, among them in a pipe.
- */
+/* What a perf.data says of its events and machine: around the records in a file, among them in a pipe. */
 #ifndef CLEW_FORMATS_PERF_DATA_HEADER_H
 #define CLEW_FORMATS_PERF_DATA_HEADER_H
 
 #include "formats/import.h"
 #include "trace/perf_records.h"
+
+/** In a recording that is a folder, the file with the header. */
+#define CLEW_PERF_FIRST_FILE "data"
 
 /** The records that the perf tool adds to the kernel's. */
 enum {
@@ -34,10 +36,14 @@ struct clew_perf_header {
 	const char *architecture, *kernel_release; /**< As uname has them, or NULL. */
 	uint32_t cpu_count;
 	uint64_t data_end; /**< 0 if the records run to the end of the input. */
+	uint64_t file_end; /**< Of the features, which follow them. */
 	bool is_cut;
+	bool is_folder; /**< More records are in the files beside this one. */
 	struct clew_arena arena;
 };
 
+/** Also true of a big-endian one. */
+bool clew_perf_data_recognise(struct clew_bytes head);
 bool clew_perf_is_piped(struct clew_input *input);
 
 /** Leaves the input at the first record. Unless it is piped, it must be a plain file. */

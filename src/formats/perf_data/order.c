@@ -1,15 +1,24 @@
 #include "formats/perf_data/order.h"
 
+#include <dirent.h>
 #include <inttypes.h>
-#include <zstd.h>
 
+#include "formats/perf_data/records.h"
 #include "formats/timeline.h"
-#include "support/buffer.h"
+#include "support/text.h"
 
 enum {
 	/** Rounds are far smaller. This bounds a file that marks none. */
-	MOST_WAITING_BYTES = 128 << 20,
-	DECOMPRESSED_STEP = 1 << 17,
+	LARGEST_ROUND = 128 << 20,
+	/** The files of a folder mark none either, but each is one ring, and so nearly in order. */
+	ROUND_OF_FOLDER = 1 << 20,
+};
+
+/** One of the recording's files. */
+struct part {
+	struct clew_perf_records records;
+	uint64_t time; /**< Of its next record. */
+	char *path;    /**< NULL for the one with the header, whose input is not ours. */
 };
 
 /** Records as they came, each at a multiple of 8 bytes. A moment's sample is that multiple. */
@@ -28,8 +37,7 @@ struct sorter {
 	clew_perf_consumer *consume;
 	void *context;
 	struct waiting older, newer;
-	ZSTD_DCtx *zstd;
-	clew_buffer decompressed;
+	CLEW_VECTOR(struct part) parts;
 };
 
 static struct clew_error *pass_on_next(struct sorter *sorter, struct waiting *waiting)
@@ -68,7 +76,8 @@ static struct clew_error *enqueue(struct sorter *sorter, struct clew_bytes recor
 	CLEW_RESERVE(&newer->words, record.size / sizeof(uint64_t) + 1);
 	size_t size = clew_perf_copy_record(attr, record, newer->words.items + newer->words.count);
 	newer->words.count += (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
-	return newer->words.count * sizeof(uint64_t) > MOST_WAITING_BYTES ? end_round(sorter) : NULL;
+	size_t largest_round = sorter->header->is_folder ? ROUND_OF_FOLDER : LARGEST_ROUND;
+	return newer->words.count * sizeof(uint64_t) > largest_round ? end_round(sorter) : NULL;
 }
 
 static struct clew_error *take_record(struct sorter *sorter, struct clew_bytes record)
@@ -82,102 +91,95 @@ static struct clew_error *take_record(struct sorter *sorter, struct clew_bytes r
 	return NULL;
 }
 
-/** Sets @p ret to the record that @p bytes start with, or to no bytes if it is not all there. */
-static struct clew_error *first_record(struct clew_bytes bytes, struct clew_bytes *ret)
+static struct clew_error *at_place(const struct part *part, struct clew_error *error)
 {
-	struct clew_reader r = clew_reader_at(bytes, offsetof(struct perf_event_header, size));
-	uint16_t size = clew_read_u16(&r);
-	*ret = clew_bytes_slice(bytes, 0, size);
-	return !r.failed && size < sizeof(struct perf_event_header)
-		       ? clew_error_new("a record has no size; the file is damaged")
-		       : NULL;
+	return error ? clew_error_wrap(error, "%s%sby offset %#" PRIx64, part->path ? part->path : "",
+				       part->path ? ", " : "", part->records.offset)
+		     : NULL;
 }
 
-static struct clew_error *take_decompressed(struct sorter *sorter)
+static struct clew_error *advance(struct clew_perf_header *header, struct part *part)
 {
-	clew_buffer *buffer = &sorter->decompressed;
-	struct clew_bytes rest = { (const uint8_t *)buffer->items, buffer->count };
-	for (;;) {
-		struct clew_bytes record;
-		CLEW_TRY(first_record(rest, &record));
-		if (!record.size)
-			break;
-		CLEW_TRY(take_record(sorter, record));
-		rest = (struct clew_bytes){ rest.data + record.size, rest.size - record.size };
+	CLEW_TRY(at_place(part, clew_perf_records_next(&part->records)));
+	struct clew_bytes record = part->records.record;
+	header->is_cut |= part->records.is_cut;
+	part->time = 0;
+	if (header->is_folder && record.size && clew_load_u32(record.data) < CLEW_PERF_FIRST_TOOL_RECORD)
+		part->time = clew_perf_record_time(
+			&header->events.items[clew_perf_header_event(header, record)].attr, record);
+	return at_place(part, CLEW_TAKE(part->records.input->error));
+}
+
+static int is_part(const struct dirent *entry)
+{
+	return clew_starts_with(entry->d_name, CLEW_PERF_FIRST_FILE ".");
+}
+
+/** perf record --threads writes "data.0", "data.1" and so on beside "data". */
+static struct clew_error *open_other_parts(struct sorter *sorter, const char *path)
+{
+	int folder_length = (int)(clew_base_name(path) - path);
+	CLEW_AUTO(free) char *folder = clew_format("%.*s.", folder_length, path);
+	CLEW_AUTO(free) struct dirent **entries = NULL;
+	int count = strcmp(clew_base_name(path), CLEW_PERF_FIRST_FILE) == 0
+			    ? scandir(folder, &entries, is_part, versionsort)
+			    : 0;
+	if (count <= 0)
+		return clew_error_new(
+			"it is only a part of what perf record --threads wrote; name the whole folder");
+	for (int i = 0; i < count; i++) {
+		CLEW_PUSH(&sorter->parts,
+			  { .path = clew_format("%.*s%s", folder_length, path, entries[i]->d_name) });
+		free(entries[i]);
 	}
-	memmove(buffer->items, rest.data, buffer->count = rest.size);
+	CLEW_EACH(part, &sorter->parts) {
+		if (part->path)
+			CLEW_TRY(clew_error_wrap(clew_input_open(part->path, &part->records.input), "%s",
+						 part->path));
+	}
 	return NULL;
 }
 
-/** All compressed records are one stream, and the records inside may straddle them. */
-static struct clew_error *decompress(struct sorter *sorter, struct clew_reader part)
+static struct part *earliest_part(const struct sorter *sorter)
 {
-	if (!sorter->zstd && !(sorter->zstd = ZSTD_createDCtx()))
-		clew_out_of_memory();
-	ZSTD_inBuffer in = { part.data, part.size, 0 };
-	ZSTD_outBuffer out;
-	do {
-		CLEW_RESERVE(&sorter->decompressed, DECOMPRESSED_STEP);
-		out = (ZSTD_outBuffer){ sorter->decompressed.items + sorter->decompressed.count,
-					DECOMPRESSED_STEP, 0 };
-		size_t result = ZSTD_decompressStream(sorter->zstd, &out, &in);
-		if (ZSTD_isError(result))
-			return clew_error_new("decompressing a record: %s", ZSTD_getErrorName(result));
-		sorter->decompressed.count += out.pos;
-		CLEW_TRY(take_decompressed(sorter));
-	} while (in.pos < in.size || out.pos == out.size);
-	return NULL;
-}
-
-static struct clew_error *take_outer_record(struct sorter *sorter, struct clew_input *input,
-					    struct clew_bytes record)
-{
-	struct clew_reader r = clew_reader_at(record, sizeof(struct perf_event_header));
-	switch (clew_load_u32(record.data)) {
-	case CLEW_PERF_COMPRESSED:
-		return decompress(sorter, clew_read_part(&r, clew_reader_left(&r)));
-	case CLEW_PERF_COMPRESSED_ALIGNED:
-		return decompress(sorter, clew_read_part(&r, clew_read_u64(&r)));
-	// These two are followed by more than their size says.
-	case CLEW_PERF_TRACING_DATA:
-		clew_input_discard(input, clew_read_u32(&r));
-		return NULL;
-	case CLEW_PERF_AUX_TRACE:
-		clew_input_discard(input, clew_read_u64(&r));
-		return NULL;
-	default:
-		return take_record(sorter, record);
+	struct part *earliest = NULL;
+	CLEW_EACH(part, &sorter->parts) {
+		if (part->records.record.size && (!earliest || part->time < earliest->time))
+			earliest = part;
 	}
+	return earliest;
 }
 
-static struct clew_error *read_records(struct sorter *sorter, struct clew_input *input)
+static struct clew_error *read_parts(struct sorter *sorter, const struct clew_import *import)
 {
-	while (!sorter->header->data_end || input->offset < sorter->header->data_end) {
-		uint64_t offset = input->offset;
-		struct clew_bytes bytes = clew_input_peek(input, UINT16_MAX), record;
-		struct clew_error *error = first_record(bytes, &record);
-		if (!error && !record.size) {
-			sorter->header->is_cut |= bytes.size != 0;
-			break;
-		}
-		clew_input_skip(input, record.size);
-		CLEW_TRY(clew_error_wrap(error ? error : take_outer_record(sorter, input, record),
-					 "by offset %#" PRIx64, offset));
+	CLEW_PUSH(&sorter->parts, { .records = { import->input, .end = sorter->header->data_end } });
+	if (sorter->header->is_folder)
+		CLEW_TRY(open_other_parts(sorter, import->path));
+	CLEW_EACH(part, &sorter->parts)
+		CLEW_TRY(advance(sorter->header, part));
+	for (struct part *part; (part = earliest_part(sorter));) {
+		CLEW_TRY(at_place(part, take_record(sorter, part->records.record)));
+		CLEW_TRY(advance(sorter->header, part));
 	}
 	CLEW_TRY(end_round(sorter));
 	return end_round(sorter);
 }
 
-struct clew_error *clew_perf_each_record(struct clew_perf_header *header, struct clew_input *input,
+struct clew_error *clew_perf_each_record(struct clew_perf_header *header, const struct clew_import *import,
 					 clew_perf_consumer *consume, void *context)
 {
 	struct sorter sorter = { header, consume, .context = context };
-	struct clew_error *error = read_records(&sorter, input);
+	struct clew_error *error = read_parts(&sorter, import);
+	CLEW_EACH(part, &sorter.parts) {
+		clew_perf_records_cleanup(&part->records);
+		if (part->path)
+			clew_input_destroy(part->records.input);
+		free(part->path);
+	}
+	CLEW_RELEASE(&sorter.parts);
 	CLEW_RELEASE(&sorter.older.moments);
 	CLEW_RELEASE(&sorter.older.words);
 	CLEW_RELEASE(&sorter.newer.moments);
 	CLEW_RELEASE(&sorter.newer.words);
-	CLEW_RELEASE(&sorter.decompressed);
-	ZSTD_freeDCtx(sorter.zstd);
 	return error;
 }

@@ -1,4 +1,4 @@
-/* The kernel's records of a perf.data, decompressed and in the order of their times. */
+/* The kernel's records of a perf.data, from all its files, in the order of their times. */
 #ifndef CLEW_FORMATS_PERF_DATA_ORDER_H
 #define CLEW_FORMATS_PERF_DATA_ORDER_H
 
@@ -9,7 +9,7 @@ typedef struct clew_error *clew_perf_consumer(void *context, size_t event, struc
 
 /** Reads the rest of the records. The tool's own go to the header. */
 CLEW_MUST_USE struct clew_error *clew_perf_each_record(struct clew_perf_header *header,
-						       struct clew_input *input, clew_perf_consumer *consume,
-						       void *context);
+						       const struct clew_import *import,
+						       clew_perf_consumer *consume, void *context);
 
 #endif

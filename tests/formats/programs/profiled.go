@@ -1,4 +1,4 @@
-// Writes Go's own CPU and heap profiles to the two paths that it is given.
+// Writes Go's own profiles, also as text, to the folder that it is given.
 package main
 
 import (
@@ -24,8 +24,8 @@ func work(seed int) {
 	kept = append(kept, values)
 }
 
-func create(path string) *os.File {
-	file, err := os.Create(path)
+func create(name string) *os.File {
+	file, err := os.Create(os.Args[1] + "/" + name)
 	if err != nil {
 		panic(err)
 	}
@@ -33,11 +33,16 @@ func create(path string) *os.File {
 }
 
 func main() {
-	pprof.StartCPUProfile(create(os.Args[1]))
+	runtime.SetBlockProfileRate(1)
+	pprof.StartCPUProfile(create("cpu"))
 	for start := time.Now(); len(kept) < 20 || time.Since(start) < 300*time.Millisecond; {
 		work(len(kept))
 	}
 	pprof.StopCPUProfile()
+	<-time.After(time.Millisecond)
 	runtime.GC()
-	pprof.WriteHeapProfile(create(os.Args[2]))
+	pprof.WriteHeapProfile(create("heap"))
+	for _, name := range []string{"heap", "block", "goroutine"} {
+		pprof.Lookup(name).WriteTo(create(name+".txt"), 1)
+	}
 }
