@@ -41,6 +41,10 @@ struct clew_amount clew_number(double number)
 	double size = fabs(number);
 	if (size < largest_spelled_out && (size >= 100 || size == floor(size)))
 		return spell((uint64_t)llround(size), 0, number < 0);
+	if (size >= 1 && size < 100) {
+		int decimals = size < 10 ? 2 : 1;
+		return spell((uint64_t)llround(size * pow(10, decimals)), decimals, number < 0);
+	}
 	struct clew_amount amount;
 	snprintf(amount.text, sizeof(amount.text), "%.3g",
 		 size < 1 ? round(number * 1e6) / 1e6 + 0.0 : number);
@@ -107,7 +111,9 @@ static size_t count_threads(const struct clew_result *result)
 static void put_extent(clew_buffer *buffer, const struct clew_result *result)
 {
 	const struct clew_source *source = result->source;
-	if (result->range_sums)
+	if (result->range_sums && result->start_ms > source->end_ms)
+		clew_put_format(buffer, " from %s ms", clew_number(result->start_ms).text);
+	else if (result->range_sums)
 		clew_put_format(buffer, " from %s to %s ms", clew_number(result->start_ms).text,
 				clew_number(result->end_ms).text);
 	else if (source->has_times && source->end_ms > source->start_ms)

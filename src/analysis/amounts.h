@@ -9,7 +9,7 @@ struct clew_amount {
 	char text[32];
 };
 
-/** "1,234", "7.5" or "0.004". */
+/** "1,234", "7.50" or "0.004". */
 struct clew_amount clew_number(double number);
 
 /** "1,234 ms", "1.5 MB" or "1,234". With @p is_change it has a sign. */

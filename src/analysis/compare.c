@@ -3,10 +3,13 @@
 
 /** Two-sided, and shared among all names: equal programs show a regression in under 1 pair of 100. */
 static const double false_alarm_rate = 0.01;
+/** The normal score at which that rate is reached in a single test. */
+static const double significant_deviations = 2.576;
 static const double least_gated_share = 0.01;
 
 enum {
 	SIDES = 2,
+	MOST_HIDDEN_PERCENT = 20,
 	/** With fewer samples on both sides together, no split of them is significant: it is no test. */
 	LEAST_TESTED_SAMPLES = 7,
 };
@@ -150,9 +153,12 @@ void clew_compare(const struct clew_result *result, struct clew_comparison *ret)
 				    .exclusive = measure(sides->exclusive, drift, &exclusive_tests) });
 	}
 	judge(&ret->total, 1);
+	ret->hidden_percent = clew_result_percent(result, significant_deviations * ret->total.noise);
+	ret->is_inconclusive = ret->hidden_percent > MOST_HIDDEN_PERCENT && !ret->total.is_significant;
 	CLEW_EACH(row, &ret->rows) {
 		judge(&row->inclusive, inclusive_tests);
 		judge(&row->exclusive, exclusive_tests);
+		ret->is_inconclusive &= !row->exclusive.is_significant;
 		add_perfview_columns(row, &ret->total);
 	}
 	CLEW_SORT(&ret->rows, compare_rows);

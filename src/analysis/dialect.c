@@ -92,10 +92,16 @@ static int translate_escape(struct translator *t)
 		fail(t, t->at++, "nothing follows this backslash");
 		return 0;
 	}
-	if (isalnum(letter) && !strchr("dDwWsSbBtnrf", letter))
+	if (!isalnum(letter)) {
+		// RegExp refuses a backslash before most of these.
+		clew_put_format(t->out, isascii(letter) ? "\\x%02x" : "%c", letter);
+		t->at += 2;
+		return letter;
+	}
+	if (!strchr("dDwWsSbBtnrf", letter))
 		fail(t, t->at, "this escape is not supported; \\d \\w \\s \\b and \\x41 are");
 	copy(t, 2);
-	return !isalnum(letter) ? letter : strchr("dDwWsS", letter) ? CLASS_ESCAPE : 0;
+	return strchr("dDwWsS", letter) ? CLASS_ESCAPE : 0;
 }
 
 static int translate_class_member(struct translator *t)

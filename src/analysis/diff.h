@@ -31,6 +31,8 @@ struct clew_diff_row {
 
 struct clew_comparison {
 	struct clew_change total;
+	double hidden_percent; /**< The total could grow by about this much and still pass for noise. */
+	bool is_inconclusive;  /**< That is a lot, and nothing stands out. */
 	/** For each side that has only sums, what one sample was taken to weigh. Else 0. */
 	double assumed_sample_weights[2];
 	/** Significant growth of the exclusive weight first, largest first. */

@@ -1,6 +1,7 @@
 #include "analysis/find.h"
 
 #include "analysis/patterns.h"
+#include "analysis/shorten.h"
 #include "support/text.h"
 #include "support/typos.h"
 
@@ -77,6 +78,29 @@ static bool is_meant(const char *name, const char *text)
 	return !*rest || *rest == '(' || strcmp(rest, ">>") == 0;
 }
 
+/** Whether @p name has the module that @p text names, if any, perhaps by its start and "…". */
+static bool has_module_of(const char *name, const char *text)
+{
+	size_t length = (size_t)(function_of(text) - text);
+	const char *cut = strstr(text, "…!");
+	return strncmp(name, text, cut ? (size_t)(cut - text) : length) == 0;
+}
+
+/** Whether @p text is @p name without some outer scopes and template arguments, as views shorten it. */
+static bool is_abbreviated(const char *name, const char *text)
+{
+	if (!has_module_of(name, text))
+		return false;
+	CLEW_AUTO(vector) clew_buffer whole = { 0 };
+	CLEW_AUTO(vector) clew_buffer end = { 0 };
+	clew_put_text(&whole, function_of(name));
+	clew_put_text(&end, function_of(text));
+	clew_make_name_bare(&whole);
+	clew_make_name_bare(&end);
+	return end.count && clew_ends_with(clew_buffer_text(&whole), clew_buffer_text(&end)) &&
+	       (whole.count == end.count || strchr(":./ ", whole.items[whole.count - end.count - 1]));
+}
+
 static bool is_near(const char *name, const char *text)
 {
 	name = function_of(name);
@@ -93,26 +117,26 @@ static size_t list_names(const struct clew_view *view, const char *text,
 		const char *name = clew_source_name(view->result->source, row->name);
 		if (count == MOST_SUGGESTIONS || !test(name, text))
 			continue;
-		clew_put_byte(list, '\n');
-		clew_put_printable(list, name, strlen(name));
+		clew_put_format(list, "\n%s", name);
 		*last = row->name;
 		count++;
 	}
 	return count;
 }
 
-struct clew_error *clew_find_focus(struct clew_result *result, const char *text, uint32_t *ret)
+struct clew_error *clew_find_name(const struct clew_view *view, const char *text, uint32_t *ret)
 {
-	CLEW_AUTO(view) struct clew_view *view = clew_view_create(result, CLEW_VIEW_BY_NAME, 0);
 	CLEW_EACH(row, &view->rows) {
-		if (strcmp(clew_source_name(result->source, row->name), text) == 0) {
+		if (strcmp(clew_source_name(view->result->source, row->name), text) == 0) {
 			*ret = row->name;
 			return NULL;
 		}
 	}
 	CLEW_AUTO(vector) clew_buffer list = { 0 };
-	uint32_t last;
+	uint32_t last = 0;
 	size_t count = list_names(view, text, is_meant, &list, &last);
+	if (!count)
+		count = list_names(view, text, is_abbreviated, &list, &last);
 	if (count == 1) {
 		*ret = last;
 		return NULL;
@@ -123,4 +147,10 @@ struct clew_error *clew_find_focus(struct clew_result *result, const char *text,
 	if (list_names(view, text, is_near, &list, &last))
 		return clew_error_new("no stack has '%s'; did you mean:%s", text, clew_buffer_text(&list));
 	return clew_error_new("no stack has '%s'; the view by name lists those that the filters leave", text);
+}
+
+struct clew_error *clew_find_focus(struct clew_result *result, const char *text, uint32_t *ret)
+{
+	CLEW_AUTO(view) struct clew_view *view = clew_view_create(result, CLEW_VIEW_BY_NAME, 0);
+	return clew_find_name(view, text, ret);
 }

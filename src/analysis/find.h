@@ -29,9 +29,12 @@ static inline void clew_matches_cleanup(struct clew_matches *matches)
 bool clew_find_next(struct clew_view *view, const struct clew_matches *matches, uint32_t *row);
 
 /**
- * The name that a user means by @p text: a row's exact name, or else the only row with that function.
- * The error suggests near names.
+ * The name that a user means by @p text: a row's exact name, or else the only row with that function,
+ * whose scopes and template arguments may be left out. The error suggests near names.
  */
 CLEW_MUST_USE struct clew_error *clew_find_focus(struct clew_result *result, const char *text, uint32_t *ret);
+/** The same, for a caller that has the view by name. */
+CLEW_MUST_USE struct clew_error *clew_find_name(const struct clew_view *view, const char *text,
+						uint32_t *ret);
 
 #endif

@@ -7,6 +7,7 @@
 
 /* The dot of .NET, Java and Go, but not that before the suffix which a compiler gives to a copy. */
 #define SCOPE_DOT "\\.(?!(?:part|isra|constprop|cold|lto_priv|llvm|localalias|__uniq)\\b|\\d)"
+#define KERNEL "^[kernel|^vmlinux|/vmlinux|.ko!|.ko.%!|.ko]!"
 
 const struct clew_preset clew_presets[] = {
 	{ "my-code", "just my code: the system's libraries by their entry points", CLEW_FILTER_GROUP,
@@ -22,8 +23,9 @@ const struct clew_preset clew_presets[] = {
 	  "@^[^!]*!(?:[^(<]* )?<?((?:\\w+::)*\\w+)(?:<.*>| as .*>)?::[^:]->class $1;"
 	  "@^[^!]*!([\\w./+`-]+" SCOPE_DOT
 	  "(?:[\\w+`$]+|\\(\\*\\w+\\)))(?:\\[[^(]*\\])?\\.(?!func\\d)->class $1" },
-	{ "no-kernel", "kernel time goes to the code that called it", CLEW_FILTER_FOLD,
-	  "^[kernel|^vmlinux|/vmlinux|.ko!|.ko.%!|.ko]!" },
+	{ "no-kernel", "kernel time goes to the code that called it", CLEW_FILTER_FOLD, KERNEL },
+	{ "wait-sites", "time off the CPU goes to the code that waited", CLEW_FILTER_FOLD,
+	  "^BLOCKED_TIME|^RUNNABLE_TIME|^WOKEN_BY |" KERNEL },
 	{ "merge-threads", "one tree for all threads of a process", CLEW_FILTER_GROUP, "^Thread (->Threads" },
 	{ "merge-processes", "one tree for all processes of one name", CLEW_FILTER_GROUP,
 	  "@^Process\\d* (.*?) \\(\\d+\\)->Process $1;^Thread (->Threads" },

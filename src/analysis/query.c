@@ -149,6 +149,8 @@ struct clew_error *clew_query_run(struct clew_source *source, const struct clew_
 	if (!source->has_times && (query->has_start || query->has_end))
 		return clew_error_new(
 			"these samples have no times, so a time range cannot choose among them");
+	if (query->has_start && query->has_end && query->start_ms > query->end_ms)
+		return clew_error_new("the time range starts after its end");
 	CLEW_AUTO(effects) struct clew_effects effects = { 0 };
 	CLEW_TRY(clew_effects_compute(source, query, fault, &effects));
 

@@ -1,6 +1,6 @@
 /*
  * The only part of the analysis that differs by target: regex_pcre2.c natively, the browser's RegExp
- * with the flags "is" in the page. It is given only the syntax on which the two agree.
+ * with the flags "isu" in the page. It is given only the syntax on which the two agree.
  */
 #ifndef CLEW_ANALYSIS_REGEX_H
 #define CLEW_ANALYSIS_REGEX_H

@@ -1,6 +1,8 @@
 #include "analysis/shorten.h"
 
 #include <ctype.h>
+#include <locale.h>
+#include <wchar.h>
 
 #include "analysis/lanes.h"
 #include "support/text.h"
@@ -15,21 +17,20 @@ enum {
 	LEAST_OF_CLASS = 5,
 };
 
-struct span {
-	uint32_t first, last;
-};
-
-/* wcwidth() needs a UTF-8 locale and is missing from the page's libc, so these are the main blocks. */
-static const struct span combining[] = { { 0x300, 0x36f }, { 0x200b, 0x200f }, { 0xfe00, 0xfe0f } };
-static const struct span wide[] = {
-	{ 0x1100, 0x115f }, { 0x2e80, 0xa4cf }, { 0xac00, 0xd7a3 },   { 0xf900, 0xfaff },
-	{ 0xfe30, 0xfe6f }, { 0xff00, 0xff60 }, { 0x1f300, 0x1faff }, { 0x20000, 0x3fffd },
-};
-
-static bool is_in(const struct span *spans, size_t count, uint32_t code)
+/** As ncurses and the terminal count them, whatever the user's locale. */
+static size_t columns_of(uint32_t code)
 {
-	size_t after = CLEW_UPPER_BOUND(spans, count, first, code);
-	return after && code <= spans[after - 1].last;
+#ifdef __wasi__
+	int columns = wcwidth((wchar_t)code); // It knows no other locale.
+#else
+	static locale_t unicode;
+	if (!unicode)
+		unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	locale_t own = uselocale(unicode);
+	int columns = wcwidth((wchar_t)code);
+	uselocale(own);
+#endif
+	return columns < 0 ? 1 : (size_t)columns;
 }
 
 /** The columns of the character at @p at, which it moves past. */
@@ -41,7 +42,7 @@ static size_t step(const char *text, size_t length, size_t *at)
 	code &= code >= 0xf0 ? 0x07 : code >= 0xe0 ? 0x0f : 0x1f;
 	while (*at < length && clew_continues_character(text[*at]))
 		code = code << 6 | ((uint8_t)text[(*at)++] & 0x3fU);
-	return is_in(combining, CLEW_COUNT(combining), code) ? 0 : 1 + is_in(wide, CLEW_COUNT(wide), code);
+	return columns_of(code);
 }
 
 size_t clew_text_width(const char *text, size_t length)
@@ -254,6 +255,15 @@ size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width)
 		clew_put_text(buffer, ellipsis);
 	}
 	return buffer->count > start ? clew_text_width(buffer->items + start, buffer->count - start) : 0;
+}
+
+void clew_make_name_bare(clew_buffer *name)
+{
+	empty_brackets(name, "<>", 0);
+	empty_parameters(name, 0);
+	drop_placeholders(name, 0);
+	if (clew_ends_with(clew_buffer_text(name), "()"))
+		name->count -= strlen("()");
 }
 
 size_t clew_text_line(const char *text, size_t width)

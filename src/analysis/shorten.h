@@ -11,6 +11,9 @@
  */
 size_t clew_put_shortened(clew_buffer *buffer, const char *name, size_t width);
 
+/** Makes "m!a::b::c" of "m!a::b<int>::c(long) const", and "m!b::c" of "m!…::b<…>::c". */
+void clew_make_name_bare(clew_buffer *name);
+
 static inline bool clew_continues_character(char byte)
 {
 	return (byte & 0xc0) == 0x80;

@@ -20,7 +20,7 @@ struct builder {
 	uint32_t *frames_by_frame, *frames_by_function; /**< From the profile's ids to the source's. */
 	double *thread_cpu;
 	struct clew_table spelled_lanes;
-	clew_buffer text;
+	clew_buffer text, printable;
 
 	/* The path that was added last. */
 	uint32_t thread, lane;
@@ -37,9 +37,18 @@ static void builder_cleanup(struct builder *b)
 	free(b->thread_cpu);
 	clew_table_cleanup(&b->spelled_lanes);
 	CLEW_RELEASE(&b->text);
+	CLEW_RELEASE(&b->printable);
 	CLEW_RELEASE(&b->frames);
 	CLEW_RELEASE(&b->chain);
 	CLEW_RELEASE(&b->climbed);
+}
+
+static uint32_t add_printable(struct builder *b, struct clew_strings *strings, const char *text,
+			      size_t length)
+{
+	b->printable.count = 0;
+	clew_put_printable(&b->printable, text, length);
+	return clew_strings_add(strings, b->printable.items, b->printable.count);
 }
 
 /** The frame whose full name is the builder's text, which it empties. */
@@ -48,12 +57,13 @@ static uint32_t take_frame(struct builder *b)
 	struct clew_source *source = b->source;
 	if (b->renamer)
 		b->renamer->rename(b->renamer->context, &b->text);
-	const char *text = clew_buffer_text(&b->text);
-	uint32_t frame = clew_strings_add(&source->frames, text, b->text.count);
+	const char *text = clew_buffer_text(&b->text), *end = text + b->text.count;
+	uint32_t frame = add_printable(b, &source->frames, text, b->text.count);
 	if (frame == source->short_names.count) {
 		// A process's arguments may hold a path and a '!' without naming a module.
 		const char *shown = clew_is_lane_name(text) ? text : clew_short_name(text);
-		CLEW_PUSH(&source->short_names, clew_strings_add_text(&source->names, shown));
+		CLEW_PUSH(&source->short_names,
+			  add_printable(b, &source->names, shown, (size_t)(end - shown)));
 	}
 	b->text.count = 0;
 	return frame;
@@ -86,7 +96,8 @@ static uint32_t add_lane(struct clew_source *source, struct clew_lane lane)
 
 static uint32_t copy_name(struct builder *b, uint32_t string)
 {
-	return clew_strings_add_text(&b->source->names, clew_profile_text(b->profile, string));
+	struct clew_string name = clew_strings_get(&b->profile->strings, string);
+	return add_printable(b, &b->source->names, name.text, name.length);
 }
 
 static void start_thread(struct builder *b, uint32_t id)

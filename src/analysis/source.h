@@ -54,6 +54,7 @@ struct clew_source {
 	CLEW_VECTOR(struct clew_lane) lanes;
 	double drift_percent; /**< For a diff: the standard deviation of the machine's speed between runs. */
 
+	/* Patterns match names as they are shown, with what is not printable spelled out. */
 	struct clew_strings frames;  /**< Full names. */
 	struct clew_strings names;   /**< What views show. An id means the same under every query. */
 	clew_u32_vector short_names; /**< Of each frame. */
@@ -82,7 +83,7 @@ struct clew_source *clew_source_create_empty(void);
 /** Adds a part to a source on which no query has run. @p renamer may be NULL. */
 void clew_source_add(struct clew_source *source, struct clew_part part, const struct clew_renamer *renamer);
 
-/** The text of a row's name, unescaped. It lives as long as the source. */
+/** The text of a row's name. It lives as long as the source. */
 static inline const char *clew_source_name(const struct clew_source *source, uint32_t name)
 {
 	return clew_strings_get(&source->names, name).text;

@@ -94,26 +94,6 @@ static struct clew_metric *default_metric(struct clew_profile *profile)
 				      : clew_profile_metric(profile, "cpu", CLEW_UNIT_MILLISECONDS);
 }
 
-/** A thread is always either on a CPU or off it. */
-static bool add_wall_time(struct clew_profile *profile)
-{
-	const struct clew_metric *parts[] = { clew_profile_find_metric(profile, "cpu"),
-					      clew_profile_find_metric(profile, "off-cpu") };
-	if (!parts[0] || !parts[1] || parts[0]->unit != parts[1]->unit ||
-	    clew_profile_find_metric(profile, "wall"))
-		return false;
-	struct clew_metric *wall = clew_profile_metric(profile, "wall", parts[0]->unit);
-	wall->is_summed = parts[0]->is_summed || parts[1]->is_summed;
-	wall->is_span = !wall->is_summed;
-	for (size_t part = 0; part < CLEW_COUNT(parts); part++) {
-		const struct clew_metric *metric = parts[part];
-		for (size_t i = 0; i < metric->count; i++)
-			clew_metric_add(wall, metric->times[i], metric->weights[i], metric->stacks[i],
-					metric->threads[i]);
-	}
-	return true;
-}
-
 static struct clew_error *choose_metric(struct clew_inputs *inputs)
 {
 	struct clew_profile *profile = inputs->profile;
@@ -124,6 +104,10 @@ static struct clew_error *choose_metric(struct clew_inputs *inputs)
 	CLEW_EACH(metric, &profile->metrics)
 		clew_put_format(&names, "%s%s", names.count ? ", " : "",
 				clew_profile_text(profile, (*metric)->name));
+	if (clew_profile_can_add_wall_time(profile))
+		clew_put_text(&names, ", wall");
+	else if (strcmp(inputs->metric_name, "wall") == 0 || strcmp(inputs->metric_name, "off-cpu") == 0)
+		clew_put_text(&names, "; record with --on-cpu --off-cpu");
 	return clew_error_new("%s has no metric '%s'; it has: %s",
 			      inputs->paths.count == 1 ? inputs->paths.items[0] : "the profile",
 			      inputs->metric_name, clew_buffer_text(&names));
@@ -200,8 +184,8 @@ struct clew_error *clew_inputs_load(struct clew_inputs *inputs)
 		clew_say_warnings(profile);
 	if (clew_search_was_asked_for(&inputs->search))
 		clew_symbolize_profile(profile, &inputs->search);
-	bool has_made_wall =
-		inputs->metric_name && strcmp(inputs->metric_name, "wall") == 0 && add_wall_time(profile);
+	bool has_made_wall = inputs->metric_name && strcmp(inputs->metric_name, "wall") == 0 &&
+			     clew_profile_add_wall_time(profile);
 	CLEW_TRY(choose_metric(inputs));
 	if (!has_made_wall)
 		warn_of_silent_files(inputs, &files);

@@ -2,6 +2,7 @@
 
 #include "analysis/patterns.h"
 #include "analysis/presets.h"
+#include "support/text.h"
 
 enum {
 	OPTION_FIRST_FILTER = 0x400, /**< Then one for each enum clew_filter. */
@@ -12,7 +13,8 @@ enum {
 };
 
 static const struct argp_option option_table[] = {
-	{ .doc = "Filters (docs/views.md has the patterns):", .group = 5 },
+	{ .doc = "Filters. A pattern matches anywhere in PATH!FUNCTION, in any case: * is any text, % a word, ^ the start, | or, and ; starts the next pattern. After @ comes a regular expression.",
+	  .group = 5 },
 	{ "group-pats", OPTION_FIRST_FILTER + CLEW_FILTER_GROUP, "RULES",
 	  .doc = "Rename frames, as in '{%}!->module $1'; with => a group keeps its entry points" },
 	{ "fold-pats", OPTION_FIRST_FILTER + CLEW_FILTER_FOLD, "PATTERNS",
@@ -26,7 +28,7 @@ static const struct argp_option option_table[] = {
 	{ "thread", OPTION_FIRST_FILTER + CLEW_FILTER_THREAD, "LIST",
 	  .doc = "Keep these tids or thread names" },
 	{ "fold-pct", OPTION_FOLD_PERCENT, "PERCENT", .doc = "Fold whatever weighs less than this share" },
-	{ "start", OPTION_START, "MS", .doc = "Drop the samples before this time" },
+	{ "start", OPTION_START, "MS", .doc = "Drop the samples before this time; 1.5s and 2m work too" },
 	{ "end", OPTION_END, "MS", .doc = "Drop the samples after this time" },
 	{ "preset", OPTION_PRESET, "NAME", .doc = "Add ready-made patterns:" },
 	{ 0 },
@@ -52,7 +54,7 @@ static void check_patterns(enum clew_filter filter, const char *text)
 	clew_patterns_parse(text, filter == CLEW_FILTER_GROUP, &patterns);
 	CLEW_AUTO(error) struct clew_error *error = clew_patterns_error(&patterns);
 	if (error) {
-		clew_say("--%s: %s", option_name(OPTION_FIRST_FILTER + (int)filter), error->message);
+		clew_say("--%s: %s", clew_filter_option(filter), error->message);
 		exit(argp_err_exit_status);
 	}
 }
@@ -69,6 +71,31 @@ static void add_filter(struct clew_query_options *options, enum clew_filter filt
 	set_filter(options, filter,
 		   known ? clew_format("%s%c%s", known, takes_patterns ? ';' : ',', text)
 			 : clew_copy_text(text));
+}
+
+double clew_option_percent(struct argp_state *state, const char *option, const char *text, double highest)
+{
+	CLEW_AUTO(free)
+	char *number = clew_format("%.*s", (int)strlen(text) - clew_ends_with(text, "%"), text);
+	return clew_option_number(state, option, number, 0, highest);
+}
+
+/** In milliseconds. */
+static double parse_time(struct argp_state *state, int key, const char *text)
+{
+	static const struct {
+		const char *name;
+		double ms;
+	} units[] = { { "", 1 }, { "us", 1e-3 }, { "ms", 1 }, { "s", 1e3 }, { "m", 60e3 }, { "h", 3600e3 } };
+	char *end;
+	double number = strtod(text, &end);
+	for (size_t i = 0; end != text && i < CLEW_COUNT(units); i++) {
+		if (strcmp(end, units[i].name) == 0 && fabs(number * units[i].ms) <= CLEW_LATEST_MS)
+			return number * units[i].ms;
+	}
+	argp_error(state, "--%s takes milliseconds from the start, or a time such as 1.5s or 2m, not '%s'",
+		   option_name(key), text);
+	return 0;
 }
 
 static void add_preset(struct argp_state *state, struct clew_query_options *options, const char *name)
@@ -92,16 +119,15 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		add_filter(options, (enum clew_filter)(key - OPTION_FIRST_FILTER), argument);
 		return 0;
 	case OPTION_FOLD_PERCENT:
-		query->fold_percent = clew_option_number(state, "--fold-pct", argument, 0, 100);
+		query->fold_percent = clew_option_percent(state, "--fold-pct", argument, 100);
 		return 0;
 	case OPTION_START:
 		query->has_start = true;
-		query->start_ms =
-			clew_option_number(state, "--start", argument, -CLEW_LATEST_MS, CLEW_LATEST_MS);
+		query->start_ms = parse_time(state, key, argument);
 		return 0;
 	case OPTION_END:
 		query->has_end = true;
-		query->end_ms = clew_option_number(state, "--end", argument, -CLEW_LATEST_MS, CLEW_LATEST_MS);
+		query->end_ms = parse_time(state, key, argument);
 		return 0;
 	case OPTION_PRESET:
 		add_preset(state, options, argument);
@@ -129,6 +155,11 @@ static char *list_presets(int key, const char *text, void *input CLEW_UNUSED)
 const struct argp clew_query_argp = { .options = option_table,
 				      .parser = parse_option,
 				      .help_filter = list_presets };
+
+const char *clew_filter_option(enum clew_filter filter)
+{
+	return option_name(OPTION_FIRST_FILTER + (int)filter);
+}
 
 void clew_query_options_cleanup(struct clew_query_options *options)
 {

@@ -16,4 +16,10 @@ extern const struct argp clew_query_argp;
 
 void clew_query_options_cleanup(struct clew_query_options *options);
 
+/** The name of the filter's option, without its dashes. */
+const char *clew_filter_option(enum clew_filter filter);
+
+/** An option's value, with or without its "%". Anything else is a usage error. */
+double clew_option_percent(struct argp_state *state, const char *option, const char *text, double highest);
+
 #endif

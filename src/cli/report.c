@@ -24,6 +24,18 @@ char *clew_title_of(const struct clew_inputs *inputs, const struct clew_inputs *
 	return clew_buffer_text(&title);
 }
 
+struct clew_error *clew_report_open(const struct clew_report_options *options, struct clew_printer *ret)
+{
+	return clew_printer_open(options->output, (enum clew_style)options->format, options->width, ret);
+}
+
+struct clew_error *clew_report_draw(const struct clew_report_options *options,
+				    const struct clew_picture *picture)
+{
+	return clew_write_picture(options->format == CLEW_FORMAT_HTML ? clew_put_page : clew_put_flame_svg,
+				  picture, options->output);
+}
+
 /** Opens what a row hides: its samples without the groups, or, for its own, without the folds either. */
 static struct clew_error *drill(struct clew_report *report, struct clew_query query)
 {
@@ -47,6 +59,7 @@ static struct clew_error *drill(struct clew_report *report, struct clew_query qu
 struct clew_error *clew_report_run(struct clew_report *report, struct clew_source *source,
 				   const struct clew_query *query)
 {
+	report->query = query;
 	CLEW_TRY(clew_query_run(source, query, NULL, &report->result));
 	return report->options->drill ? drill(report, *query) : NULL;
 }
@@ -100,6 +113,8 @@ static void print_other_metrics(struct clew_printer *printer, const struct clew_
 			clew_put_format(&names, "%s%s", names.count ? ", " : "Also recorded, for --metric: ",
 					clew_profile_text(part->profile, (*metric)->name));
 	}
+	if (names.count && clew_profile_can_add_wall_time(part->profile))
+		clew_put_text(&names, ", wall");
 	if (names.count)
 		clew_print_paragraph(printer, CLEW_INK_FAINT, clew_buffer_text(&names));
 }

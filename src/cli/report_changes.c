@@ -128,28 +128,48 @@ static void add_json_members(struct clew_json *json, const struct clew_compariso
 	clew_json_member_number(json, "total_noise", comparison->total.noise);
 	clew_json_text(json, "total_significant");
 	clew_json_bool(json, comparison->total.is_significant);
+	clew_json_member_number(json, "hidden_percent", comparison->hidden_percent);
+	clew_json_text(json, "inconclusive");
+	clew_json_bool(json, comparison->is_inconclusive);
 	clew_json_text(json, "regression");
 	clew_json_bool(json, is_regression(&comparison->total) || count_regressions(comparison));
 }
 
-static void print_conclusion(struct clew_report *report, const struct clew_comparison *comparison)
+/** Returns the ink that suits it. */
+static enum clew_ink put_conclusion(clew_buffer *text, const struct clew_comparison *comparison)
 {
 	size_t count = count_regressions(comparison);
-	CLEW_AUTO(vector) clew_buffer text = { 0 };
-	if (count)
-		clew_put_format(&text, "Regression: %zu function%s grew beyond sampling noise.", count,
+	if (count) {
+		clew_put_format(text, "Regression: %zu function%s grew beyond sampling noise.", count,
 				count == 1 ? "" : "s");
-	else if (is_regression(&comparison->total))
+		return CLEW_INK_RED;
+	}
+	if (is_regression(&comparison->total)) {
 		clew_put_text(
-			&text,
+			text,
 			"Regression: the total grew beyond sampling noise, though no single function did.");
-	else
-		clew_put_text(&text, "No regression: nothing grew beyond sampling noise.");
+		return CLEW_INK_RED;
+	}
+	if (comparison->is_inconclusive) {
+		clew_put_format(
+			text,
+			"No regression shows, but there are too few samples to tell: the total could grow by "
+			"%.0f%% and still pass for noise. Record longer runs, or raise -F.",
+			comparison->hidden_percent);
+		return CLEW_INK_YELLOW;
+	}
+	clew_put_format(text, "No regression: nothing grew beyond sampling noise, which is %s of the total.",
+			clew_percentage(comparison->hidden_percent, false).text);
+	return CLEW_INK_GREEN;
+}
+
+static void print_conclusion(struct clew_report *report, const struct clew_comparison *comparison)
+{
+	CLEW_AUTO(vector) clew_buffer text = { 0 };
+	enum clew_ink ink = put_conclusion(&text, comparison);
 	if (comparison->total.is_significant && !is_regression(&comparison->total))
 		clew_put_text(&text, " The total fell.");
-	clew_print_paragraph(&report->printer,
-			     count || is_regression(&comparison->total) ? CLEW_INK_RED : CLEW_INK_GREEN,
-			     clew_buffer_text(&text));
+	clew_print_paragraph(&report->printer, ink, clew_buffer_text(&text));
 	double assumed = fmax(comparison->assumed_sample_weights[0], comparison->assumed_sample_weights[1]);
 	if (assumed > 0) {
 		CLEW_AUTO(free)

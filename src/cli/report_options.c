@@ -1,6 +1,8 @@
 #include "cli/report_options.h"
 
-#include "cli/printer.h"
+#include <strings.h>
+
+#include "cli/query_options.h"
 
 enum {
 	OPTION_FOCUS = 0x500,
@@ -11,15 +13,23 @@ enum {
 	OPTION_MIN_PERCENT,
 	OPTION_DEPTH,
 	OPTION_WIDTH,
+	OPTION_SORT,
 };
 
+static const char *const formats[] = { "text", "json", "csv", "html", "svg", NULL };
+
 static const struct argp_option option_table[] = {
+	{ "format", 'f', "FORMAT",
+	  .doc = "text, json, csv, html, or svg for a flame graph (default: as the output's name ends, else text)" },
+	{ "output", 'o', "FILE", .doc = "Write there, not to standard output" },
 	{ .doc = "Rows:", .group = 4 },
 	{ "focus", OPTION_FOCUS, "NAME", .doc = "The function whose callers or callees to show" },
 	{ "find", OPTION_FIND, "PATTERN", .doc = "Only the rows that match, and in a tree the way to them" },
 	{ "drill", OPTION_DRILL, "NAME", .doc = "Only the samples that pass through this row, ungrouped" },
 	{ "drill-exclusive", OPTION_DRILL_EXCLUSIVE, "NAME",
 	  .doc = "Only those that end in it, ungrouped and unfolded" },
+	{ "sort", OPTION_SORT, "COLUMN",
+	  .doc = "Order the names by self (the default), total, name, first or last" },
 	{ "limit", 'n', "ROWS", .doc = "At most this many rows; 0 for all" },
 	{ "min-pct", OPTION_MIN_PERCENT, "PERCENT",
 	  .doc = "Hide rows with a smaller total (default 0.5 in a large tree as text, else 0)" },
@@ -36,10 +46,33 @@ static size_t parse_limit(struct argp_state *state, const char *option, const ch
 	return limit ? limit : none;
 }
 
+static int format_for(const char *path)
+{
+	const char *dot = strrchr(path, '.');
+	for (int format = 0; dot && formats[format]; format++) {
+		if (strcasecmp(dot + 1, formats[format]) == 0)
+			return format;
+	}
+	return CLEW_STYLE_TEXT;
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
+	static const char *const orders[] = { "self", "total", "name", "first", "last", NULL };
 	struct clew_report_options *options = state->input;
 	switch (key) {
+	case 'f':
+		options->has_format = true;
+		options->format = clew_option_choice(state, "--format", argument, formats);
+		return 0;
+	case 'o':
+		options->output = strcmp(argument, "-") == 0 ? NULL : argument;
+		if (!options->has_format)
+			options->format = format_for(argument);
+		return 0;
+	case OPTION_SORT:
+		options->order = (enum clew_order)clew_option_choice(state, "--sort", argument, orders);
+		return 0;
 	case OPTION_FOCUS:
 		options->focus = argument;
 		return 0;
@@ -56,7 +89,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case OPTION_MIN_PERCENT:
 		options->has_min_percent = true;
-		options->min_percent = clew_option_number(state, "--min-pct", argument, 0, 100);
+		options->min_percent = clew_option_percent(state, "--min-pct", argument, 100);
 		return 0;
 	case 'n':
 		options->limit = parse_limit(state, "--limit", argument, SIZE_MAX);
@@ -74,9 +107,16 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 const struct argp clew_report_argp = { .options = option_table, .parser = parse_option };
 
-void clew_report_check_focus(struct argp_state *state, const struct clew_report_options *options,
-			     bool needs_focus)
+void clew_report_check_options(struct argp_state *state, const struct clew_report_options *options,
+			       bool needs_focus, bool has_view, bool can_sort)
 {
+	if (options->format >= CLEW_FORMAT_HTML &&
+	    (has_view || options->focus || options->find || options->drill))
+		argp_error(state,
+			   "%s shows the whole profile, and takes no --view, --focus, --find or --drill",
+			   formats[options->format]);
+	if (options->order && !can_sort)
+		argp_error(state, "--sort is for --view by-name");
 	if (needs_focus && !options->focus)
 		argp_error(state, "this view needs --focus NAME, with a name from the view by name");
 	if (!needs_focus && options->focus)

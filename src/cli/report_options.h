@@ -2,17 +2,26 @@
 #ifndef CLEW_CLI_REPORT_OPTIONS_H
 #define CLEW_CLI_REPORT_OPTIONS_H
 
+#include "analysis/order.h"
 #include "cli/command.h"
+#include "cli/printer.h"
 
 /** The names of the values of enum clew_view_kind, to start a list of choices. */
 #define CLEW_VIEW_NAMES "by-name", "tree", "caller-callee", "callers", "callees", "inverted"
-/** Likewise for enum clew_style. */
-#define CLEW_STYLE_NAMES "text", "json", "csv"
+
+/** The values of --format after those of enum clew_style. */
+enum {
+	CLEW_FORMAT_HTML = CLEW_STYLE_CSV + 1,
+	CLEW_FORMAT_SVG,
+};
 
 /** Zeros leave the choice to the view. */
 struct clew_report_options {
+	const char *output;
+	int format; /**< Without the option, what the output's name ends with, or else text. */
 	const char *focus, *find, *drill;
-	bool drills_exclusive, shows_when, has_min_percent;
+	bool has_format, drills_exclusive, shows_when, has_min_percent;
+	enum clew_order order;
 	double min_percent;
 	size_t limit, depth, width;
 };
@@ -20,8 +29,11 @@ struct clew_report_options {
 /** An argp child whose input is a struct clew_report_options. */
 extern const struct argp clew_report_argp;
 
-/** A view that lacks the focus it needs, or has one that it would ignore, is a usage error. */
-void clew_report_check_focus(struct argp_state *state, const struct clew_report_options *options,
-			     bool needs_focus);
+/**
+ * Options that the view or the format would ignore are a usage error, and so is a missing focus.
+ * @param has_view The user chose one.
+ */
+void clew_report_check_options(struct argp_state *state, const struct clew_report_options *options,
+			       bool needs_focus, bool has_view, bool can_sort);
 
 #endif

@@ -12,6 +12,7 @@ enum {
 	WHEN_BATCH = 1 << 16,	  /**< Rows, so that the histograms of a huge tree are not all in memory. */
 	SHARE_WIDTH = 7,
 	TIME_WIDTH = 9,
+	WIDTH_FOR_AMOUNTS = 60,
 	INDENT_SHARE = 2, /**< At most half of the room for names goes to indentation. */
 	WIDEST_INDENT = 100,
 };
@@ -83,7 +84,7 @@ static void choose_rows(struct listing *l, double min_percent, size_t limit)
 }
 
 /** Keeps the rows that match, and in a tree their ancestors. */
-static struct clew_error *keep_matches(struct listing *l, const char *pattern, size_t limit)
+static struct clew_error *keep_matches(struct listing *l, const char *pattern)
 {
 	CLEW_AUTO(matches) struct clew_matches matches;
 	CLEW_TRY(clew_error_wrap(clew_find(l->view->result, pattern, &matches), "--find"));
@@ -95,7 +96,7 @@ static struct clew_error *keep_matches(struct listing *l, const char *pattern, s
 	}
 	size_t kept = 0;
 	CLEW_EACH(index, &l->rows) {
-		if (is_kept[*index] && kept < limit)
+		if (is_kept[*index])
 			l->rows.items[kept++] = *index;
 	}
 	l->rows.count = kept;
@@ -106,9 +107,14 @@ static struct clew_error *choose_by_options(struct listing *l, size_t default_li
 {
 	const struct clew_report_options *options = l->report->options;
 	size_t limit = options->limit ? options->limit : default_limit;
-	if (options->find) {
+	if (options->find || options->order) {
 		choose_rows(l, options->min_percent, SIZE_MAX);
-		return keep_matches(l, options->find, limit);
+		CLEW_TRY(options->find ? keep_matches(l, options->find) : NULL);
+		if (options->order)
+			clew_order_rows(l->view, options->order, l->rows.items, l->rows.count);
+		l->hides_rows |= l->rows.count > limit;
+		l->rows.count = CLEW_MIN(l->rows.count, limit);
+		return NULL;
 	}
 	bool may_thin_out =
 		l->view->tree && l->report->printer.style == CLEW_STYLE_TEXT && !options->has_min_percent;
@@ -181,8 +187,9 @@ static void print_weight(struct listing *l, const struct clew_view_row *row, boo
 	bool is_blank = is_exclusive && weight == 0;
 	struct clew_printer *printer = &l->report->printer;
 	enum clew_ink ink = inks[clew_result_heat(result, weight, is_exclusive)];
-	clew_print_cell(printer, ink, l->amount_width,
-			is_blank ? "" : clew_result_amount(result, weight).text);
+	if (l->amount_width)
+		clew_print_cell(printer, ink, l->amount_width,
+				is_blank ? "" : clew_result_amount(result, weight).text);
 	clew_print_cell(printer, ink, SHARE_WIDTH + 1,
 			is_blank ? "" : clew_result_share(result, weight).text);
 	clew_print_spaces(printer, 2);
@@ -233,6 +240,9 @@ static void print_line(struct listing *l, const struct clew_view_row *row, const
 			: is_focus	  ? CLEW_INK_BOLD
 					  : CLEW_INK_PLAIN,
 			name_of(l, row));
+	const char *own_name = clew_source_thread_name(l->view->result->source, row->name);
+	if (*own_name && printer->column + 1 + strlen(own_name) <= printer->width)
+		clew_print(printer, CLEW_INK_FAINT, " %s", own_name);
 	clew_print_newline(printer);
 }
 
@@ -248,7 +258,10 @@ static void measure_columns(struct listing *l)
 		l->deepest_level = CLEW_MAX(l->deepest_level, level_of(l, row));
 		l->shows_folded |= row->folded != 0;
 	}
-	l->amount_width = (int)width;
+	// In a narrow window, the names need the room more.
+	bool has_amounts = l->report->printer.width >= WIDTH_FOR_AMOUNTS;
+	l->amount_width = has_amounts ? (int)width : 0;
+	l->shows_folded &= has_amounts;
 }
 
 /** ROOT only repeats the heading, unless some samples have no frame. */
@@ -270,11 +283,17 @@ static void print_table(struct listing *l, const char *title)
 {
 	struct clew_printer *printer = &l->report->printer;
 	drop_root(l);
+	if (!l->rows.count && l->report->options->find) {
+		clew_print_paragraph(printer, CLEW_INK_PLAIN, "No row matches --find.");
+		return;
+	}
 	measure_columns(l);
 	bool is_by_name = l->view->kind == CLEW_VIEW_BY_NAME;
-	for (int column = 0; column < 2; column++)
-		clew_print(printer, CLEW_INK_BOLD, "%*s%*s  ", l->amount_width,
-			   column == is_by_name ? "Total" : "Self", SHARE_WIDTH + 1, "%");
+	for (int column = 0; column < 2; column++) {
+		const char *word = column == is_by_name ? "Total" : "Self";
+		clew_print(printer, CLEW_INK_BOLD, "%*s%*s  ", l->amount_width, l->amount_width ? word : "",
+			   SHARE_WIDTH + 1, l->amount_width ? "%" : word);
+	}
 	if (l->shows_folded)
 		clew_print(printer, CLEW_INK_BOLD, "%*s  ", l->amount_width, "Folded");
 	if (l->shows_when)
@@ -284,15 +303,6 @@ static void print_table(struct listing *l, const char *title)
 	clew_print(printer, CLEW_INK_BOLD, "%s", title);
 	clew_print_newline(printer);
 	print_rows(l, print_line);
-}
-
-static bool print_if_empty(struct clew_report *report)
-{
-	if (!report->result->paths.all.count)
-		clew_print_paragraph(&report->printer, CLEW_INK_PLAIN,
-				     report->result->source->paths.all.count ? "The filters leave no sample."
-									     : "There are no samples.");
-	return !report->result->paths.all.count;
 }
 
 struct clew_error *clew_report_view(struct clew_report *report, enum clew_view_kind kind)
@@ -306,11 +316,11 @@ struct clew_error *clew_report_view(struct clew_report *report, enum clew_view_k
 	clew_report_heading(report);
 	if (report->printer.style != CLEW_STYLE_TEXT) {
 		print_records(&listing);
-	} else if (!print_if_empty(report)) {
+	} else if (!clew_report_emptiness(report)) {
 		print_table(&listing, "Name");
 		if (listing.hides_rows)
 			clew_print_paragraph(&report->printer, CLEW_INK_FAINT,
-					     "Smaller rows are hidden; --min-pct 0 --limit 0 shows them.");
+					     "Some rows are hidden; --min-pct 0 --limit 0 shows them.");
 	}
 	return NULL;
 }
@@ -352,7 +362,7 @@ struct clew_error *clew_report_overview(struct clew_report *report)
 	names.view = clew_view_create(report->result, CLEW_VIEW_BY_NAME, 0);
 	CLEW_TRY(choose_by_options(&names, OVERVIEW_FUNCTIONS));
 	clew_report_heading(report);
-	if (print_if_empty(report))
+	if (clew_report_emptiness(report))
 		return NULL;
 	while (!report->options->find && names.rows.count > 1 &&
 	       row_at(&names, CLEW_LAST(&names.rows))->exclusive == 0)
@@ -365,7 +375,10 @@ struct clew_error *clew_report_overview(struct clew_report *report)
 	choose_hot_path(&path);
 	print_table(&path, "Hot path, outermost first");
 	clew_print_newline(&report->printer);
-	clew_print_paragraph(&report->printer, CLEW_INK_FAINT,
-			     "More: --view by-name, --view tree, --focus NAME, or 'stackclew view'.");
+	bool has_waits = CLEW_LAST(&report->result->source->parts).metric->is_span;
+	clew_print_paragraph(
+		&report->printer, CLEW_INK_FAINT,
+		has_waits ? "More: --preset wait-sites, --view tree, --focus NAME, or 'stackclew view'."
+			  : "More: --view by-name, --view tree, --focus NAME, or 'stackclew view'.");
 	return NULL;
 }

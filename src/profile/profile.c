@@ -126,6 +126,31 @@ struct clew_metric *clew_profile_metric(struct clew_profile *profile, const char
 	return metric;
 }
 
+bool clew_profile_can_add_wall_time(const struct clew_profile *profile)
+{
+	const struct clew_metric *on = clew_profile_find_metric(profile, "cpu"),
+				 *off = clew_profile_find_metric(profile, "off-cpu");
+	return on && off && on->unit == off->unit && !clew_profile_find_metric(profile, "wall");
+}
+
+bool clew_profile_add_wall_time(struct clew_profile *profile)
+{
+	if (!clew_profile_can_add_wall_time(profile))
+		return false;
+	const struct clew_metric *parts[] = { clew_profile_find_metric(profile, "cpu"),
+					      clew_profile_find_metric(profile, "off-cpu") };
+	struct clew_metric *wall = clew_profile_metric(profile, "wall", parts[0]->unit);
+	wall->is_summed = parts[0]->is_summed || parts[1]->is_summed;
+	wall->is_span = !wall->is_summed;
+	for (size_t part = 0; part < CLEW_COUNT(parts); part++) {
+		const struct clew_metric *metric = parts[part];
+		for (size_t i = 0; i < metric->count; i++)
+			clew_metric_add(wall, metric->times[i], metric->weights[i], metric->stacks[i],
+					metric->threads[i]);
+	}
+	return true;
+}
+
 void clew_metric_grow(struct clew_metric *metric)
 {
 	metric->capacity = metric->capacity * 2 + 1024;

@@ -172,6 +172,11 @@ struct clew_metric *clew_profile_find_metric(const struct clew_profile *profile,
 /** Adds it if there is none of that name. The pointer stays valid. */
 struct clew_metric *clew_profile_metric(struct clew_profile *profile, const char *name, enum clew_unit unit);
 
+/* A thread is always either on a CPU or off it, so "cpu" and "off-cpu" together make the metric "wall". */
+bool clew_profile_can_add_wall_time(const struct clew_profile *profile);
+/** Returns whether it did. */
+bool clew_profile_add_wall_time(struct clew_profile *profile);
+
 void clew_metric_grow(struct clew_metric *metric);
 
 CLEW_INLINE void clew_metric_add(struct clew_metric *metric, double time, double weight, uint32_t stack,

@@ -3,7 +3,8 @@
 #include "tui/screen.h"
 
 enum {
-	LABEL_WIDTH = 10
+	LABEL_WIDTH = 10,
+	FAULT_LINES = 2, /**< The mark and the cause. */
 };
 
 static const struct {
@@ -93,13 +94,20 @@ static void draw_field(struct clew_screen *screen, int field)
 	}
 }
 
+/** Of a list that starts at the canvas's line: in a low window it scrolls to keep @p chosen in sight. */
+static int first_in_sight(const struct clew_screen *screen, int chosen)
+{
+	int lines = LINES - 1 - screen->canvas.y - (screen->marks_fault ? FAULT_LINES : 0);
+	return CLEW_MAX(chosen + 1 - CLEW_MAX(lines, 1), 0);
+}
+
 void clew_form_draw(struct clew_screen *screen)
 {
 	if (screen->mode != CLEW_MODE_FILTERS) {
 		draw_summary(screen);
 		return;
 	}
-	for (int field = 0; field < CLEW_FIELD_COUNT; field++)
+	for (int field = first_in_sight(screen, screen->field); field < CLEW_FIELD_COUNT; field++)
 		draw_field(screen, field);
 }
 
@@ -165,7 +173,7 @@ void clew_presets_draw(struct clew_screen *screen)
 {
 	struct clew_canvas *canvas = &screen->canvas;
 	struct clew_query query = clew_model_query(&screen->model, &screen->model.state);
-	for (size_t i = 0; clew_presets[i].name; i++) {
+	for (size_t i = (size_t)first_in_sight(screen, (int)screen->preset); clew_presets[i].name; i++) {
 		clew_draw(canvas, i == screen->preset ? CLEW_PEN_BAR : CLEW_PEN_ACCENT, " [%c] %-16s",
 			  clew_preset_is_on(&query, &clew_presets[i]) ? 'x' : ' ', clew_presets[i].name);
 		clew_draw(canvas, CLEW_PEN_PLAIN, " %s", clew_presets[i].about);

@@ -1,4 +1,5 @@
 /* The flame graph. It hangs from its root, as a terminal is read. */
+#include "analysis/labels.h"
 #include "analysis/lanes.h"
 #include "tui/screen.h"
 
@@ -18,7 +19,7 @@ static bool is_visible(const struct clew_box *box)
 
 static enum clew_pen pen_for(const struct clew_model *model, const struct clew_box *box)
 {
-	const char *name = clew_model_name(model, box->row), *bang = strchr(name, '!');
+	const char *name = clew_model_name(model, box->row);
 	if (box->row == model->row)
 		return CLEW_PEN_BOX_SELECTED;
 	if (clew_matches_has(&model->matches, clew_model_row(model, box->row)->name))
@@ -33,8 +34,7 @@ static enum clew_pen pen_for(const struct clew_model *model, const struct clew_b
 		return CLEW_PEN_BOX_BROKEN;
 	if (!box->row || clew_is_lane_name(name))
 		return CLEW_PEN_BOX_FRAME;
-	return CLEW_PEN_BOX_MODULES +
-	       clew_hash(name, bang ? (size_t)(bang - name) : strlen(name)) % CLEW_BOX_MODULE_COUNT;
+	return CLEW_PEN_BOX_MODULES + clew_hash(name, strcspn(name, "!")) % CLEW_BOX_MODULE_COUNT;
 }
 
 static void draw_box(struct clew_screen *screen, const struct clew_box *box, int y)
@@ -42,14 +42,16 @@ static void draw_box(struct clew_screen *screen, const struct clew_box *box, int
 	struct clew_canvas *canvas = &screen->canvas;
 	int left = column_of(box->left), right = column_of(box->left + box->width);
 	enum clew_pen pen = pen_for(&screen->model, box);
-	const char *name = clew_model_name(&screen->model, box->row), *bang = strchr(name, '!');
-	bool has_room = right - left >= WIDTH_FOR_MODULE && (size_t)(right - left) > strlen(name);
-	if (bang && !has_room && strcmp(bang, "!?") != 0 && !clew_is_lane_name(name))
-		name = bang + 1;
+	const char *name = clew_model_name(&screen->model, box->row);
+	size_t room = (size_t)(right - left - 1);
+	CLEW_AUTO(vector) clew_buffer label = { 0 };
+	if (room >= WIDTH_FOR_MODULE && room >= strlen(name) && clew_module_length(name))
+		clew_put_text(&label, name);
+	else if (room > 1)
+		clew_put_label(&label, screen->model.source, clew_model_row(&screen->model, box->row)->name,
+			       room);
 	clew_canvas_move(canvas, y, left);
-	clew_draw(canvas, pen, "▏");
-	if (right - canvas->x > 1)
-		clew_draw_name(canvas, pen, name, right - canvas->x);
+	clew_draw(canvas, pen, "▏%s", clew_buffer_text(&label));
 	clew_draw_fill(canvas, pen, right);
 }
 

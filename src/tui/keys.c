@@ -106,7 +106,7 @@ static void reset(struct clew_screen *screen, int unused CLEW_UNUSED)
 static void next_order(struct clew_screen *screen, int unused CLEW_UNUSED)
 {
 	struct clew_viewer_state next = clew_model_snapshot(&screen->model);
-	next.order = (next.order + (next.tab == CLEW_VIEW_BY_NAME)) % CLEW_ORDER_COUNT;
+	next.order = (next.order + (next.tab == CLEW_VIEW_BY_NAME)) % (CLEW_ORDER_NAME + 1);
 	next.tab = CLEW_VIEW_BY_NAME;
 	next.cursors[next.tab] = 0;
 	go(screen, next);
@@ -124,6 +124,7 @@ static void next_metric(struct clew_screen *screen, int unused CLEW_UNUSED)
 		if (metric->count) {
 			struct clew_viewer_state next = clew_model_snapshot(model);
 			next.metric = clew_model_text(model, clew_profile_text(profile, metric->name));
+			next.cursors[CLEW_VIEW_BY_NAME] = 0; // Its hottest row may be the coldest there.
 			go(screen, next);
 			return;
 		}

@@ -5,27 +5,15 @@ enum {
 	DEEPEST_FIRST_OPENING = 64
 };
 
-static int compare_by_total(const void *left, const void *right, void *model)
-{
-	uint32_t a = ((const struct clew_line *)left)->row, b = ((const struct clew_line *)right)->row;
-	int order = CLEW_COMPARE(fabs(clew_model_row(model, b)->inclusive.weight),
-				 fabs(clew_model_row(model, a)->inclusive.weight));
-	return order ? order : CLEW_COMPARE(a, b);
-}
-
-static int compare_by_name(const void *left, const void *right, void *model)
-{
-	return strcmp(clew_model_name(model, ((const struct clew_line *)left)->row),
-		      clew_model_name(model, ((const struct clew_line *)right)->row));
-}
-
 static void list_rows(struct clew_model *model)
 {
+	CLEW_AUTO(vector) clew_u32_vector rows = { 0 };
 	for (uint32_t row = 0; row < model->view->rows.count; row++)
-		CLEW_PUSH(&model->lines, { .row = row });
-	if (model->view->kind == CLEW_VIEW_BY_NAME && model->state.order != CLEW_ORDER_SELF)
-		qsort_r(model->lines.items, model->lines.count, sizeof(*model->lines.items),
-			model->state.order == CLEW_ORDER_TOTAL ? compare_by_total : compare_by_name, model);
+		CLEW_PUSH(&rows, row);
+	if (model->view->kind == CLEW_VIEW_BY_NAME)
+		clew_order_rows(model->view, model->state.order, rows.items, rows.count);
+	CLEW_EACH(row, &rows)
+		CLEW_PUSH(&model->lines, { .row = *row });
 }
 
 static void list_open_rows(struct clew_model *model)

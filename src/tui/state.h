@@ -5,20 +5,13 @@
 #ifndef CLEW_TUI_STATE_H
 #define CLEW_TUI_STATE_H
 
-#include "analysis/view.h"
+#include "analysis/order.h"
 
 /** The first are the values of enum clew_view_kind. */
 enum {
 	CLEW_TAB_FLAME = CLEW_VIEW_KIND_COUNT,
 	CLEW_TAB_TRUST,
 	CLEW_TAB_COUNT,
-};
-
-enum clew_order {
-	CLEW_ORDER_SELF,
-	CLEW_ORDER_TOTAL,
-	CLEW_ORDER_NAME,
-	CLEW_ORDER_COUNT,
 };
 
 struct clew_viewer_state {

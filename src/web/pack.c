@@ -75,20 +75,29 @@ static void copy_used_stacks(const struct trimmer *t)
 	}
 }
 
-static void copy_descriptions(const struct trimmer *t)
+/** Threads and processes keep their ids. Those without samples stay blank. */
+static void copy_used_threads(const struct trimmer *t)
 {
-	for (size_t id = 1; id < t->from->processes.count; id++) {
-		struct clew_process process = t->from->processes.items[id];
-		process.name = copy_string(t, process.name);
-		process.arguments = copy_string(t, process.arguments);
-		process.container = 0;
-		clew_profile_add_process(t->to, process);
+	CLEW_AUTO(free) bool *used = CLEW_NEW_ARRAY(bool, t->from->threads.count);
+	CLEW_EACH(metric, &t->from->metrics) {
+		for (size_t i = 0; i < (*metric)->count; i++)
+			used[(*metric)->threads[i]] = true;
 	}
 	for (size_t id = 1; id < t->from->threads.count; id++) {
+		if (!used[id])
+			continue;
 		struct clew_thread thread = t->from->threads.items[id];
 		thread.name = copy_string(t, thread.name);
-		clew_profile_add_thread(t->to, thread);
+		*CLEW_AT(&t->to->threads, id) = thread;
+		const struct clew_process *process = &t->from->processes.items[thread.process];
+		*CLEW_AT(&t->to->processes, thread.process) =
+			(struct clew_process){ process->pid, copy_string(t, process->name),
+					       .arguments = copy_string(t, process->arguments) };
 	}
+}
+
+static void copy_provenance(const struct trimmer *t)
+{
 	memcpy(&t->to->provenance, &t->from->provenance, plain_provenance_size);
 	t->to->provenance.sampler = copy_string(t, t->from->provenance.sampler);
 	CLEW_EACH(warning, &t->from->provenance.warnings)
@@ -276,7 +285,8 @@ void clew_pack_profile(clew_buffer *out, const struct clew_profile *profile, boo
 	CLEW_AUTO(free) uint32_t *stacks = CLEW_NEW_ARRAY(uint32_t, profile->stacks.count);
 	struct trimmer trimmer = { profile, copy, keeps_lines, frames, stacks };
 	copy_used_stacks(&trimmer);
-	copy_descriptions(&trimmer);
+	copy_used_threads(&trimmer);
+	copy_provenance(&trimmer);
 
 	put_strings(out, &copy->strings);
 	PUT_TABLE(out, &copy->modules);

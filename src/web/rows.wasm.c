@@ -1,58 +1,17 @@
 /* The rows of the page's tables. */
-#include <math.h>
-
 #include "analysis/diff.h"
+#include "analysis/order.h"
 #include "analysis/when.h"
 #include "web/session.wasm.h"
 
 static struct clew_session *const session = &clew_session;
-
-/** As SortKey in page/engine.ts. */
-enum sort_key {
-	SORT_NAME,
-	SORT_INCLUSIVE,
-	SORT_EXCLUSIVE,
-	SORT_COUNT,
-	SORT_FOLDED,
-	SORT_FIRST,
-	SORT_LAST,
-};
-
-struct ranked {
-	uint32_t row;
-	double number;
-	const char *text;
-};
-
-static struct ranked rank(const struct clew_view *view, uint32_t index, enum sort_key key)
-{
-	const struct clew_view_row *row = &view->rows.items[index];
-	const double numbers[] = {
-		[SORT_INCLUSIVE] = fabs(row->inclusive.weight),
-		[SORT_EXCLUSIVE] = fabs(row->exclusive),
-		[SORT_COUNT] = fabs(row->inclusive.count),
-		[SORT_FOLDED] = fabs(row->folded),
-		[SORT_FIRST] = row->inclusive.first,
-		[SORT_LAST] = row->inclusive.last,
-	};
-	const char *name = clew_source_name(session->source, row->name);
-	return (struct ranked){ index, numbers[key], key == SORT_NAME ? clew_function_part(name) : NULL };
-}
-
-/** Largest first. Rows that tie keep the engine's order. */
-static int compare_ranked(const void *left, const void *right)
-{
-	const struct ranked *a = left, *b = right;
-	int order = a->text ? strcasecmp(b->text, a->text) : CLEW_COMPARE(b->number, a->number);
-	return order ? order : CLEW_COMPARE(a->row, b->row);
-}
 
 /**
  * Replies with the sorted children of a tree's row @p under, or a list's rows: in Caller-Callee those of
  * the relation @p under, and in By Name those that the search finds.
  */
 CLEW_TO_SCRIPT(children)
-void children(enum clew_view_kind kind, uint32_t under, enum sort_key key, bool ascends)
+void children(enum clew_view_kind kind, uint32_t under, enum clew_order order)
 {
 	struct clew_view *view = clew_session_view(kind);
 	uint32_t first = 0, count = (uint32_t)view->rows.count;
@@ -61,8 +20,7 @@ void children(enum clew_view_kind kind, uint32_t under, enum sort_key key, bool 
 		first = view->rows.items[under].first_child;
 		count = view->rows.items[under].child_count;
 	}
-	CLEW_AUTO(vector) CLEW_VECTOR(struct ranked) all = { 0 };
-	bool is_sorted = true;
+	CLEW_AUTO(vector) clew_u32_vector rows = { 0 };
 	for (uint32_t index = first; index < first + count; index++) {
 		const struct clew_view_row *row = &view->rows.items[index];
 		if (kind == CLEW_VIEW_CALLER_CALLEE && row->relation != under)
@@ -70,16 +28,10 @@ void children(enum clew_view_kind kind, uint32_t under, enum sort_key key, bool 
 		if (kind == CLEW_VIEW_BY_NAME && session->is_searching &&
 		    !clew_matches_has(&session->matches, row->name))
 			continue;
-		struct ranked next = rank(view, index, key);
-		is_sorted = is_sorted && (!all.count || compare_ranked(&CLEW_LAST(&all), &next) < 0);
-		CLEW_PUSH(&all, next);
+		CLEW_PUSH(&rows, index);
 	}
-	if (!is_sorted)
-		CLEW_SORT(&all, compare_ranked);
-	CLEW_AUTO(free) uint32_t *rows = CLEW_NEW_ARRAY(uint32_t, all.count);
-	for (size_t i = 0; i < all.count; i++)
-		rows[ascends ? all.count - 1 - i : i] = all.items[i].row;
-	clew_reply_ids("rows", rows, all.count);
+	clew_order_rows(view, order, rows.items, rows.count);
+	clew_reply_ids("rows", rows.items, rows.count);
 }
 
 static void reply_name(uint32_t name, size_t columns)
@@ -226,6 +178,7 @@ CLEW_TO_SCRIPT(totalChange) void total_change(void)
 	CLEW_AUTO(comparison) struct clew_comparison comparison = { 0 };
 	clew_compare(session->result, &comparison);
 	reply_change("total", &comparison.total);
+	clew_reply_flag("isInconclusive", comparison.is_inconclusive);
 }
 
 /** The regression report. Each of its rows tells which row of By Name has its name. */

@@ -50,6 +50,13 @@ static void reply_settings(struct clew_reader *in)
 	clew_reply_end();
 }
 
+static struct clew_profile *read_profile(struct clew_reader *in)
+{
+	struct clew_profile *profile = clew_unpack_profile(in);
+	clew_profile_add_wall_time(profile);
+	return profile;
+}
+
 static void read_comparison(struct clew_reader *in)
 {
 	static double drift_percent;
@@ -66,9 +73,9 @@ CLEW_TO_SCRIPT(load) void load(const uint8_t *data, size_t size)
 	struct clew_reader in = { .data = data, .size = size };
 	clew_reply_name("title", clew_read_string(&in));
 	reply_settings(&in);
-	const struct clew_profile *profile = session->page.profile = clew_unpack_profile(&in);
+	const struct clew_profile *profile = session->page.profile = read_profile(&in);
 	const struct clew_profile *baseline = session->page.baseline =
-		clew_read_u8(&in) ? clew_unpack_profile(&in) : NULL;
+		clew_read_u8(&in) ? read_profile(&in) : NULL;
 	if (baseline)
 		read_comparison(&in);
 	if (in.failed)
@@ -79,7 +86,9 @@ CLEW_TO_SCRIPT(load) void load(const uint8_t *data, size_t size)
 
 	clew_reply_flag("hasListings", rest);
 	clew_reply_flag("isDiff", baseline);
-	const struct clew_process *first = &profile->processes.items[profile->processes.count > 1];
+	const struct clew_process *first = profile->processes.items;
+	while (!first->name && first < &CLEW_LAST(&profile->processes))
+		first++;
 	clew_reply_name("command",
 			clew_profile_text(profile, first->arguments ? first->arguments : first->name));
 	clew_reply_list("metrics");
@@ -154,9 +163,10 @@ void run_query(const char *group, const char *fold, const char *include, const c
 	struct clew_fault fault = { 0 };
 	struct clew_result *result;
 	if (failed(clew_query_run(session->source, &query, &fault, &result))) {
+		const char *text = fault.filter < CLEW_FILTER_COUNT ? query.filters[fault.filter] : "";
 		clew_reply_number("filter", fault.filter);
-		clew_reply_printable("before", query.filters[fault.filter], fault.offset);
-		clew_reply_name("after", query.filters[fault.filter] + fault.offset);
+		clew_reply_printable("before", text, fault.offset);
+		clew_reply_name("after", text + fault.offset);
 		return;
 	}
 	drop_result();
@@ -169,6 +179,7 @@ void run_query(const char *group, const char *fold, const char *include, const c
 	session->query = query;
 	clew_reply_number("weight", result->total.weight);
 	clew_reply_number("count", result->total.count);
+	clew_reply_number("stacks", (double)result->paths.all.count);
 	clew_reply_number("baseline", result->baseline);
 	clew_reply_number("percent", clew_result_percent(result, result->total.weight));
 }
@@ -189,19 +200,8 @@ CLEW_TO_SCRIPT(setFocus) void set_focus(const char *name)
 {
 	const struct clew_view *names = clew_session_view(CLEW_VIEW_BY_NAME);
 	session->focus = names->rows.items[0].name;
-	// The script knows names as they are shown, with what is not printable spelled out.
-	CLEW_AUTO(vector) clew_buffer shown = { 0 };
-	CLEW_EACH(row, &names->rows) {
-		const char *text = clew_source_name(session->source, row->name);
-		shown.count = 0;
-		clew_put_printable(&shown, text, strlen(text));
-		if (strcmp(clew_buffer_text(&shown), name) == 0) {
-			session->focus = row->name;
-			return;
-		}
-	}
 	if (*name)
-		failed(clew_find_focus(session->result, name, &session->focus));
+		failed(clew_find_name(names, name, &session->focus));
 }
 
 /** Later queries see only the samples of this row. */

@@ -114,6 +114,7 @@ TEST(presets_suit_linux)
 		  "a!n::Grid::step(std::string);a!std::vector<n::Grid>::size() const;a!<x::Y as core::Z>::w",
 		  "class n::Grid=1 class std::vector=1 class x::Y=1" },
 		{ "no-kernel", "a!read;vmlinux!sys_read;[kernel]!f;/lib/modules/ext4.ko.xz!g", "a!read=1" },
+		{ "wait-sites", "a!read;vmlinux!schedule;BLOCKED_TIME;WOKEN_BY a (1)", "a!read=1" },
 		{ "merge-threads", "Thread (1) CPU=5ms;a!Thread (x)", "Threads=1 a!Thread (x)=1" },
 		{ "merge-processes", "Process32 my app (12) Args: x (3);Thread (12)",
 		  "Process my app=1 Threads=1" },

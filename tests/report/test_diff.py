@@ -101,3 +101,21 @@ def test_a_truncated_file_does_not_pass(before, slower):
     slower.write_text(slower.read_text().partition("app!parse")[0])
     assert "is truncated" in stackclew("diff", before, slower).stderr
     assert "cannot judge" in stackclew("diff", before, slower, "--fail-above=5", status=1).stderr
+
+
+def test_too_few_samples_are_no_all_clear(before, run_of):
+    short, longer = run_of(3, parse=30, rest=20), run_of(4, parse=45, rest=20)
+    told = stackclew("diff", short, longer, "--fail-above=5")
+    assert "too few samples to tell: the total could grow by 55%" in told.stdout
+    assert "would miss growth of 55%" in told.stderr
+    assert json.loads(stackclew("diff", short, longer, "-f", "json").stdout)["inconclusive"]
+    told = stackclew("diff", before, before, "--fail-above=5")
+    assert "sampling noise, which is 3.6% of the total" in told.stdout and not told.stderr
+
+
+@pytest.mark.parametrize(
+    "suffix, start", [("html", "<!DOCTYPE"), ("SVG", "<?xml"), ("csv", "name,"), ("txt", "1.")]
+)
+def test_the_outputs_name_chooses_the_format(before, slower, tmp_path, suffix, start):
+    stackclew("diff", before, slower, "-o", tmp_path / f"out.{suffix}")
+    assert (tmp_path / f"out.{suffix}").read_text().startswith(start)

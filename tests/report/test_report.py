@@ -195,7 +195,7 @@ def test_the_hot_path_ends_where_it_is_no_longer_hot(profile_of):
 
 
 def test_a_range_past_the_end_is_not_shown_backwards(work):
-    assert "from 5,000 to 5,000 ms" in stackclew("report", work, "--start=5000").stdout
+    assert "samples from 5,000 ms\n" in stackclew("report", work, "--start=5000").stdout
 
 
 @pytest.mark.parametrize("name", ["=cmd|' /C calc'!A0", "app/user.rb:save!", "a<4/2>::operator!=(a)"])
@@ -225,3 +225,57 @@ def test_namespaces_and_classes_are_found_in_dotted_names(profile_of, name, name
     profile = profile_of((1, ["main", name]))
     assert rows_of(profile, "--preset=namespaces")[0]["name"] == namespace
     assert rows_of(profile, "--preset=classes")[0]["name"] == kind
+
+
+@pytest.mark.parametrize(
+    "typed", ["find", "Index::find", "work!…::Index<…>::find(…) const", "wo…!db::Index::find"]
+)
+def test_a_focus_may_be_as_short_as_the_views_show_it(work, typed):
+    assert rows_of(work, "--view=callees", "--focus", typed)[0]["name"] == LONG
+
+
+@pytest.mark.parametrize("typed", ["ind", "shop::find", "libc.so.6!find"])
+def test_a_focus_is_whole_words_of_one_module(work, typed):
+    assert "no stack has" in stackclew("report", work, "--focus", typed, status=1).stderr
+
+
+def test_patterns_and_the_focus_take_names_as_they_are_shown(tmp_path):
+    (tmp_path / "latin1.folded").write_bytes(b"main;/caf\xe9/lib.so!f\x1b 2\nmain 1\n")
+    rows = rows_of(tmp_path / "latin1.folded", r"--inc-pats=caf*!f\x1b", r"--focus=f\x1b", "--view=callees")
+    assert [(row["name"], row["inclusive"]) for row in rows] == [(r"lib.so!f\x1b", 2)]
+
+
+def test_sorting_comes_before_the_limit(work):
+    assert [row["name"] for row in rows_of(work, "--sort=name", "-n2")] == ["BROKEN", "libc.so.6!msort"]
+    assert [row["inclusive"] for row in rows_of(work, "--sort=total", "--find=!", "-n3")] == [999, 999, 600]
+    stackclew("report", work, "--sort=name", "--view=tree", status=2)
+
+
+@pytest.mark.parametrize(
+    "option, cause",
+    [
+        ("--start=2s", "None is in that time range; the last ends at 3 ms."),
+        ("--process=wrok", "None passes --process 'wrok'. There are: work (7)."),
+        ("--thread=8", "None passes --thread '8'. There are: (7)."),
+        ("--exc-pats=Thread", "None passes --exc-pats 'Thread'."),
+        ("--find=absent", "No row matches --find."),
+    ],
+)
+def test_an_empty_report_names_its_cause(work, option, cause):
+    assert cause in stackclew("report", work, "--inc-pats=main", option).stdout
+
+
+def test_times_and_shares_take_their_units(work):
+    assert rows_of(work, "--start=0.001s", "--end=2000us", "--fold-pct=30%") == rows_of(
+        work, "--start=1", "--end=2", "--fold-pct=30"
+    )
+    assert "milliseconds" in stackclew("report", work, "--start=soon", status=2).stderr
+
+
+def test_narrow_text_keeps_shares_and_counts_columns_as_a_terminal_does(profile_of):
+    path = profile_of((1, ["⌚" * 30]), (3, ["ก\u0e34" * 30]))
+    assert stackclew("report", path, "--view=by-name", "--width=41").stdout.splitlines()[-3:] == [
+        "    Self     Total  Name",
+        "   75.0%     75.0%  " + "ก\u0e34" * 20 + "…",
+        "   25.0%     25.0%  " + "⌚" * 10 + "…",
+    ]

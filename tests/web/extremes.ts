@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
+import { gunzipSync } from "node:zlib";
 import { pageTest } from "./driver";
 import { exported, newPath, serverSamples, writeProfile } from "./profiles";
 
@@ -118,6 +119,26 @@ pageTest("a fragment of nonsense shows the whole profile and what was wrong", as
 		(await page.getByRole("alert").allInnerTexts()).join(),
 		/Search: .*brace.*no stack has 'absent'/s,
 	);
+});
+
+pageTest("a range that cannot apply, or filters that leave nothing, say so", async (driver, page) => {
+	const sums = newPath("folded");
+	writeFileSync(sums, "main;work 3\n");
+	await driver.open(exported("html", sums), "start=5");
+	assert.match(await page.getByRole("alert").innerText(), /From is not applied: .*no times/);
+	assert.equal(await driver.total(), 3);
+	await driver.jump({ "inc-pats": "absent" });
+	assert.equal(await page.getByRole("alert").innerText(), "The filters leave no sample.");
+});
+
+test("a page holds nothing of the processes that were not chosen", () => {
+	const script = newPath("txt");
+	const sample = (name: string, pid: number) =>
+		`${name} ${pid}/${pid} 1.0${pid}: 1 cycles:\n\t10 ${name}_main (/bin/${name})\n\n`;
+	writeFileSync(script, sample("secret", 1) + sample("shop", 2));
+	const page = readFileSync(exported("html", script, "--process=shop"), "utf8");
+	const held = gunzipSync(Buffer.from(page.match(/id="profile">([^<]*)/)?.[1] ?? "", "base64"));
+	assert.deepEqual([held.includes("shop_main"), held.includes("secret")], [true, false]);
 });
 
 pageTest("a page that was cut short says so", async (driver, page) => {

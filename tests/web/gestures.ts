@@ -94,12 +94,12 @@ pageTest("drilling nests, and outlasts a reload", async (driver, page) => {
 pageTest("tables sort by any column, either way", async (driver, page) => {
 	await driver.open(server, "view=by-name");
 	const weights = whole.rows.map((row) => row.inclusive).sort((a, b) => b - a);
-	await page.getByRole("columnheader", { name: "Inclusive" }).click();
+	await page.getByRole("columnheader", { name: "Total" }).click();
 	assert.deepEqual(
 		(await driver.rows()).map((row) => row.inclusive),
 		weights,
 	);
-	await page.getByRole("columnheader", { name: "Inclusive" }).click();
+	await page.getByRole("columnheader", { name: "Total" }).click();
 	assert.deepEqual(
 		(await driver.rows()).map((row) => row.inclusive),
 		weights.reverse(),

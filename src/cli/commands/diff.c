@@ -1,12 +1,10 @@
 #include "analysis/amounts.h"
 #include "cli/baseline.h"
-#include "cli/pictures.h"
 #include "cli/query_options.h"
 #include "cli/report.h"
 
 enum {
 	OPTION_VIEW = 0x100,
-	OPTION_FORMAT,
 	OPTION_FAIL_ABOVE,
 	OPTION_DRIFT,
 };
@@ -18,11 +16,6 @@ enum {
 };
 
 enum {
-	FORMAT_HTML = CLEW_STYLE_CSV + 1,
-	FORMAT_SVG,
-};
-
-enum {
 	LARGEST_PERCENT = 1000000
 };
 
@@ -30,8 +23,7 @@ struct options {
 	struct clew_inputs *inputs;
 	struct clew_query_options *filters;
 	struct clew_report_options rows;
-	int view, format;
-	const char *output;
+	int view;
 	bool is_gate, has_drift;
 	double allowed_percent, drift_percent;
 };
@@ -40,9 +32,6 @@ static const struct argp_option option_table[] = {
 	{ "view", OPTION_VIEW, "VIEW",
 	  .doc = "changes (the default), regression (PerfView's report), or a stack view of AFTER minus BEFORE: "
 		 "by-name, tree, inverted, caller-callee, callers or callees" },
-	{ "format", OPTION_FORMAT, "FORMAT",
-	  .doc = "text (the default), json, csv, html, or svg for a differential flame graph" },
-	{ "output", 'o', "FILE", .doc = "Write there, not to standard output" },
 	{ "fail-above", OPTION_FAIL_ABOVE, "PERCENT",
 	  .doc = "Exit with 1 if the total or a function grew by more than this, and by more than noise" },
 	{ "drift", OPTION_DRIFT, "PERCENT",
@@ -50,10 +39,21 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
+static void choose_view(struct argp_state *state, struct options *options)
+{
+	if (options->inputs->paths.count != 2)
+		argp_error(state, "give two files: BEFORE and AFTER");
+	bool has_view = options->view != VIEW_UNSET;
+	if (!has_view)
+		options->view = options->rows.focus ? CLEW_VIEW_CALLER_CALLEE : VIEW_CHANGES;
+	clew_report_check_options(state, &options->rows,
+				  clew_view_needs_focus((enum clew_view_kind)options->view), has_view,
+				  options->view == CLEW_VIEW_BY_NAME);
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	static const char *const views[] = { CLEW_VIEW_NAMES, "changes", "regression", NULL };
-	static const char *const formats[] = { CLEW_STYLE_NAMES, "html", "svg", NULL };
 	struct options *options = state->input;
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -64,29 +64,17 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_VIEW:
 		options->view = clew_option_choice(state, "--view", argument, views);
 		return 0;
-	case OPTION_FORMAT:
-		options->format = clew_option_choice(state, "--format", argument, formats);
-		return 0;
-	case 'o':
-		options->output = argument;
-		return 0;
 	case OPTION_FAIL_ABOVE:
 		options->is_gate = true;
-		argument[strcspn(argument, "%")] = '\0';
 		options->allowed_percent =
-			clew_option_number(state, "--fail-above", argument, 0, LARGEST_PERCENT);
+			clew_option_percent(state, "--fail-above", argument, LARGEST_PERCENT);
 		return 0;
 	case OPTION_DRIFT:
 		options->has_drift = true;
-		options->drift_percent = clew_option_number(state, "--drift", argument, 0, 100);
+		options->drift_percent = clew_option_percent(state, "--drift", argument, 100);
 		return 0;
 	case ARGP_KEY_END:
-		if (options->inputs->paths.count != 2)
-			argp_error(state, "give two files: BEFORE and AFTER");
-		if (options->view == VIEW_UNSET)
-			options->view = options->rows.focus ? CLEW_VIEW_CALLER_CALLEE : VIEW_CHANGES;
-		clew_report_check_focus(state, &options->rows,
-					clew_view_needs_focus((enum clew_view_kind)options->view));
+		choose_view(state, options);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -128,17 +116,20 @@ static struct clew_error *check_gate(const struct clew_result *result,
 			worst = clew_source_name(result->source, row->name);
 		}
 	}
-	if (worst_percent <= allowed_percent)
-		return NULL;
-	return clew_error_new("%s grew by %s, and --fail-above allows %g%%", worst,
-			      clew_percentage(worst_percent, false).text, allowed_percent);
+	if (worst_percent > allowed_percent)
+		return clew_error_new("%s grew by %s, and --fail-above allows %g%%", worst,
+				      clew_percentage(worst_percent, false).text, allowed_percent);
+	if (comparison->is_inconclusive && comparison->hidden_percent > allowed_percent)
+		clew_say(
+			"warning: with so few samples, --fail-above %g would miss growth of %.0f%%; record longer runs",
+			allowed_percent, comparison->hidden_percent);
+	return NULL;
 }
 
 static struct clew_error *print_report(const struct options *options, struct clew_report *report,
 				       const struct clew_comparison *comparison)
 {
-	CLEW_TRY(clew_printer_open(options->output, (enum clew_style)options->format, options->rows.width,
-				   &report->printer));
+	CLEW_TRY(clew_report_open(&options->rows, &report->printer));
 	if (options->view < CLEW_VIEW_KIND_COUNT)
 		CLEW_TRY(clew_report_view(report, (enum clew_view_kind)options->view));
 	else
@@ -157,24 +148,11 @@ static struct clew_error *compare(const struct options *options, const struct cl
 	CLEW_AUTO(free) char *title = clew_title_of(after, before);
 	CLEW_AUTO(report) struct clew_report report = { .options = &options->rows, .title = title };
 	CLEW_TRY(clew_report_run(&report, source, &options->filters->query));
-	CLEW_AUTO(comparison) struct clew_comparison comparison;
-	clew_compare(report.result, &comparison);
-	if (options->format < FORMAT_HTML) {
-		CLEW_TRY(print_report(options, &report, &comparison));
-	} else {
-		struct clew_page page = {
-			.title = title,
-			.profile = after->profile,
-			.metric = after->metric,
-			.baseline = before->profile,
-			.baseline_metric = before->metric,
-			.query = &options->filters->query,
-			.drift_percent = options->has_drift ? &options->drift_percent : NULL,
-		};
-		CLEW_TRY(clew_write_picture(options->format == FORMAT_HTML ? clew_put_page
-									   : clew_put_flame_svg,
-					    &page, options->output));
-	}
+	CLEW_AUTO(comparison) struct clew_comparison comparison = { 0 };
+	if (options->is_gate || options->view >= VIEW_CHANGES)
+		clew_compare(report.result, &comparison);
+	CLEW_TRY(options->rows.format < CLEW_FORMAT_HTML ? print_report(options, &report, &comparison)
+							 : NULL);
 	return options->is_gate ? check_gate(report.result, &comparison, options->allowed_percent) : NULL;
 }
 
@@ -184,12 +162,20 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 	CLEW_AUTO(query_options) struct clew_query_options filters = { 0 };
 	struct options options = { .inputs = &after, .filters = &filters, .view = VIEW_UNSET };
 	clew_parse_options(&parser, argc, argv, 0, &options);
-	CLEW_TRY(clew_inputs_protect(&after, options.output));
+	CLEW_TRY(clew_inputs_protect(&after, options.rows.output));
 
 	const char *before_path = after.paths.items[0];
 	after.paths.items[0] = after.paths.items[--after.paths.count];
 	CLEW_AUTO(inputs) struct clew_inputs before = { 0 };
 	CLEW_TRY(clew_baseline_load(&after, before_path, &before));
+	if (options.rows.format >= CLEW_FORMAT_HTML) {
+		struct clew_picture picture = { &after, &filters.query, &before,
+						.drift_percent =
+							options.has_drift ? &options.drift_percent : NULL };
+		CLEW_TRY(clew_report_draw(&options.rows, &picture));
+		if (!options.is_gate)
+			return NULL;
+	}
 	return compare(&options, &before, &after);
 }
 

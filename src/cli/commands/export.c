@@ -168,15 +168,9 @@ static const struct argp parser = {
 /** A picture gets the query as it is: the page opens with it. */
 static struct clew_error *draw(const struct options *options)
 {
-	const struct clew_inputs *inputs = options->inputs;
-	CLEW_AUTO(free) char *title = clew_title_of(inputs, NULL);
-	struct clew_page page = { .title = title,
-				  .profile = inputs->profile,
-				  .metric = inputs->metric,
-				  .query = &options->filters->query,
-				  .with_source = options->with_source,
-				  .search = &inputs->search };
-	return clew_write_picture(options->target.draw, &page, options->path);
+	struct clew_picture picture = { options->inputs, &options->filters->query,
+					.with_source = options->with_source };
+	return clew_write_picture(options->target.draw, &picture, options->path);
 }
 
 /** Filters each metric that is written, and makes the chosen one the first. */

@@ -83,11 +83,8 @@ static struct clew_error *create_temporary_page(char **ret)
 
 static bool open_in_browser(char *path)
 {
-	const char *chosen = getenv("BROWSER");
 	// The shell splits a command with options, and the path stays one word.
-	char *argv[] = { "sh", "-c",
-			 chosen && *chosen ? "exec ${BROWSER%%:*} \"$0\""
-					   : "exec xdg-open \"$0\" 2>/dev/null",
+	char *argv[] = { "sh", "-c", "browser=${BROWSER%%:*}; exec ${browser:-xdg-open} \"$0\" 2>/dev/null",
 			 path, NULL };
 	pid_t child;
 	int status;
@@ -95,12 +92,12 @@ static bool open_in_browser(char *path)
 	       waitpid(child, &status, 0) == child && status == 0;
 }
 
-static struct clew_error *show_page(const struct clew_page *page, const char *output)
+static struct clew_error *show_page(const struct clew_picture *picture, const char *output)
 {
 	CLEW_AUTO(free) char *temporary = NULL;
 	if (!output)
 		CLEW_TRY(create_temporary_page(&temporary));
-	CLEW_TRY(clew_write_picture(clew_put_page, page, output ? output : temporary));
+	CLEW_TRY(clew_write_picture(clew_put_page, picture, output ? output : temporary));
 	// An absolute path cannot be taken for an option or an address. Standard output has none.
 	CLEW_AUTO(free) char *path = realpath(output ? output : temporary, NULL);
 	if (!path)
@@ -125,15 +122,13 @@ static struct clew_error *run(int argc, char **argv, int *status CLEW_UNUSED)
 	CLEW_TRY(clew_inputs_protect(&inputs, options.output));
 	CLEW_TRY(clew_inputs_protect(&before, options.output));
 
-	CLEW_AUTO(free) char *title = clew_title_of(&inputs, &before);
 	if (options.is_web)
-		return show_page(&(struct clew_page){ .title = title,
-						      .profile = inputs.profile,
-						      .metric = inputs.metric,
-						      .baseline = before.profile,
-						      .baseline_metric = before.metric,
-						      .query = &filters.query },
+		return show_page(&(struct clew_picture){ &inputs, &filters.query, .baseline = &before },
 				 options.output);
+	clew_profile_add_wall_time(inputs.profile);
+	if (before.profile)
+		clew_profile_add_wall_time(before.profile);
+	CLEW_AUTO(free) char *title = clew_title_of(&inputs, &before);
 	struct clew_subject subject = { title,		inputs.profile, inputs.metric,
 					before.profile, before.metric,	&inputs.search };
 	return clew_viewer_run(subject, &filters.query, NULL);

@@ -29,7 +29,7 @@ export function rowActions(app: App, row: Row | undefined): MenuItem[] {
 		...(app.profile.hasListings ? [{ title: "Show its source", key: "s", run: focus("source") }] : []),
 		{ title: "Drill into", key: "d", run: row && (() => drill(app, row, false)), startsGroup: true },
 		{
-			title: "Drill into exclusive samples",
+			title: "Drill into its self samples",
 			key: "D",
 			run: hasOwnSamples && (() => drill(app, row, true)),
 		},

@@ -45,7 +45,7 @@ export class App {
 	state: State;
 	metric: Metric;
 	format: Format;
-	totals: Totals = { weight: 0, count: 0, baseline: 0, percent: 0 };
+	totals: Totals = { weight: 0, count: 0, stacks: 0, baseline: 0, percent: 0 };
 	problem: Problem | undefined;
 	found: Found = { count: 0, percent: 0 };
 	focusError: string | undefined;
@@ -73,6 +73,10 @@ export class App {
 
 	get kind(): Kind {
 		return kindOf(this.state);
+	}
+
+	get isEmpty(): boolean {
+		return !this.totals.stacks && queryKeys.some((key) => this.state[key]);
 	}
 
 	on(topic: Topic, listener: () => void): void {
@@ -205,8 +209,7 @@ export class App {
 		if (notNumber)
 			return without({ key: notNumber, error: "not a number", before: "", after: query[notNumber] });
 		const outcome = this.engine.runQuery(query);
-		return "error" in outcome
-			? without({ ...outcome, key: filterKeys[outcome.filter] as QueryKey })
-			: outcome;
+		if (!("error" in outcome)) return outcome;
+		return without({ ...outcome, key: filterKeys[outcome.filter] ?? (query.start ? "start" : "end") });
 	}
 }

@@ -7,7 +7,7 @@ import type { Change, NameChange, Row } from "./engine";
 import { percent } from "./format";
 import { type Column, Table } from "./table";
 
-/** "verdict" is the engine's order: growth that exceeds the noise comes first. */
+/** "verdict" is the engine's order: growth that exceeds the noise comes first, and mere callers last. */
 type Key = "verdict" | keyof typeof measures;
 
 const measures = {
@@ -37,7 +37,9 @@ export class Changes extends Table<Key> {
 		const changes = this.app.engine.changes();
 		this.changes = new Map(changes.map((change) => [change.row, change]));
 		const { key, ascends } = this.order;
-		if (key !== "verdict") changes.sort((a, b) => (measures[key](b) || 0) - (measures[key](a) || 0));
+		const onlyCalls = ({ exclusive }: NameChange) => Number(!exclusive.before && !exclusive.after);
+		if (key === "verdict") changes.sort((a, b) => onlyCalls(a) - onlyCalls(b));
+		else changes.sort((a, b) => (measures[key](b) || 0) - (measures[key](a) || 0));
 		return (ascends ? changes.reverse() : changes).map((change) => change.row);
 	}
 
@@ -49,10 +51,11 @@ export class Changes extends Table<Key> {
 			title: string,
 			about: string,
 			text: (value: number) => string,
+			style = "",
 		) => ({
 			title,
 			about,
-			style: "number wide",
+			style: `number wide ${style}`,
 			sortKey: key,
 			cell: (row: Row) => [figure(measures[key](of(row)), text(measures[key](of(row))))],
 		});
@@ -61,29 +64,37 @@ export class Changes extends Table<Key> {
 		return [
 			{
 				title: "Verdict",
-				about: "Whether the exclusive change is more than sampling noise",
+				about: "Whether the self change is more than sampling noise",
 				style: "verdict",
 				sortKey: "verdict",
 				cell: (row) => [verdict(of(row).exclusive)],
 			},
-			column("exclusive", "Change", "Of the exclusive figure", change),
+			column("exclusive", "Change", "Of the self weight", change),
 			column(
 				"noise",
 				"Noise",
 				"The standard deviation that sampling gives the change",
-				(v) => `±${amount(v)}`,
+				(v) => (v ? `±${amount(v)}` : ""),
+				"spare",
 			),
 			{ title: "Name", about: "", style: "name", cell: nameCell },
-			column("before", "Before", "The exclusive figure in the baseline", amount),
-			column("after", "After", "The exclusive figure now", amount),
-			column("inclusive", "Inclusive", "The change of the inclusive figure", change),
+			column("before", "Before", "The self weight in the baseline", amount, "spare"),
+			column("after", "After", "The self weight now", amount, "spare"),
+			column("inclusive", "Total", "The change of the total weight", change, "spare"),
 			column(
 				"responsibility",
 				"Responsibility",
-				"Its inclusive change as a share of the total change",
+				"The change of its total as a share of the whole change",
 				percent,
+				"optional",
 			),
-			column("overweight", "Overweight", "100% means that it grew as the whole did", percent),
+			column(
+				"overweight",
+				"Overweight",
+				"100% means that it grew as the whole did",
+				percent,
+				"optional",
+			),
 		];
 	}
 }

@@ -61,15 +61,15 @@ export function rowColumns(app: App, name: Partial<Column<SortKey>> = {}): Colum
 	});
 	const columns: Column<SortKey>[] = [
 		{
-			title: titled("Inclusive"),
-			about: "The samples whose stack passes through the row",
+			title: titled("Total"),
+			about: "Inclusive: the samples whose stack passes through the row",
 			style: "weight",
 			sortKey: SortKey.Inclusive,
 			cell: (row) => [weight(row.inclusive), bar(app, row.inclusivePercent)],
 		},
 		{
-			title: titled("Exclusive"),
-			about: "The samples whose stack ends at the row",
+			title: titled("Self"),
+			about: "Exclusive: the samples whose stack ends at the row",
 			style: "weight",
 			sortKey: SortKey.Exclusive,
 			cell: (row) => [weight(row.exclusive), bar(app, row.exclusivePercent)],
@@ -85,8 +85,8 @@ export function rowColumns(app: App, name: Partial<Column<SortKey>> = {}): Colum
 		},
 		{
 			title: "Samples",
-			about: "How many samples the inclusive figure rests on",
-			style: "number",
+			about: "How many samples the total rests on",
+			style: "number spare",
 			sortKey: SortKey.Count,
 			cell: (row) => [figure(row.count, count(row.count))],
 		},
@@ -94,7 +94,7 @@ export function rowColumns(app: App, name: Partial<Column<SortKey>> = {}): Colum
 	if (state["fold-pats"] || state["fold-pct"])
 		columns.push({
 			title: titled("Folded"),
-			about: "The part of the exclusive figure that folding put there",
+			about: "The part of the self weight that folding put there",
 			style: "number",
 			sortKey: SortKey.Folded,
 			cell: (row) => [weight(row.folded)],
@@ -103,12 +103,12 @@ export function rowColumns(app: App, name: Partial<Column<SortKey>> = {}): Colum
 		columns.push(
 			{
 				title: "When",
-				about: "The inclusive samples over the time range",
-				style: "when",
+				about: "Its samples over the time range",
+				style: "when spare",
 				cell: () => [] /* The table fills it in. */,
 			},
-			moment("First", "The earliest inclusive sample", SortKey.First, (row) => row.first),
-			moment("Last", "The latest inclusive sample", SortKey.Last, (row) => row.last),
+			moment("First", "Its earliest sample", SortKey.First, (row) => row.first),
+			moment("Last", "Its latest sample", SortKey.Last, (row) => row.last),
 		);
 	return columns;
 }

@@ -22,8 +22,8 @@ function figures(app: App, row: Row): HTMLElement {
 		);
 	}
 	list.append(
-		weight("Inclusive", row.inclusive, row.inclusivePercent),
-		weight("Exclusive", row.exclusive, row.exclusivePercent),
+		weight("Total", row.inclusive, row.inclusivePercent),
+		weight("Self", row.exclusive, row.exclusivePercent),
 	);
 	if (!app.profile.isDiff) list.append(figure("Samples", count(row.count)));
 	return list;

@@ -33,13 +33,13 @@ export enum Action {
 }
 
 export enum SortKey {
-	Name,
-	Inclusive,
 	Exclusive,
+	Inclusive,
+	First = 3,
+	Last,
 	Count,
 	Folded,
-	First,
-	Last,
+	Name,
 }
 
 /** In the order of enum clew_filter. */
@@ -71,6 +71,7 @@ export interface Metric {
 export interface Totals {
 	weight: number;
 	count: number;
+	stacks: number;
 	baseline: number;
 	percent: number;
 }
@@ -282,7 +283,9 @@ export class Engine {
 	}
 
 	children(kind: Kind, under: number, key = SortKey.Inclusive, ascends = false): Uint32Array {
-		return this.wasm.call<{ rows: Uint32Array }>("children", kind, under, key, ascends).rows;
+		const { rows } = this.wasm.call<{ rows: Uint32Array }>("children", kind, under, key);
+		const comeAscending = key === SortKey.Name || key === SortKey.First || key === SortKey.Last;
+		return ascends === comeAscending ? rows : rows.reverse();
 	}
 
 	/** Each label takes at most `columns`. */
@@ -314,8 +317,8 @@ export class Engine {
 		return this.wasm.call<{ row?: number }>("followNames", kind, names).row;
 	}
 
-	totalChange(): Change {
-		return this.wasm.call<{ total: Change }>("totalChange").total;
+	totalChange(): { total: Change; isInconclusive: boolean } {
+		return this.wasm.call("totalChange");
 	}
 
 	changes(): NameChange[] {

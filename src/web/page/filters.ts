@@ -113,15 +113,17 @@ function presets(app: App): HTMLElement {
 	return opener;
 }
 
-function problems({ problem, found, focusError }: App): HTMLElement[] {
+function problems({ problem, found, focusError, isEmpty }: App): HTMLElement[] {
 	const alert = (...children: (Node | string)[]) =>
 		element("p", { class: "problem", role: "alert" }, icon("warning"), ...children);
-	const alerts = [found.error && `Search: ${found.error}`, focusError].flatMap((text) =>
+	const emptiness = isEmpty && "The filters leave no sample.";
+	const alerts = [emptiness, found.error && `Search: ${found.error}`, focusError].flatMap((text) =>
 		text ? [alert(text)] : [],
 	);
 	if (!problem) return alerts;
 	const [faulty = " ", ...rest] = problem.after;
 	const marked = element("code", {}, problem.before, element("mark", {}, faulty), rest.join(""));
+	marked.hidden = !problem.before && !problem.after;
 	return [alert(`${fields[problem.key].title} is not applied: ${problem.error}`, marked), ...alerts];
 }
 
@@ -131,7 +133,7 @@ function drillTrail(app: App): HTMLElement[] {
 		const undo = iconButton("close", "Drill out", () =>
 			app.go({ drill: encodeDrills(drills.slice(0, index)) }),
 		);
-		return element("span", "chip", isExclusive ? `${label} (exclusive)` : label, undo);
+		return element("span", "chip", isExclusive ? `${label} (self)` : label, undo);
 	});
 	return steps.length ? [element("p", "drills", element("span", "muted", "Drilled into"), ...steps)] : [];
 }

@@ -3,6 +3,7 @@
 import type { App } from "./app";
 import { verdict } from "./changes";
 import { button, element, icon, iconButton } from "./dom";
+import type { Totals } from "./engine";
 import { plural } from "./format";
 import { showHelp } from "./help";
 import { toggleTheme } from "./theme";
@@ -25,7 +26,10 @@ function metricChoice(app: App): HTMLElement {
 
 function summary(app: App): HTMLElement {
 	const line = element("div", "summary");
+	let shown: Totals | undefined;
 	app.on("state", () => {
+		if (shown === app.totals) return;
+		shown = app.totals;
 		const { totals, format, metric, profile } = app;
 		const total = element("data", { value: String(totals.weight) }, format.total(totals.weight));
 		const name = profile.metrics.length < 2 ? metric.name : "";
@@ -33,7 +37,13 @@ function summary(app: App): HTMLElement {
 			? `${format.share(totals.percent)} against the baseline:`
 			: plural(totals.count, "sample");
 		line.replaceChildren(total, element("span", {}, name), element("span", "muted", about));
-		if (profile.isDiff) line.append(verdict(app.engine.totalChange()));
+		if (!profile.isDiff) return;
+		const change = app.engine.totalChange();
+		line.append(
+			change.isInconclusive
+				? element("span", "tag doubtful", "too few samples to tell")
+				: verdict(change.total),
+		);
 	});
 	return line;
 }

@@ -5,7 +5,7 @@ import { element, iconButton } from "./dom";
 type Entries = [keys: string, meaning: string][];
 
 const everywhere: Entries = [
-	["1 … 8", "Choose a view"],
+	["1…8", "Choose a view"],
 	["/", "Search"],
 	["n", "Next match"],
 	["i", "Invert the graph or tree"],

@@ -1,6 +1,6 @@
 // The browser's side of analysis/regex.h.
 
-const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+const encoder = new TextEncoder();
 
 /** As enum clew_match. */
 enum Match {
@@ -9,23 +9,10 @@ enum Match {
 	GaveUp,
 }
 
-/** Finding captures costs time, so it has an expression of its own. */
+/** On ASCII the two agree, and the first is much the faster. */
 interface Compiled {
-	plain: RegExp;
-	capturing: RegExp;
-}
-
-/** For each UTF-16 unit of the decoded bytes, and for their end, the offset in bytes. */
-function byteOffsets(bytes: Uint8Array): number[] {
-	const streaming = new TextDecoder("utf-8", { ignoreBOM: true });
-	const offsets: number[] = [];
-	let start = 0;
-	for (let end = 1; end <= bytes.length; end++) {
-		const { length } = streaming.decode(bytes.subarray(end - 1, end), { stream: end < bytes.length });
-		for (let unit = 0; unit < length; unit++) offsets.push(start);
-		if (length) start = end;
-	}
-	return [...offsets, bytes.length];
+	ascii: RegExp;
+	unicode: RegExp;
 }
 
 export class Regexes {
@@ -35,31 +22,38 @@ export class Regexes {
 	/** Returns a handle, or 0. */
 	compile(source: string): number {
 		try {
-			const compiled = { plain: new RegExp(source, "is"), capturing: new RegExp(source, "dis") };
-			this.compiled.set(++this.lastHandle, compiled);
+			const unicode = new RegExp(source, "isu");
+			const isAscii = encoder.encode(source).length === source.length;
+			this.compiled.set(++this.lastHandle, {
+				ascii: isAscii ? new RegExp(source, "is") : unicode,
+				unicode,
+			});
 			return this.lastHandle;
 		} catch {
 			return 0;
 		}
 	}
 
-	/** Fills `captures`, if given, with the start and end of each group. */
-	match(handle: number, bytes: Uint8Array, captures?: Uint32Array): Match {
-		const regex = this.compiled.get(handle);
-		const text = decoder.decode(bytes);
+	/** `text` takes `size` bytes in C. Fills `captures` with where in those the text of each group stands. */
+	match(handle: number, text: string, size: number, captures: Uint32Array): Match {
+		const isAscii = text.length === size;
 		let found: RegExpExecArray | null | undefined;
 		try {
-			if (!captures) return regex?.plain.test(text) ? Match.Found : Match.None;
-			found = regex?.capturing.exec(text);
+			const regex = this.compiled.get(handle)?.[isAscii ? "ascii" : "unicode"];
+			if (!captures.length) return regex?.test(text) ? Match.Found : Match.None;
+			found = regex?.exec(text);
 		} catch {
 			return Match.GaveUp;
 		}
 		if (!found) return Match.None;
-		const offsets = text.length === bytes.length ? undefined : byteOffsets(bytes);
-		captures.fill(0);
-		found.indices?.slice(0, captures.length / 2).forEach((group, index) => {
-			if (group) captures.set(offsets ? group.map((unit) => offsets[unit] ?? 0) : group, 2 * index);
-		});
+		const offset = (units: number) => (isAscii ? units : encoder.encode(text.slice(0, units)).length);
+		for (let index = 0; index < captures.length / 2; index++) {
+			// Any place with the group's text will do, and is cheaper to find than the true one.
+			const group = found[index] ?? "";
+			const start = group ? text.indexOf(group, found.index) : 0;
+			captures[2 * index] = offset(start);
+			captures[2 * index + 1] = offset(start + group.length);
+		}
 		return Match.Found;
 	}
 

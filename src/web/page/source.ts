@@ -44,8 +44,8 @@ export class Source implements Panel {
 		const head = element(
 			"div",
 			"head",
-			heading("weight", "Inclusive"),
-			heading("weight", "Exclusive"),
+			heading("weight", "Total"),
+			heading("weight", "Self"),
 			heading("", title),
 		);
 		const most = lines.reduce((weight, line) => Math.max(weight, line.inclusive), 0);

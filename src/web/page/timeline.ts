@@ -3,10 +3,10 @@
 import type { App } from "./app";
 import { type Frame, followPress, ScrollingCanvas } from "./canvas";
 import { button, clamp, debounced, element } from "./dom";
-import { type Interval, type Lane, queryKeys, type Timeline as Weights } from "./engine";
+import type { Interval, Lane, Timeline as Weights } from "./engine";
 import { plural, time } from "./format";
 import { hideTooltip, showTooltip } from "./popups";
-import { decodeInterval, encodeInterval } from "./state";
+import { decodeInterval, encodeInterval, type State } from "./state";
 
 const labelWidth = 190;
 const inset = 10;
@@ -24,12 +24,12 @@ const grip = 5;
 const liveLimitMs = 60;
 const highlightDelayMs = 80;
 
-/** The filters that change what is drawn. The range and the threads are only marked. */
-const drawnKeys = [
-	"metric",
-	"drill",
-	...queryKeys.filter((key) => !/^(start|end|thread)$/.test(key)),
-] as const;
+/** What chooses the samples that are drawn. The range and the threads are only marked. */
+function chosenBy(state: State): string[] {
+	const patterns = [state["inc-pats"], state["exc-pats"]];
+	const renaming = patterns.some(Boolean) ? [state["group-pats"], state["fold-pats"]] : [];
+	return [state.metric, state.drill, state.process, ...patterns, ...renaming];
+}
 
 function peak(weights: Float32Array): number {
 	return weights.reduce((most, weight) => Math.max(most, weight), 0);
@@ -126,7 +126,7 @@ export class Timeline {
 			? (span.right - span.left) / (samplesPerBucket * metric.period)
 			: Infinity;
 		const buckets = Math.ceil(Math.min(this.trackWidth / pixelsPerBucket, sampled));
-		const key = JSON.stringify([buckets, span, drawnKeys.map((name) => state[name])]);
+		const key = JSON.stringify([buckets, span, chosenBy(state)]);
 		if (key === this.computedFor) return;
 		this.computedFor = key;
 		this.weights = engine.timeline(span, buckets);
@@ -230,7 +230,7 @@ export class Timeline {
 		});
 	}
 
-	private paintRuler({ context, style }: Frame): void {
+	private paintRuler({ context, width, style }: Frame): void {
 		const { left, right } = this.span;
 		const step = roundStep(((right - left) * pixelsPerTick) / this.trackWidth);
 		const first = Math.ceil(left / step);
@@ -244,7 +244,9 @@ export class Timeline {
 			context.fillStyle = style("line");
 			context.fillRect(x, 5, 1, headHeight - 5);
 			context.fillStyle = style("muted");
-			context.fillText(time(ms, step, right), x + 5, rulerHeight / 2 + 1);
+			const text = time(ms, step, right);
+			if (x + 5 + context.measureText(text).width <= width)
+				context.fillText(text, x + 5, rulerHeight / 2 + 1);
 		}
 	}
 

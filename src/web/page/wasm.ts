@@ -10,6 +10,7 @@ type Exported = (...values: number[]) => number;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+const noCaptures = new Uint32Array();
 const wasiBadFile = 8;
 
 export class Wasm {
@@ -103,8 +104,9 @@ export class Wasm {
 			regexMatch: (handle: number, text: number, length: number, captures: number, count: number) =>
 				this.regexes.match(
 					handle,
-					this.range(text, length),
-					count ? new Uint32Array(this.memory().buffer, captures >>> 0, 2 * count) : undefined,
+					decoder.decode(this.range(text, length)),
+					length,
+					count ? new Uint32Array(this.memory().buffer, captures >>> 0, 2 * count) : noCaptures,
 				),
 			regexDestroy: (handle: number) => this.regexes.destroy(handle),
 		};
