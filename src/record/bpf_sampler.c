@@ -41,7 +41,7 @@ static const char *const program_names[CLEW_BPF_PROGRAM_COUNT] = {
 	[CLEW_BPF_ON_SAMPLE] = "on_sample",	    [CLEW_BPF_ON_TRACEPOINT] = "on_tracepoint",
 	[CLEW_BPF_ON_PROBE] = "on_probe",	    [CLEW_BPF_ON_FORK] = "on_fork",
 	[CLEW_BPF_ON_WAKING] = "on_waking",	    [CLEW_BPF_ON_SWITCH] = "on_switch",
-	[CLEW_BPF_FIND_SLEEPERS] = "find_sleepers",
+	[CLEW_BPF_ON_SHARED_SAMPLE] = "on_shared_sample", [CLEW_BPF_FIND_SLEEPERS] = "find_sleepers",
 };
 
 struct clew_bpf {

@@ -18,6 +18,7 @@
 
 enum clew_bpf_program {
 	CLEW_BPF_ON_SAMPLE,
+	CLEW_BPF_ON_SHARED_SAMPLE, /**< For an event that other tasks raise too. */
 	CLEW_BPF_ON_TRACEPOINT,
 	CLEW_BPF_ON_PROBE,
 	/* These attach themselves. */

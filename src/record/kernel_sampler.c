@@ -71,6 +71,8 @@ static void drain(struct clew_sampler *sampler, struct clew_trace *trace)
 	clew_kernel_read(self, trace);
 	if (self->stop_ns)
 		account_for_losses(self, trace);
+	else
+		clew_kernel_follow_strays(self, trace);
 	if (!self->request->wants_off_cpu)
 		return;
 	if (!self->bpf)
@@ -90,6 +92,12 @@ static void control_feeds(struct clew_kernel_sampler *self, unsigned long reques
 	}
 }
 
+void clew_kernel_enable(struct clew_kernel_sampler *self)
+{
+	clew_perf_events_control(&self->side, PERF_EVENT_IOC_ENABLE);
+	control_feeds(self, PERF_EVENT_IOC_ENABLE);
+}
+
 static void stop(struct clew_sampler *sampler)
 {
 	struct clew_kernel_sampler *self = (struct clew_kernel_sampler *)sampler;
@@ -107,8 +115,10 @@ static struct clew_sampler_totals totals(struct clew_sampler *sampler)
 		struct clew_perf_counts counts = clew_perf_events_read(&feed->events);
 		sums.lost_samples += counts.lost;
 		// An event of a whole CPU runs while that is idle, too.
-		if (feed->kind == CLEW_FEED_CPU && !self->request->wants_whole_machine)
-			sums.charged_cpu_ms = (double)counts.running_ns / 1e6;
+		if (feed->kind != CLEW_FEED_CPU || self->request->wants_whole_machine)
+			continue;
+		bool counts_others = feed->events.are_on_cgroup && !self->side.are_on_cgroup;
+		sums.charged_cpu_ms = (double)(counts_others ? clew_perf_events_read(&self->side) : counts).running_ns / 1e6;
 	}
 	// A record of losses is written only once there is room again, and older kernels have nothing else.
 	sums.lost_samples = self->bpf ? clew_bpf_lost_samples(self->bpf)
@@ -127,7 +137,8 @@ static void destroy(struct clew_sampler *sampler)
 	}
 	clew_perf_events_cleanup(&self->side);
 	clew_cgroup_destroy(self->own_cgroup);
-	clew_fd_cleanup(&self->named_cgroup);
+	free(self->cgroup_folder);
+	clew_table_cleanup(&self->strays);
 	clew_bpf_destroy(self->bpf);
 	clew_kallsyms_destroy(self->kernel_list);
 	clew_side_queue_cleanup(&self->queue);
@@ -141,17 +152,17 @@ static void destroy(struct clew_sampler *sampler)
 	free(self);
 }
 
-static struct clew_bpf_needs needs_of(const struct clew_record_request *request)
+static struct clew_bpf_needs needs_of(const struct clew_record_request *request, bool filters_samples)
 {
 	struct clew_bpf_needs needs = { .ring_size = request->ring_size };
-	needs.programs[CLEW_BPF_ON_SAMPLE] = !request->omits_cpu;
+	needs.programs[filters_samples ? CLEW_BPF_ON_SHARED_SAMPLE : CLEW_BPF_ON_SAMPLE] = !request->omits_cpu;
 	CLEW_EACH(trigger, &request->triggers)
 		needs.programs[trigger->counter	     ? CLEW_BPF_ON_SAMPLE
 			       : trigger->tracepoint ? CLEW_BPF_ON_TRACEPOINT
 						     : CLEW_BPF_ON_PROBE] = true;
 	needs.programs[CLEW_BPF_ON_SWITCH] = needs.programs[CLEW_BPF_ON_WAKING] = request->wants_off_cpu;
 	needs.programs[CLEW_BPF_FIND_SLEEPERS] = request->wants_off_cpu && clew_request_attaches(request);
-	needs.filters_tasks = request->wants_off_cpu || needs.programs[CLEW_BPF_ON_TRACEPOINT] ||
+	needs.filters_tasks = filters_samples || request->wants_off_cpu || needs.programs[CLEW_BPF_ON_TRACEPOINT] ||
 			      needs.programs[CLEW_BPF_ON_PROBE];
 	needs.programs[CLEW_BPF_ON_FORK] = needs.filters_tasks && !clew_request_has_strangers(request);
 	return needs;
@@ -162,7 +173,7 @@ static struct clew_error *start(struct clew_kernel_sampler *self, uint32_t child
 	const struct clew_record_request *request = self->request;
 	CLEW_AUTO(error)
 	struct clew_error *no_bpf =
-		request->sampler == CLEW_SAMPLER_PERF ? NULL : clew_bpf_load(needs_of(request), &self->bpf);
+		request->sampler == CLEW_SAMPLER_PERF ? NULL : clew_bpf_load(needs_of(request, clew_kernel_choose_shared_cgroup(self)), &self->bpf);
 	if (no_bpf && request->sampler == CLEW_SAMPLER_BPF)
 		return clew_error_new("%s; it needs sudo, and Linux 5.17 or later with BTF", no_bpf->message);
 	self->sampler.name = self->bpf ? "bpf" : "perf";
@@ -175,10 +186,8 @@ static struct clew_error *start(struct clew_kernel_sampler *self, uint32_t child
 			clew_kallsyms_open(NULL, &self->kernel_list)); // Kernel frames can do without names.
 		self->sampler.kernel_names = clew_kernel_names_from_list(self->kernel_list);
 	}
-	if (!self->side.attr.enable_on_exec) {
-		clew_perf_events_control(&self->side, PERF_EVENT_IOC_ENABLE);
-		control_feeds(self, PERF_EVENT_IOC_ENABLE);
-	}
+	if (!self->side.attr.enable_on_exec)
+		clew_kernel_enable(self);
 	if (self->bpf)
 		clew_bpf_start(self->bpf);
 	return NULL;
@@ -195,7 +204,6 @@ struct clew_error *clew_kernel_sampler_start(const struct clew_record_request *r
 					       .totals = totals,
 					       .destroy = destroy };
 	self->request = request;
-	self->named_cgroup = -1;
 	self->own_pid = (uint32_t)getpid();
 	struct clew_error *error = start(self, child);
 	if (error)

@@ -51,37 +51,16 @@ static char *service_of(const struct clew_record_request *request)
 	return clew_copy_text("machine");
 }
 
-/** Docker, containerd, CRI-O and Podman all name a container's cgroup after its id. Returns "" for none. */
-static char *container_in(const char *cgroups)
-{
-	enum {
-		ID_LENGTH = 64
-	};
-	const char *id = "";
-	for (const char *at = cgroups; *at;) {
-		size_t length = strspn(at, "0123456789abcdef");
-		id = length == ID_LENGTH ? at : id;
-		at += length ? length : 1;
-	}
-	return clew_format("%.*s", ID_LENGTH, id);
-}
-
-static char *container_of(uint32_t pid)
-{
-	CLEW_AUTO(vector) clew_buffer cgroups = { 0 };
-	return container_in(clew_read_proc_file(pid, "cgroup", &cgroups) ? cgroups.items : "");
-}
-
-/** Returns "" unless all that is recorded runs in one. */
-static char *shared_container(const struct clew_record_request *request)
+/** None unless all that is recorded runs in one. Otherwise each process has its own in the recording. */
+static struct clew_container shared_container(const struct clew_record_request *request)
 {
 	if (clew_request_has_strangers(request))
-		return container_in(request->cgroup ? request->cgroup : "");
-	char *shared = container_of(request->command ? (uint32_t)getpid() : request->pids.items[0]);
+		return clew_container_in(request->cgroup ? request->cgroup : "");
+	struct clew_container shared = { "" }, own;
+	clew_find_container(request->command ? (uint32_t)getpid() : request->pids.items[0], &shared);
 	CLEW_EACH(pid, &request->pids) {
-		CLEW_AUTO(free) char *own = container_of(*pid);
-		if (strcmp(own, shared) != 0)
-			*shared = '\0';
+		if (!clew_find_container(*pid, &own) || strcmp(own.id, shared.id) != 0)
+			*shared.id = '\0';
 	}
 	return shared;
 }
@@ -91,14 +70,14 @@ void clew_labels_complete(struct clew_record_request *request)
 	struct clew_push_options *push = &request->continuous.push;
 	const struct clew_push_label *chosen = find(push, CLEW_LABEL_SERVICE);
 	CLEW_AUTO(free) char *service = service_of(request);
-	CLEW_AUTO(free) char *container = shared_container(request);
+	struct clew_container container = shared_container(request);
 	struct utsname host;
 	if (!chosen || !*chosen->value)
 		clew_labels_set(push, CLEW_LABEL_SERVICE, service);
 	if (!find(push, CLEW_LABEL_HOST) && uname(&host) == 0)
 		clew_labels_set(push, CLEW_LABEL_HOST, host.nodename);
 	if (!find(push, CLEW_LABEL_CONTAINER))
-		clew_labels_set(push, CLEW_LABEL_CONTAINER, container);
+		clew_labels_set(push, CLEW_LABEL_CONTAINER, container.id);
 	size_t kept = 0;
 	CLEW_EACH(label, &push->labels) {
 		if (*label->value) {

@@ -85,9 +85,10 @@ bool clew_perf_events_hook(struct clew_perf_events *events, struct clew_perf_tar
 	return event->link >= 0;
 }
 
-bool clew_perf_events_route(const struct clew_perf_events *events, clew_perf_rings *rings, size_t ring_size)
+bool clew_perf_events_route(struct clew_perf_events *events, clew_perf_rings *rings, size_t ring_size)
 {
-	CLEW_EACH(event, &events->all) {
+	for (; events->routed < events->all.count; events->routed++) {
+		const struct clew_perf_event *event = &events->all.items[events->routed];
 		struct clew_perf_ring *ring = CLEW_AT(rings, (size_t)event->cpu);
 		if (ring->control ? ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0
 				  : !clew_perf_ring_map(ring, event->fd, ring_size))

@@ -23,7 +23,9 @@ struct clew_perf_event {
 struct clew_perf_events {
 	struct perf_event_attr attr;
 	int bpf_program; /**< Takes the samples instead of the rings, unless it is -1. */
+	bool are_on_cgroup; /**< Those of the first target. */
 	CLEW_VECTOR(struct clew_perf_event) all;
+	size_t routed; /**< How many of them have their rings. */
 };
 
 typedef CLEW_VECTOR(struct clew_perf_ring) clew_perf_rings; /**< By CPU. */
@@ -48,7 +50,7 @@ bool clew_perf_events_hook(struct clew_perf_events *events, struct clew_perf_tar
 			   union clew_bpf_cookie cookie);
 
 /** Sends their records to one ring a CPU, making those that are missing with @p ring_size bytes. */
-bool clew_perf_events_route(const struct clew_perf_events *events, clew_perf_rings *rings, size_t ring_size);
+bool clew_perf_events_route(struct clew_perf_events *events, clew_perf_rings *rings, size_t ring_size);
 
 /** The low half of the id that its samples carry. */
 uint32_t clew_perf_event_id(const struct clew_perf_event *event);

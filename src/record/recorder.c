@@ -144,7 +144,7 @@ static void create_trace(struct recorder *r)
 		.forget_generator = clew_runtimes_forget,
 		.context = &r->runtimes,
 	};
-	r->trace = clew_trace_create((struct clew_trace_options){ files, r->request->keeps_arguments });
+	r->trace = clew_trace_create((struct clew_trace_options){ files, r->request->keeps_arguments, .finds_containers = clew_request_attaches(r->request) });
 }
 
 /** Where perf events are refused, a command can still be sampled through ptrace. */

@@ -1,5 +1,8 @@
 #include "record/refusal.h"
 
+#include <linux/capability.h>
+#include <sys/syscall.h>
+
 #include "io/descriptor.h"
 #include "trace/procfs.h"
 
@@ -8,10 +11,28 @@ enum {
 	SPARE_DESCRIPTORS = 16,
 };
 
-static struct clew_error *explain_denial(uint32_t pid)
+static bool has_capability(unsigned number)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	return syscall(SYS_capget, &header, sets) == 0 && (sets[CAP_TO_INDEX(number)].effective & CAP_TO_MASK(number));
+}
+
+/** @param many "a cgroup" or the like, or NULL for processes. */
+static struct clew_error *explain_denial(uint32_t pid, const char *many)
 {
 	long paranoia = clew_read_number_file("/proc/sys/kernel/perf_event_paranoid", 0);
-	if (paranoia > HIGHEST_USABLE_PARANOIA && geteuid())
+	bool is_strict = paranoia > HIGHEST_USABLE_PARANOIA && !has_capability(CAP_SYS_ADMIN);
+	if (is_strict && has_capability(CAP_PERFMON))
+		return clew_error_new(
+			"kernel.perf_event_paranoid is %ld, at which CAP_PERFMON is not enough\n"
+			"grant CAP_SYS_ADMIN too, or lower it: sysctl kernel.perf_event_paranoid=2",
+			paranoia);
+	if (many && geteuid() && !has_capability(CAP_PERFMON))
+		return clew_error_new(
+			"recording %s needs privileges; run this with sudo, or name a command after -- or a process with --pid",
+			many);
+	if (is_strict && geteuid())
 		return clew_error_new(
 			"kernel.perf_event_paranoid is %ld, which forbids profiling to ordinary users\n"
 			"run this command with sudo, or allow it: sudo sysctl kernel.perf_event_paranoid=2",
@@ -19,6 +40,8 @@ static struct clew_error *explain_denial(uint32_t pid)
 	if (clew_proc_status((uint32_t)getpid(), "Seccomp", 0))
 		return clew_error_new("a seccomp filter forbids perf_event_open, as in a default container\n"
 				      "start the container with --cap-add PERFMON --cap-add BPF");
+	if (!geteuid() && !has_capability(CAP_PERFMON) && !has_capability(CAP_SYS_ADMIN))
+		return clew_error_new("root lacks CAP_PERFMON here; grant it, and CAP_BPF");
 	if (pid)
 		return clew_error_new(
 			"process %u is another user's, or a privileged one; run this command with sudo", pid);
@@ -30,7 +53,7 @@ static struct clew_error *explain(int os_code, const struct clew_record_request 
 	long highest_rate = clew_read_number_file("/proc/sys/kernel/perf_event_max_sample_rate",
 						  (long)request->frequency);
 	if (os_code == EACCES || os_code == EPERM)
-		return explain_denial(pid);
+		return explain_denial(pid, request->cgroup ? "a cgroup" : request->wants_whole_machine ? "the whole machine" : NULL);
 	if (os_code == ESRCH)
 		return clew_error_new("there is no process %u", pid);
 	if (os_code == EMFILE)

@@ -11,8 +11,7 @@
 CLEW_MUST_USE struct clew_error *clew_explain_refusal(int os_code, const struct clew_record_request *request,
 						      uint32_t pid);
 
-/** Fails unless some descriptors are left, without which no binary could be opened and every stack would
- * break. */
+/** Fails unless some descriptors are left: with no binary opened, every stack would break. */
 CLEW_MUST_USE struct clew_error *clew_check_spare_descriptors(const struct clew_record_request *request);
 
 #endif

@@ -10,7 +10,7 @@
 /* Processes and threads are numbered from 1 as they first appear. One that appears again is renamed. */
 struct clew_batch_process {
 	uint32_t number, pid;
-	const char *name, *arguments;
+	const char *name, *arguments, *container;
 };
 
 struct clew_batch_thread {

@@ -385,6 +385,7 @@ static void add_tasks(struct clew_namer *namer, const struct clew_batch *batch)
 			*id = clew_profile_add_process(profile, (struct clew_process){ .pid = process->pid });
 		profile->processes.items[*id].name = clew_profile_string(profile, process->name);
 		profile->processes.items[*id].arguments = clew_profile_string(profile, process->arguments);
+		profile->processes.items[*id].container = clew_profile_string(profile, process->container);
 	}
 	CLEW_EACH(thread, &batch->threads) {
 		uint32_t *id = CLEW_AT(&namer->threads, thread->number);

@@ -37,24 +37,40 @@ bool clew_process_is_running(uint32_t pid)
 	return poll(&(struct pollfd){ process, POLLIN, 0 }, 1, 0) == 0;
 }
 
-void clew_list_threads(uint32_t pid, clew_u32_vector *ret)
+void clew_list_numbered(const char *path, clew_u32_vector *ret)
 {
 	ret->count = 0;
-	CLEW_AUTO(free) char *path = clew_format("/proc/%" PRIu32 "/task", pid);
 	DIR *folder = opendir(path);
 	if (!folder)
 		return;
 	for (const struct dirent *entry; (entry = readdir(folder));) {
-		if (entry->d_name[0] != '.')
-			CLEW_PUSH(ret, (uint32_t)strtoul(entry->d_name, NULL, 10));
+		if (atoi(entry->d_name))
+			CLEW_PUSH(ret, (uint32_t)atoi(entry->d_name));
 	}
 	closedir(folder);
+}
+
+void clew_list_threads(uint32_t pid, clew_u32_vector *ret)
+{
+	CLEW_AUTO(free) char *path = clew_format("/proc/%" PRIu32 "/task", pid);
+	clew_list_numbered(path, ret);
+}
+
+uint32_t clew_live_thread(uint32_t pid)
+{
+	CLEW_AUTO(vector) clew_u32_vector tids = { 0 };
+	CLEW_AUTO(vector) clew_buffer sizes = { 0 };
+	bool is_empty = clew_read_proc_file(pid, "statm", &sizes) && *sizes.items == '0';
+	if (is_empty)
+		clew_list_threads(pid, &tids);
+	return tids.count > 1 ? tids.items[1] : pid; // The leader is listed first.
 }
 
 void clew_each_mapping(uint32_t pid, void (*visit)(void *context, const struct clew_mapping *mapping),
 		       void *context)
 {
 	CLEW_AUTO(vector) clew_buffer maps = { 0 };
+	pid = clew_live_thread(pid);
 	if (!clew_read_proc_file(pid, "maps", &maps))
 		return;
 	for (char *rest = maps.items, *line; (line = strsep(&rest, "\n"));) {
@@ -87,5 +103,29 @@ size_t clew_read_process(uint32_t pid, uint64_t address, void *bytes, size_t siz
 {
 	struct iovec here = { bytes, size }, there = { (void *)(uintptr_t)address, size };
 	ssize_t got = process_vm_readv((pid_t)pid, &here, 1, &there, 1, 0);
+	if (got < 0 && errno == ESRCH)
+		got = process_vm_readv((pid_t)clew_live_thread(pid), &here, 1, &there, 1, 0);
 	return got < 0 ? 0 : (size_t)got;
+}
+
+/* Docker, containerd, CRI-O and Podman all name a container's cgroup after its id. */
+struct clew_container clew_container_in(const char *cgroups)
+{
+	struct clew_container found = { "" };
+	for (const char *at = cgroups; *at;) {
+		size_t length = strspn(at, "0123456789abcdef");
+		if (length == sizeof(found.id) - 1)
+			memcpy(found.id, at, length);
+		at += length ? length : 1;
+	}
+	return found;
+}
+
+bool clew_find_container(uint32_t pid, struct clew_container *ret)
+{
+	CLEW_AUTO(vector) clew_buffer cgroups = { 0 };
+	if (!clew_read_proc_file(pid, "cgroup", &cgroups))
+		return false;
+	*ret = clew_container_in(cgroups.items);
+	return true;
 }

@@ -15,7 +15,7 @@ struct clew_trace {
 	struct clew_trace_counts counts;
 	uint64_t now_ns, batches_taken;
 	uint32_t awaited_pid;
-	bool keeps_arguments, adopts_strangers, follows_waits;
+	bool keeps_arguments, finds_containers, adopts_strangers, follows_waits;
 	struct clew_wait_options waits;
 	uint64_t last_loss_ns; /**< Up to this time, switches may have been dropped. */
 	uint32_t blocked_label, runnable_label;

@@ -4,12 +4,14 @@
 
 #include "trace/address_space.h"
 #include "trace/batch.h"
+#include "trace/procfs.h"
 #include "trace/thread_time.h"
 
 /** One program image: exec makes a new one. */
 struct clew_task_group {
 	struct clew_address_space space;
 	char *name, *arguments;
+	struct clew_container container;
 	bool awaits_program; /**< The next binary that it maps is its program. */
 	uint32_t members;
 	uint32_t number; /**< In batches; 0 until it has a sample. */

@@ -15,6 +15,7 @@ struct clew_trace *clew_trace_create(struct clew_trace_options options)
 	clew_world_init(&trace->world, options.files);
 	trace->tasks.world = &trace->world;
 	trace->keeps_arguments = options.keeps_arguments;
+	trace->finds_containers = options.finds_containers;
 	return trace;
 }
 
@@ -41,10 +42,12 @@ static void pass_on_new_names(struct clew_trace *trace, struct clew_task *task)
 static void name_after_program(struct clew_trace *trace, struct clew_task *leader, const char *path)
 {
 	CLEW_AUTO(vector) clew_buffer arguments = { 0 };
-	if (trace->keeps_arguments && clew_read_proc_file(leader->tid, "cmdline", &arguments)) {
+	if (trace->keeps_arguments && clew_read_proc_file(clew_live_thread(leader->tid), "cmdline", &arguments)) {
 		for (size_t i = 0; i + 1 < arguments.count; i++)
 			arguments.items[i] = arguments.items[i] ? arguments.items[i] : ' ';
 	}
+	if (trace->finds_containers)
+		clew_find_container(leader->tid, &leader->group->container);
 	clew_task_group_rename(leader->group, clew_base_name(path), arguments.items);
 	leader->group->awaits_program = false;
 	pass_on_new_names(trace, leader);
@@ -62,6 +65,13 @@ struct clew_task *clew_trace_task(struct clew_trace *trace, uint32_t pid, uint32
 	return trace->awaited_pid && pid == trace->awaited_pid ? NULL : get_task(trace, pid, tid);
 }
 
+/** @param ret Starts as zeros. */
+static bool find_program(uint32_t pid, char ret[static PATH_MAX])
+{
+	CLEW_AUTO(free) char *link = clew_format("/proc/%" PRIu32 "/exe", clew_live_thread(pid));
+	return readlink(link, ret, PATH_MAX - 1) > 0 && clew_cut_deleted_mark(ret);
+}
+
 void clew_trace_adopt(struct clew_trace *trace, uint32_t pid)
 {
 	CLEW_AUTO(vector) clew_u32_vector tids = { 0 };
@@ -74,10 +84,34 @@ void clew_trace_adopt(struct clew_trace *trace, uint32_t pid)
 	}
 	struct clew_task *leader = clew_tasks_get(&trace->tasks, pid, pid);
 	clew_address_space_refresh(&leader->group->space);
-	CLEW_AUTO(free) char *link = clew_format("/proc/%" PRIu32 "/exe", pid);
 	char program[PATH_MAX] = "";
-	if (readlink(link, program, sizeof(program) - 1) > 0)
-		name_after_program(trace, leader, clew_cut_deleted_mark(program));
+	if (find_program(pid, program))
+		name_after_program(trace, leader, program);
+}
+
+void clew_trace_adopt_again(struct clew_trace *trace, uint32_t pid)
+{
+	const struct clew_task *leader = clew_tasks_find(&trace->tasks, pid);
+	char program[PATH_MAX] = "";
+	if (!leader || (find_program(pid, program) && strcmp(clew_base_name(program), leader->group->name) != 0))
+		clew_trace_exec(trace, pid, "");
+	else
+		clew_address_space_reread(&leader->group->space);
+	clew_trace_adopt(trace, pid);
+}
+
+void clew_trace_lose(struct clew_trace *trace, uint32_t pid)
+{
+	clew_tasks_exit(&trace->tasks, pid, trace->now_ns);
+}
+
+void clew_trace_list_processes(const struct clew_trace *trace, clew_u32_vector *ret)
+{
+	ret->count = 0;
+	CLEW_EACH(task, &trace->tasks.all) {
+		if (task->tid == task->group->space.pid && !task->exit_ns)
+			CLEW_PUSH(ret, task->tid);
+	}
 }
 
 void clew_trace_adopt_strangers(struct clew_trace *trace)
@@ -119,6 +153,7 @@ void clew_trace_fork(struct clew_trace *trace, uint32_t pid, uint32_t tid, uint3
 	if (pid == tid) {
 		clew_address_space_inherit(&child->group->space, &parent.group->space, trace->now_ns);
 		clew_task_group_rename(child->group, parent.group->name, parent.group->arguments);
+		child->group->container = parent.group->container;
 		note_start(trace, child->group);
 	}
 }
@@ -140,7 +175,10 @@ void clew_trace_exec(struct clew_trace *trace, uint32_t pid, const char *name)
 {
 	if (trace->follows_waits)
 		end_image(trace, pid);
-	struct clew_task *task = clew_tasks_add(&trace->tasks, pid, NULL);
+	struct clew_task *task = clew_tasks_find(&trace->tasks, pid);
+	struct clew_container container = task ? task->group->container : (struct clew_container){ "" };
+	task = clew_tasks_add(&trace->tasks, pid, NULL);
+	task->group->container = container;
 	if (trace->follows_waits)
 		clew_waits_begin_task(trace, task, true);
 	clew_task_rename(task, name);

@@ -9,6 +9,7 @@
 struct clew_trace_options {
 	struct clew_store_options files;
 	bool keeps_arguments; /**< Command lines can hold secrets. */
+	bool finds_containers;
 };
 
 struct clew_sample {
@@ -44,6 +45,12 @@ CLEW_DEFINE_CLEANUP(trace)
 
 /** Learns a running process's threads, names and mappings from /proc. */
 void clew_trace_adopt(struct clew_trace *trace, uint32_t pid);
+/** The same for a process whose events have been missed for a while, in which it may have called exec. */
+void clew_trace_adopt_again(struct clew_trace *trace, uint32_t pid);
+/** Says that a process has ended, although the news of that may still come. */
+void clew_trace_lose(struct clew_trace *trace, uint32_t pid);
+/** Replaces @p ret with the processes that have not been seen to end. */
+void clew_trace_list_processes(const struct clew_trace *trace, clew_u32_vector *ret);
 /** From now on, adopts any process that an event names and whose start was not seen. */
 void clew_trace_adopt_strangers(struct clew_trace *trace);
 /** Leaves out a process's samples until it calls exec: till then it runs the recorder's own code. */

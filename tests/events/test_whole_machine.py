@@ -3,6 +3,7 @@
 import platform
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -19,9 +20,10 @@ pytestmark = [
     pytest.mark.skipif(SANITIZED, reason="the sanitizers are too slow under emulation"),
 ]
 
+CONTAINER = "0123456789abcdef" * 4
 SCRIPT = """
-mkdir -p /sys/fs/cgroup/shop/till
-in_cgroup='echo $$ >/sys/fs/cgroup/shop/till/cgroup.procs; exec events "$@"'
+mkdir -p /sys/fs/cgroup/shop/docker-$CONTAINER.scope
+in_cgroup='echo $$ >$(echo /sys/fs/cgroup/shop/docker-*)/cgroup.procs; exec events "$@"'
 mkfifo input ready
 sh -c "$in_cgroup" inside sleepers <>input >ready &
 read line <ready; echo $! >inside
@@ -37,6 +39,8 @@ stackclew record -q --sampler perf -o cgroup-perf --cgroup /sys/fs/cgroup/shop -
 stackclew record -q --sampler perf -o machine-perf --off-cpu --duration 0.3
 stackclew record -q --sampler bpf -o command $all -- events sales 5
 
+/usr/local/bin/setpriv --reuid 999 --inh-caps +perfmon,+bpf --ambient-caps +perfmon,+bpf \\
+    stackclew record -o refused 2>service-refusal || true
 sysctl -q kernel.perf_event_paranoid=1
 su user -c 'stackclew record -q -o level-1 --off-cpu -- events waits 3'
 su user -c 'stackclew record -o refused' 2>refusal || true
@@ -46,7 +50,8 @@ stackclew record --cgroup /nothing 2>no-cgroup || true
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    folder, result = tmp_path_factory.mktemp("guest"), boot(SCRIPT, native_programs(STACKCLEW, program()))
+    folder, setpriv = tmp_path_factory.mktemp("guest"), Path(shutil.which("setpriv"))
+    result = boot(f"CONTAINER={CONTAINER}{SCRIPT}", native_programs(STACKCLEW, program(), setpriv))
     assert result.status == 0, result.output
     for name, contents in result.files.items():
         (folder / name).write_bytes(contents)
@@ -96,3 +101,5 @@ def test_paranoia_1_gives_an_ordinary_user_the_stack_of_every_wait(results):
 def test_refusals_name_the_remedy(results):
     assert re.search("whole machine needs privileges.*sudo.*--pid", (results / "refusal").read_text())
     assert "no version 2 cgroup /nothing" in (results / "no-cgroup").read_text()
+    service = (results / "service-refusal").read_text()
+    assert "grant CAP_SYS_ADMIN" in service and "sudo" not in service

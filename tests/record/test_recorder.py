@@ -226,6 +226,49 @@ def test_attaching_follows_later_threads_and_ends_with_the_process(user):
     assert len({stack.tid for stack in holding(stacks, "leaf")}) == 2
 
 
+def attach_and_serve(server, rounds, folder):
+    pid = int(server.stdout.readline())
+    with started(STACKCLEW, "record", "-o", "a.nettrace", "--pid", pid, cwd=folder) as recorder:
+        assert "Ctrl-C" in recorder.stderr.readline()
+        server.communicate("\n" * rounds)
+        assert recorder.wait(60) == 0
+    return read_stacks(folder / "a.nettrace")
+
+
+@needs_perf_events
+def test_attaching_to_a_process_whose_first_thread_has_ended(tmp_path):
+    with started(build("shapes"), "serve-without-leader") as server:
+        wait_until(lambda: "zombie" in Path(f"/proc/{server.pid}/status").read_text())
+        stacks = attach_and_serve(server, 1, tmp_path)
+    assert_chain(stacks, "_*clone3?", "start_thread", "worker", "leaf")
+    assert {stack.process.split()[1] for stack in stacks} == {"shapes"}
+
+
+@needs_root
+def test_attaching_in_a_cgroup_gives_short_threads_their_share_and_others_none(tmp_path):
+    shapes = build("shapes")
+    script = f"{shapes} forever >/dev/null & {shapes} serve-briefly; kill $!"
+    in_own_cgroup = [STACKCLEW, "record", "-F", 1, "-o", "/dev/null", "--"]
+    with started(*in_own_cgroup, "sh", "-c", script) as server:
+        stacks = attach_and_serve(server, 500, tmp_path)
+    assert holding(stacks, "worker").total() > 0.6 * 500 * 0.3
+    assert len({stack.process for stack in stacks}) == 1
+
+
+@needs_root
+@pytest.mark.parametrize("start", ["exec ", ""], ids=["itself", "its child"])
+def test_a_process_that_leaves_the_cgroup_is_followed(tmp_path, start):
+    leave = "echo $$ >$(dirname $(find /sys/fs/cgroup -name stackclew-$$))/cgroup.procs"
+    script = f"{leave} && {start}{build('shapes')} forever; exit 1"
+    with started(STACKCLEW, "record", "--", "sh", "-c", script, cwd=tmp_path) as recorder:
+        pid = int(recorder.stdout.readline())
+        assert "stackclew-" not in Path(f"/proc/{pid}/cgroup").read_text()
+        wait_until(lambda: "leaf" in stackclew("report", tmp_path / "trace.nettrace").stdout)
+    stacks = read_stacks(tmp_path / "trace.nettrace")
+    assert_chain(stacks, *MAIN, "leaf", least=1)
+    assert {stack.process.split()[1] for stack in holding(stacks, "leaf")} == {"shapes"}
+
+
 @needs_root
 def test_another_users_process_is_refused_with_the_remedy():
     with started("sleep", "60") as sleeper:

@@ -51,13 +51,11 @@ static __always_inline void rest_after_large_stack(struct lane *lane)
 	lane->rest_until_ns = sample->time_ns + REST_FACTOR * (bpf_ktime_get_ns() - sample->time_ns);
 }
 
-/* Returning 0 keeps perf from writing a sample of its own. */
-SEC("perf_event")
-int on_sample(void *context)
+static __always_inline void send_sample(void *context)
 {
 	struct lane *lane = claim_lane();
 	if (!lane)
-		return 0;
+		return;
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct perf_event *event = opened_event(context);
 	bool takes_every_one = BPF_CORE_READ((struct perf_event___period *)event, attr.sample_period) == 1;
@@ -68,6 +66,21 @@ int on_sample(void *context)
 			rest_after_large_stack(lane);
 	}
 	release_lane(lane);
+}
+
+/* Returning 0 keeps perf from writing a sample of its own. */
+SEC("perf_event")
+int on_sample(void *context)
+{
+	send_sample(context);
+	return 0;
+}
+
+SEC("perf_event")
+int on_shared_sample(void *context)
+{
+	if (is_named(bpf_get_current_task_btf()))
+		send_sample(context);
 	return 0;
 }
 

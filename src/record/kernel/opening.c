@@ -1,10 +1,6 @@
 /* Opens the feeds on a command, on running processes, on a cgroup or on the whole machine. */
-#include <linux/magic.h>
-#include <mntent.h>
-#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "io/descriptor.h"
 #include "record/kernel/state.h"
@@ -69,37 +65,32 @@ static struct clew_error *explain_feed(const struct clew_kernel_sampler *self, c
 	return clew_error_os(code, "the kernel refused event '%s'", name);
 }
 
-static struct clew_error *explain_wide_denial(const char *what)
-{
-	enum {
-		HIGHEST_PARANOIA_FOR_PERFMON = 2
-	};
-	bool is_strict = clew_read_number_file("/proc/sys/kernel/perf_event_paranoid", 0) >
-			 HIGHEST_PARANOIA_FOR_PERFMON;
-	return clew_error_new(
-		"recording %s needs privileges; run this with sudo, or name a command after -- or a process with --pid%s",
-		what,
-		is_strict
-			? "\nkernel.perf_event_paranoid is above 2, where CAP_PERFMON is not enough: set it to 2, or grant CAP_SYS_ADMIN"
-			: "");
-}
-
+/** @param of_cgroup Whether to open the events that are meant for a cgroup, or else the others. */
 static struct clew_error *open_events(struct clew_kernel_sampler *self, struct clew_perf_target target,
-				      uint32_t pid)
+				      bool of_cgroup, uint32_t pid)
 {
-	if (!clew_perf_events_open(&self->side, target, &all_cpus)) {
-		if (is_denial(errno) && geteuid() && (target.is_cgroup || target.id == CLEW_ALL_TASKS))
-			return explain_wide_denial(target.is_cgroup ? "a cgroup" : "the whole machine");
+	if (self->side.are_on_cgroup == of_cgroup && !clew_perf_events_open(&self->side, target, &all_cpus)) {
 		if (errno == ENOENT && target.is_cgroup)
 			return clew_error_new(
 				"the cgroup has no perf_event controller, which may be mounted as version 1; use --pid");
 		return clew_explain_refusal(errno, self->request, pid);
 	}
 	CLEW_EACH(feed, &self->feeds) {
-		if (!open_feed(self, feed, target))
+		if (feed->events.are_on_cgroup == of_cgroup && !open_feed(self, feed, target))
 			return explain_feed(self, feed, pid);
 	}
 	return NULL;
+}
+
+/** Closes what is open. */
+static void mean_all_for_cgroup(struct clew_kernel_sampler *self, bool are_on_cgroup)
+{
+	clew_perf_events_cleanup(&self->side);
+	self->side.are_on_cgroup = are_on_cgroup;
+	CLEW_EACH(feed, &self->feeds) {
+		clew_perf_events_cleanup(&feed->events);
+		feed->events.are_on_cgroup = are_on_cgroup;
+	}
 }
 
 /** @param tracepoint NULL for a probe. */
@@ -130,7 +121,8 @@ static struct clew_error *hook_feeds(struct clew_kernel_sampler *self, enum clew
 /** For a cgroup, or for all tasks. */
 static struct clew_error *watch_many(struct clew_kernel_sampler *self, struct clew_perf_target target)
 {
-	CLEW_TRY(open_events(self, target, 0));
+	mean_all_for_cgroup(self, target.is_cgroup);
+	CLEW_TRY(open_events(self, target, target.is_cgroup, 0));
 	return hook_feeds(self, CLEW_FEED_PROBE, target, 0);
 }
 
@@ -146,36 +138,36 @@ static bool has_probes(const struct clew_kernel_sampler *self)
 static struct clew_error *watch_child(struct clew_kernel_sampler *self, uint32_t child)
 {
 	if ((self->bpf || has_probes(self)) && !self->request->avoids_cgroup)
-		self->own_cgroup = clew_cgroup_create((pid_t)child);
+		self->own_cgroup = clew_cgroup_create(child);
 	if (self->own_cgroup) {
 		CLEW_AUTO(error)
 		struct clew_error *error =
 			watch_many(self, (struct clew_perf_target){ self->own_cgroup->fd, true });
-		if (!error)
+		if (!error) {
+			self->cgroup_folder = clew_copy_text(self->own_cgroup->path);
 			return NULL;
+		}
 	}
 	// The perf controller may belong to a version 1 hierarchy.
-	clew_perf_events_cleanup(&self->side);
+	mean_all_for_cgroup(self, false);
 	self->side.attr.enable_on_exec = 1;
-	CLEW_EACH(feed, &self->feeds) {
-		clew_perf_events_cleanup(&feed->events);
+	CLEW_EACH(feed, &self->feeds)
 		feed->events.attr.enable_on_exec = 1;
-	}
 	clew_cgroup_destroy(CLEW_TAKE(self->own_cgroup));
 	struct clew_perf_target target = { (int)child, false };
-	CLEW_TRY(open_events(self, target, 0));
+	CLEW_TRY(open_events(self, target, false, 0));
 	return hook_feeds(self, CLEW_FEED_PROBE, target, child);
 }
 
 /** Threads keep starting meanwhile, so it lists them until a pass finds no new one. */
-static struct clew_error *watch_process(struct clew_kernel_sampler *self, uint32_t pid)
+static struct clew_error *watch_threads(struct clew_kernel_sampler *self, uint32_t pid, bool of_cgroup)
 {
 	enum {
-		MOST_PASSES = 4
-	}; // Those born later than that inherit their events.
+		MOST_PASSES = 4 // Those born later than that inherit their events.
+	};
 	CLEW_AUTO(table) struct clew_table seen = { 0 };
 	CLEW_AUTO(vector) clew_u32_vector tids = { 0 };
-	size_t opened_before = self->side.all.count;
+	bool has_others = self->side.all.count, has_thread = false;
 	for (size_t pass = 0, seen_before = SIZE_MAX; pass < MOST_PASSES && seen_before != seen.count;
 	     pass++) {
 		seen_before = seen.count;
@@ -184,72 +176,92 @@ static struct clew_error *watch_process(struct clew_kernel_sampler *self, uint32
 			if (clew_table_get(&seen, *tid))
 				continue;
 			clew_table_set(&seen, *tid, true);
-			self->may_sample_twice |= pass > 0 || opened_before;
+			self->may_sample_twice |= pass > 0 || has_others;
 			CLEW_AUTO(error)
 			struct clew_error *error =
-				open_events(self, (struct clew_perf_target){ (int)*tid, false }, pid);
+				open_events(self, (struct clew_perf_target){ (int)*tid, false }, of_cgroup, pid);
 			if (error && error->os_code != ESRCH)
 				return CLEW_TAKE(error);
+			has_thread |= !error;
 		}
 	}
-	if (self->side.all.count == opened_before)
-		return clew_explain_refusal(ESRCH, self->request, pid);
-	return hook_feeds(self, CLEW_FEED_PROBE, (struct clew_perf_target){ (int)pid, false }, pid);
+	return has_thread ? NULL : clew_explain_refusal(ESRCH, self->request, pid);
 }
 
-static int open_cgroup_folder(const char *parent, const char *name)
+bool clew_kernel_choose_shared_cgroup(struct clew_kernel_sampler *self)
 {
-	CLEW_AUTO(free) char *path = clew_format("%s%s", parent, name);
-	CLEW_AUTO(fd) int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct statfs system;
-	return fd >= 0 && fstatfs(fd, &system) == 0 && system.f_type == CGROUP2_SUPER_MAGIC
-		       ? clew_take_fd(&fd)
-		       : -1;
+	const struct clew_record_request *request = self->request;
+	if (!request->pids.count || request->omits_cpu || request->avoids_cgroup || request->cpus.count)
+		return false;
+	CLEW_AUTO(free) char *folder = clew_cgroup_folder_of(request->pids.items[0]);
+	CLEW_EACH(pid, &request->pids) {
+		CLEW_AUTO(free) char *own = clew_cgroup_folder_of(*pid);
+		if (!folder || !own || strcmp(own, folder) != 0)
+			return false;
+	}
+	// The root, which has no such file, would have the timer interrupt every program of the machine.
+	CLEW_AUTO(free) char *type = clew_format("%s/cgroup.type", folder);
+	if (access(type, F_OK) == 0)
+		self->cgroup_folder = CLEW_TAKE(folder);
+	return self->cgroup_folder;
+}
+
+/** The BPF program leaves out the samples of the cgroup's other processes. */
+static void sample_in_shared_cgroup(struct clew_kernel_sampler *self)
+{
+	struct clew_feed *cpu_feed = self->feeds.items;
+	CLEW_AUTO(fd) int cgroup = self->bpf ? clew_cgroup_open(self->cgroup_folder) : -1;
+	cpu_feed->events.are_on_cgroup =
+		cgroup >= 0 && open_feed(self, cpu_feed, (struct clew_perf_target){ cgroup, true });
+	if (!cpu_feed->events.are_on_cgroup) {
+		clew_perf_events_cleanup(&cpu_feed->events);
+		free(CLEW_TAKE(self->cgroup_folder));
+	}
+}
+
+static struct clew_error *watch_processes(struct clew_kernel_sampler *self)
+{
+	if (self->cgroup_folder)
+		sample_in_shared_cgroup(self);
+	CLEW_EACH(pid, &self->request->pids) {
+		CLEW_TRY(watch_threads(self, *pid, false));
+		CLEW_TRY(hook_feeds(self, CLEW_FEED_PROBE, (struct clew_perf_target){ (int)*pid, false }, *pid));
+		CLEW_TRY(self->bpf ? clew_bpf_watch_process(self->bpf, *pid) : NULL);
+	}
+	return NULL;
 }
 
 /** @param name Its folder, or its path as /proc/PID/cgroup gives it. */
-static int open_cgroup(const char *name)
+static struct clew_error *watch_cgroup(struct clew_kernel_sampler *self, const char *name)
 {
-	int fd = open_cgroup_folder("", name);
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	for (const struct mntent *mount; fd < 0 && mounts && (mount = getmntent(mounts));) {
-		CLEW_AUTO(free) char *parent = clew_format("%s/", mount->mnt_dir);
-		if (strcmp(mount->mnt_type, "cgroup2") == 0)
-			fd = open_cgroup_folder(parent, name);
-	}
-	if (mounts)
-		endmntent(mounts);
-	return fd;
+	CLEW_AUTO(fd) int cgroup = clew_cgroup_open(name);
+	CLEW_AUTO(free) char *path = clew_format("%s%s", *name == '/' ? "" : "/", name);
+	self->cgroup_folder = cgroup < 0 ? clew_cgroup_folder(path) : clew_copy_text(name);
+	if (cgroup < 0)
+		cgroup = clew_cgroup_open(self->cgroup_folder);
+	struct stat status;
+	if (cgroup < 0 || fstat(cgroup, &status))
+		return clew_error_new("there is no version 2 cgroup %s; /proc/PID/cgroup names that of a process",
+				      name);
+	if (self->bpf)
+		clew_bpf_watch_cgroup(self->bpf, status.st_ino);
+	return watch_many(self, (struct clew_perf_target){ cgroup, true });
 }
 
 static struct clew_error *watch_targets(struct clew_kernel_sampler *self, uint32_t child)
 {
 	const struct clew_record_request *request = self->request;
-	if (request->cgroup) {
-		struct stat status;
-		self->named_cgroup = open_cgroup(request->cgroup);
-		if (self->named_cgroup < 0 || fstat(self->named_cgroup, &status))
-			return clew_error_new(
-				"there is no version 2 cgroup %s; /proc/PID/cgroup names that of a process",
-				request->cgroup);
-		if (self->bpf)
-			clew_bpf_watch_cgroup(self->bpf, status.st_ino);
-		return watch_many(self, (struct clew_perf_target){ self->named_cgroup, true });
-	}
+	if (request->cgroup)
+		return watch_cgroup(self, request->cgroup);
 	if (request->wants_whole_machine) {
 		if (self->bpf)
 			clew_bpf_watch_all(self->bpf);
 		return watch_many(self, (struct clew_perf_target){ CLEW_ALL_TASKS, false });
 	}
-	if (child) {
-		CLEW_TRY(watch_child(self, child));
-		CLEW_TRY(self->bpf ? clew_bpf_watch_process(self->bpf, child) : NULL);
-	}
-	CLEW_EACH(pid, &request->pids) {
-		CLEW_TRY(watch_process(self, *pid));
-		CLEW_TRY(self->bpf ? clew_bpf_watch_process(self->bpf, *pid) : NULL);
-	}
-	return NULL;
+	if (!child)
+		return watch_processes(self);
+	CLEW_TRY(watch_child(self, child));
+	return self->bpf ? clew_bpf_watch_process(self->bpf, child) : NULL;
 }
 
 static bool route_events(struct clew_kernel_sampler *self, size_t size)
@@ -282,6 +294,9 @@ static struct clew_error *map_rings(struct clew_kernel_sampler *self)
 				strerror(errno));
 		clew_perf_rings_cleanup(&self->side_rings);
 		clew_perf_rings_cleanup(&self->sample_rings);
+		self->side.routed = 0;
+		CLEW_EACH(feed, &self->feeds)
+			feed->events.routed = 0;
 	}
 	return NULL;
 }
@@ -334,5 +349,18 @@ struct clew_error *clew_kernel_open(struct clew_kernel_sampler *self, uint32_t c
 		wake_on(self, clew_bpf_ring(self->bpf));
 	else
 		wake_on_rings(self, &self->sample_rings);
+	return NULL;
+}
+
+struct clew_error *clew_kernel_open_stray(struct clew_kernel_sampler *self, uint32_t pid)
+{
+	CLEW_TRY(watch_threads(self, pid, true));
+	if (!route_events(self, CLEW_SMALLEST_SAMPLE_RING))
+		return clew_error_os(errno, "following it");
+	index_feeds(self);
+	// The event that a thread's samples came from so far is no longer the one that counts.
+	CLEW_EACH(feed, &self->feeds)
+		clew_table_cleanup(&feed->first_events);
+	clew_kernel_enable(self);
 	return NULL;
 }

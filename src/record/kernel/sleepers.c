@@ -1,9 +1,9 @@
 /* The stacks of threads that were blocked before the recording began, or of which the kernel gives none. */
-#include <dirent.h>
+#include <errno.h>
 
-#include "io/descriptor.h"
 #include "record/kernel/state.h"
 #include "record/ptrace/task_state.h"
+#include "trace/procfs.h"
 #include "trace/user_registers.h"
 
 void clew_kernel_look_at(struct clew_kernel_sampler *self, struct clew_trace *trace,
@@ -49,33 +49,16 @@ void clew_kernel_look_at_sleepers(struct clew_kernel_sampler *self, struct clew_
 		look_through_proc(self, trace, sleeper);
 }
 
-static int is_subfolder(const struct dirent *entry)
+static void adopt_strangers(const struct clew_kernel_sampler *self, struct clew_trace *trace)
 {
-	return entry->d_type == DT_DIR && *entry->d_name != '.';
-}
-
-static void adopt(const struct clew_kernel_sampler *self, struct clew_trace *trace, const char *number)
-{
-	uint32_t pid = (uint32_t)strtoul(number, NULL, 10);
-	if (pid && pid != self->own_pid)
-		clew_trace_adopt(trace, pid);
-}
-
-/** Adopts the members of a cgroup and of those below it, or the processes that /proc lists. */
-static void adopt_below(const struct clew_kernel_sampler *self, struct clew_trace *trace, const char *folder)
-{
-	CLEW_AUTO(free) char *members_path = clew_format("%s/cgroup.procs", folder);
-	CLEW_AUTO(vector) clew_buffer members = { 0 };
-	bool is_cgroup = clew_read_small_file(members_path, &members);
-	for (char *rest = members.items, *line; is_cgroup && (line = strsep(&rest, "\n"));)
-		adopt(self, trace, line);
-	CLEW_AUTO(free) struct dirent **entries = NULL;
-	for (int left = scandir(folder, &entries, is_subfolder, NULL); left-- > 0; free(entries[left])) {
-		CLEW_AUTO(free) char *below = clew_format("%s/%s", folder, entries[left]->d_name);
-		if (is_cgroup)
-			adopt_below(self, trace, below);
-		else
-			adopt(self, trace, entries[left]->d_name);
+	CLEW_AUTO(vector) clew_u32_vector pids = { 0 };
+	if (self->request->cgroup)
+		clew_cgroup_list(self->cgroup_folder, true, &pids);
+	else
+		clew_list_numbered("/proc", &pids);
+	CLEW_EACH(pid, &pids) {
+		if (*pid != self->own_pid)
+			clew_trace_adopt(trace, *pid);
 	}
 }
 
@@ -88,8 +71,7 @@ void clew_kernel_find_sleepers(struct clew_kernel_sampler *self, struct clew_tra
 		clew_kernel_read(self, trace);
 		return;
 	}
-	CLEW_AUTO(free) char *cgroup = clew_format("/proc/self/fd/%d", self->named_cgroup);
 	if (clew_request_has_strangers(self->request))
-		adopt_below(self, trace, self->request->cgroup ? cgroup : "/proc");
+		adopt_strangers(self, trace);
 	clew_kernel_look_at_sleepers(self, trace);
 }

@@ -44,7 +44,9 @@ struct clew_kernel_sampler {
 	const struct clew_record_request *request;
 	struct clew_bpf *bpf;
 	struct clew_cgroup *own_cgroup;
-	int named_cgroup;
+	char *cgroup_folder; /**< Of the cgroup that events are on, or NULL. */
+	struct clew_table strays; /**< Processes that have left that, and have events of their own. */
+	uint64_t next_roll_call_ns;
 	struct clew_kallsyms *kernel_list;
 	CLEW_VECTOR(struct clew_feed) feeds;
 	struct clew_table feed_by_event; /**< The index, plus 1. It is empty if there is only one feed. */
@@ -75,8 +77,18 @@ static inline bool clew_feed_is_hook(const struct clew_kernel_sampler *self, con
 /** Makes the feeds and the metrics that the request asks for. It opens nothing. */
 CLEW_MUST_USE struct clew_error *clew_kernel_describe_feeds(struct clew_kernel_sampler *self);
 
+/** Call it before BPF is loaded. Returns whether CPU samples are to come from a cgroup that has others too. */
+bool clew_kernel_choose_shared_cgroup(struct clew_kernel_sampler *self);
+
 /** Opens the events and maps their rings. */
 CLEW_MUST_USE struct clew_error *clew_kernel_open(struct clew_kernel_sampler *self, uint32_t child);
+
+void clew_kernel_enable(struct clew_kernel_sampler *self);
+
+/** Gives a running process, which has left the cgroup, events in place of the cgroup's. */
+CLEW_MUST_USE struct clew_error *clew_kernel_open_stray(struct clew_kernel_sampler *self, uint32_t pid);
+/** Finds such processes, and follows them. */
+void clew_kernel_follow_strays(struct clew_kernel_sampler *self, struct clew_trace *trace);
 
 /** Gives the trace what the rings hold. */
 void clew_kernel_read(struct clew_kernel_sampler *self, struct clew_trace *trace);

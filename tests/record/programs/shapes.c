@@ -136,6 +136,12 @@ FRAME void serve(void)
 		run_thread();
 }
 
+static void *outlive_first_thread(void *unused)
+{
+	serve();
+	exit(0);
+}
+
 static void run_from_memory(char *program)
 {
 	int fd = memfd_create("unnamed", 0);
@@ -182,6 +188,12 @@ int main(int argc, char **argv)
 		run_from_memory(argv[0]);
 	} else if (IS("serve")) {
 		serve();
+	} else if (IS("serve-briefly")) {
+		leaf_ms = 0.3;
+		serve();
+	} else if (IS("serve-without-leader")) {
+		pthread_create(&(pthread_t){ 0 }, NULL, outlive_first_thread, NULL);
+		pthread_exit(NULL);
 	} else if (IS("forever")) {
 		printf("%d\n", getpid());
 		for (fflush(stdout);;)
