@@ -157,26 +157,39 @@ static int compare_names(const void *left, const void *right, void *names)
 		      clew_strings_get(names, *(const uint32_t *)right).text);
 }
 
-/** Links each node's children in the order of their names. */
+static void adopt(struct branch *branches, uint32_t parent, uint32_t node)
+{
+	branches[node].next_sibling = branches[parent].first_child;
+	branches[parent].first_child = node;
+}
+
+/** Links each node's children in the order of their names. Only the names of siblings need sorting. */
 static struct branch *link_branches(struct clew_name_tree *tree)
 {
+	const struct clew_stack *nodes = tree->nodes.items;
 	struct branch *branches = CLEW_NEW_ARRAY(struct branch, tree->nodes.count);
-	size_t name_count = tree->examples.count;
-	CLEW_AUTO(free) uint32_t *names = CLEW_NEW_ARRAY(uint32_t, name_count);
-	CLEW_AUTO(free) uint32_t *last_with_name = CLEW_NEW_ARRAY(uint32_t, name_count);
-	for (uint32_t name = 0; name < name_count; name++)
-		names[name] = name;
-	qsort_r(names, name_count, sizeof(*names), compare_names, &tree->names);
+	CLEW_AUTO(free) uint32_t *child_counts = CLEW_NEW_ARRAY(uint32_t, tree->nodes.count);
+	for (uint32_t node = 1; node < tree->nodes.count; node++)
+		child_counts[nodes[node].parent]++;
+	CLEW_AUTO(vector) clew_u32_vector names = { 0 };
+	CLEW_AUTO(free) uint32_t *last_with_name = CLEW_NEW_ARRAY(uint32_t, tree->examples.count);
 	for (uint32_t node = 1; node < tree->nodes.count; node++) {
-		branches[node].next_sibling = last_with_name[tree->nodes.items[node].frame];
-		last_with_name[tree->nodes.items[node].frame] = node;
+		uint32_t name = nodes[node].frame;
+		if (child_counts[nodes[node].parent] == 1) {
+			adopt(branches, nodes[node].parent, node);
+			continue;
+		}
+		if (!last_with_name[name])
+			CLEW_PUSH(&names, name);
+		branches[node].next_sibling = last_with_name[name];
+		last_with_name[name] = node;
 	}
-	while (name_count--) {
-		for (uint32_t node = last_with_name[names[name_count]], next; node; node = next) {
-			struct branch *parent = &branches[tree->nodes.items[node].parent];
+	if (names.count)
+		qsort_r(names.items, names.count, sizeof(*names.items), compare_names, &tree->names);
+	while (names.count) {
+		for (uint32_t node = last_with_name[names.items[--names.count]], next; node; node = next) {
 			next = branches[node].next_sibling;
-			branches[node].next_sibling = parent->first_child;
-			parent->first_child = node;
+			adopt(branches, nodes[node].parent, node);
 		}
 	}
 	return branches;

@@ -15,7 +15,8 @@ struct builder {
 	uint32_t *function_names, *thread_nodes;
 	const double *thread_cpu;
 	struct memo *memos;
-	struct clew_table node_ids, earlier_leaves;
+	struct clew_profile *nodes; /**< Only for stacks, whose frames are names. */
+	struct clew_table earlier_leaves;
 	clew_u32_vector path;
 	clew_buffer text, printable;
 };
@@ -47,12 +48,7 @@ static uint32_t name_of(struct builder *builder, uint32_t frame)
 
 static uint32_t child(struct builder *builder, uint32_t parent, uint32_t name)
 {
-	uint64_t key = clew_pair(parent, name);
-	struct clew_slot *slot = clew_table_probe(&builder->node_ids, key);
-	if (slot->value)
-		return slot->value;
-	CLEW_PUSH(&builder->tree->nodes, { parent, name });
-	return clew_table_fill(&builder->node_ids, slot, key, (uint32_t)builder->tree->nodes.count - 1);
+	return clew_profile_stack(builder->nodes, parent, name);
 }
 
 static uint32_t thread_node(struct builder *builder, uint32_t thread)
@@ -100,7 +96,7 @@ void clew_name_tree_build(struct clew_name_tree *tree, const struct clew_export 
 	const struct clew_profile *profile = export->profile;
 	const struct clew_metric *metric = export->metric;
 	*tree = (struct clew_name_tree){ .leaves = CLEW_NEW_ARRAY(uint32_t, metric->count) };
-	CLEW_PUSH(&tree->nodes, { 0 });
+
 	CLEW_PUSH(&tree->examples, 0);
 	struct builder builder = {
 		tree,
@@ -110,6 +106,7 @@ void clew_name_tree_build(struct clew_name_tree *tree, const struct clew_export 
 		.thread_nodes = CLEW_NEW_ARRAY(uint32_t, profile->threads.count),
 		.thread_cpu = export->thread_cpu,
 		.memos = CLEW_NEW_ARRAY(struct memo, profile->stacks.count),
+		.nodes = clew_profile_create(),
 	};
 	for (size_t i = 0; i < metric->count; i++) {
 		uint32_t root = flags & CLEW_NAMES_THREADS ? thread_node(&builder, metric->threads[i]) : 0;
@@ -118,7 +115,9 @@ void clew_name_tree_build(struct clew_name_tree *tree, const struct clew_export 
 	free(builder.function_names);
 	free(builder.thread_nodes);
 	free(builder.memos);
-	clew_table_cleanup(&builder.node_ids);
+	tree->nodes.count = builder.nodes->stacks.count;
+	tree->nodes.items = CLEW_TAKE(builder.nodes->stacks.items);
+	clew_profile_destroy(builder.nodes);
 	clew_table_cleanup(&builder.earlier_leaves);
 	CLEW_RELEASE(&builder.path);
 	CLEW_RELEASE(&builder.text);

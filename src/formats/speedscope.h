@@ -3,6 +3,7 @@
 
 #include "formats/formats.h"
 
+#define CLEW_SPEEDSCOPE_EXPORTER "stackclew@"
 #define CLEW_SPEEDSCOPE_SCHEMA "https://www.speedscope.app/file-format-schema.json"
 /** We name a thread's profile "PROCESS (PID), thread NAME (TID)". */
 #define CLEW_SPEEDSCOPE_THREAD_MARK ", thread "

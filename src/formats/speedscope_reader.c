@@ -8,6 +8,7 @@
 
 enum place {
 	DOCUMENT,
+	EXPORTER,
 	SHARED,
 	PROFILES,
 	PROFILE,
@@ -32,6 +33,7 @@ enum place {
 };
 
 static const struct clew_json_place places[] = {
+	[EXPORTER] = { DOCUMENT, "exporter", CLEW_JSON_TEXT },
 	[SHARED] = { DOCUMENT, "shared", CLEW_JSON_OBJECT },
 	[PROFILES] = { DOCUMENT, "profiles", CLEW_JSON_ARRAY },
 	[PROFILE] = { PROFILES, NULL, CLEW_JSON_OBJECT },
@@ -71,6 +73,7 @@ struct reader {
 	CLEW_VECTOR(double) weights;
 	CLEW_VECTOR(struct lane) lanes;
 	struct clew_table processes;
+	bool is_our_own;
 	/* What is being read. */
 	struct clew_frame frame;
 	struct lane lane;
@@ -120,6 +123,20 @@ static void close_lane(struct reader *reader)
 	reader->stack = 0;
 }
 
+/** Other writers tell Python's many "__init__" apart only by their files, so those serve as modules. */
+static uint32_t finished_frame(const struct reader *reader)
+{
+	struct clew_profile *profile = reader->profile;
+	struct clew_frame frame = reader->frame;
+	struct clew_function function = profile->functions.items[frame.function];
+	if (frame.file && !function.module && !reader->is_our_own) {
+		function.module = clew_profile_module(
+			profile, (struct clew_module){ frame.file, .kind = CLEW_MODULE_GENERATED });
+		frame.function = clew_profile_function(profile, function);
+	}
+	return clew_profile_frame(profile, frame);
+}
+
 static void visit_frame(struct reader *reader, int place, const struct clew_json_value *value)
 {
 	struct clew_profile *profile = reader->profile;
@@ -132,7 +149,7 @@ static void visit_frame(struct reader *reader, int place, const struct clew_json
 	} else if (place == FRAME_LINE) {
 		reader->frame.line = clew_to_u32(value->number);
 	} else if (place == FRAME) {
-		CLEW_PUSH(&reader->frames, clew_profile_frame(profile, reader->frame));
+		CLEW_PUSH(&reader->frames, finished_frame(reader));
 		reader->frame = (struct clew_frame){ 0 };
 	}
 }
@@ -146,6 +163,11 @@ static const char *visit(void *context, int place, const struct clew_json_value 
 {
 	struct reader *reader = context;
 	switch (place) {
+	case EXPORTER:
+		reader->is_our_own = clew_bytes_start_with(
+			(struct clew_bytes){ (const uint8_t *)value->text.text, value->text.length },
+			CLEW_SPEEDSCOPE_EXPORTER);
+		break;
 	case SAMPLE_FRAME:
 		reader->stack = clew_profile_stack(reader->raw, reader->stack, frame_index(value));
 		break;

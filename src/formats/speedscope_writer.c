@@ -97,7 +97,7 @@ static struct clew_error *write_speedscope(const struct clew_export *export)
 	clew_name_tree_build(&writer.tree, export, 0);
 	clew_json_open_object(json);
 	clew_json_member_text(json, "$schema", CLEW_SPEEDSCOPE_SCHEMA);
-	clew_json_member_text(json, "exporter", "stackclew@" CLEW_VERSION);
+	clew_json_member_text(json, "exporter", CLEW_SPEEDSCOPE_EXPORTER CLEW_VERSION);
 	write_frames(&writer);
 	clew_json_member_array(json, "profiles");
 	CLEW_AUTO(vector) clew_timeline timeline = clew_timeline_by_thread(export->profile, export->metric);

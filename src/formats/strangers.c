@@ -3,7 +3,7 @@
 #include <elf.h>
 
 #include "base/reader.h"
-#include "io/input.h"
+#include "io/lines.h"
 
 #define CONVERT_WITH_PPROF "; convert it with 'pprof -proto PROGRAM FILE'"
 #define DEVTOOLS_TRACE \
@@ -45,5 +45,6 @@ const char *clew_stranger_advice(struct clew_bytes head)
 		    memmem(head.data, head.size, known->mark, strlen(known->mark)))
 			return known->advice;
 	}
-	return NULL;
+	bool is_one_line = !memchr(head.data, '\n', head.size) && !memchr(head.data, '\0', head.size);
+	return is_one_line && memchr(head.data, '\r', head.size) && *head.data != '{' ? CLEW_CR_ALONE : NULL;
 }

@@ -19,8 +19,7 @@ bool clew_lines_next(struct clew_lines *lines, struct clew_string *line)
 		if (!clew_split_line(&rest, line))
 			return false;
 		if (!lines->number && !input->error && memchr(line->text, '\r', line->length)) {
-			input->error =
-				clew_error_new("its lines end in CR alone; convert it with tr '\\r' '\\n'");
+			input->error = clew_error_new("%s", CLEW_CR_ALONE);
 			return false;
 		}
 		lines->is_unfinished = rest.data[-1] != '\n';

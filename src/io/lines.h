@@ -5,6 +5,8 @@
 #include "io/input.h"
 #include "support/strings.h"
 
+#define CLEW_CR_ALONE "its lines end in CR alone; convert it with tr '\\r' '\\n'"
+
 /** All zeros but the input is a new one. */
 struct clew_lines {
 	struct clew_input *input;

@@ -139,6 +139,16 @@ def test_folded_takes_comments_titles_fractions_and_odd_names(tmp_path):
     assert rows == {"ROOT": 11.75, "main": 1.75, "<[u8; 32]>::eq": 1.75, "a b": 1.75, "#hash": 10, "x": 10}
 
 
+def test_speedscope_frames_of_one_name_differ_by_their_files(tmp_path):
+    frames = [
+        {"name": "run", "file": "/src/a.py"},
+        {"name": "run", "file": "b.py"},
+        {"name": "m!f", "file": "f.c"},
+    ]
+    path = saved(tmp_path, json.dumps({**SPEEDSCOPE, "shared": {"frames": frames}}))
+    assert folded(path) == {"a.py!run;b.py!run": 2, "a.py!run;m!f": 3}
+
+
 def test_a_differential_file_is_pointed_out(tmp_path):
     assert sum(folded(saved(tmp_path, "a;b 1 2\na;c 3 4\n"), warning="two numbers").values()) == 6
 
@@ -264,6 +274,7 @@ def with_wrong_checksum(packed):
         ("Dear reader,\nthis is a letter.\n", "any known format"),
         ('{"traceEvents": [{"callFrame": {}}]}', "DevTools trace"),
         (FOLDED.replace("\n", "\r"), "CR alone"),
+        (SPECIMENS["perf script"][0].replace("\n", "\r"), "CR alone"),
         (FOLDED + "main;oops\n" + FOLDED, "line 3: no weight"),
         (FOLDED + "main;comma 1,5\n", "line 3: no weight"),
         (SPECIMENS["perf script"][0] + "Warning: lost chunks\n\n", "line 25: it is neither"),

@@ -14,7 +14,7 @@ __attribute__((noipa)) static void spin(void)
 		continue;
 }
 
-void start(void)
+__attribute__((force_align_arg_pointer)) void start(void)
 {
 	for (struct timespec used = { 0 }; used.tv_nsec < 35000000;
 	     call_kernel(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used))
