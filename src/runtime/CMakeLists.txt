@@ -40,6 +40,7 @@ add_library(clew_runtime OBJECT
 target_compile_definitions(clew_runtime PRIVATE ${libc_macro})
 target_compile_options(clew_runtime PRIVATE "$<$<COMPILE_LANGUAGE:C>:${CLEW_WARNINGS}>" -O2
   -fasynchronous-unwind-tables -fno-stack-protector -fno-semantic-interposition -ffunction-sections
+  -fno-lto # The archive's member must be machine code, or a program would take libgcc's instead.
   -fno-tree-slp-vectorize) # A wide load of fields that were just stored one by one stalls.
 if(arch STREQUAL aarch64)
   target_compile_options(clew_runtime PRIVATE -mbranch-protection=standard -mno-outline-atomics)
@@ -54,11 +55,12 @@ add_custom_command(OUTPUT ${versions} DEPENDS symbols.map.in VERBATIM
   COMMAND ${CMAKE_C_COMPILER} "$<$<BOOL:${CMAKE_C_COMPILER_TARGET}>:--target=${CMAKE_C_COMPILER_TARGET}>"
           -E -P -x c ${CMAKE_CURRENT_SOURCE_DIR}/symbols.map.in -o ${versions} COMMAND_EXPAND_LISTS)
 
+# Debian's start files would turn BTI off. Without them, it cannot tell libc when it is unloaded, so it stays.
 # Bound at load time, because binding lazily in a signal handler can lock. Fewer segments load sooner.
 add_library(stackclew-unwind SHARED $<TARGET_OBJECTS:clew_runtime> ${versions})
 target_link_libraries(stackclew-unwind PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(stackclew-unwind PRIVATE -nostartfiles -static-libgcc -pthread
-  LINKER:--version-script=${versions},-z,now,-z,defs,-z,noseparate-code,--gc-sections,--as-needed
+  LINKER:--version-script=${versions},-z,now,-z,nodelete,-z,defs,-z,noseparate-code,--gc-sections,--as-needed
   LINKER:-Bsymbolic-functions,--eh-frame-hdr,--exclude-libs,ALL)
 set_target_properties(stackclew-unwind PROPERTIES LINK_DEPENDS ${versions} SOVERSION 0
                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -128,10 +128,10 @@ CLEW_INLINE void **trace_quickly(struct clew_tracer *tracer, void **frames, void
 		unsigned begun;
 		uintptr_t address = clew_code_address(pc) - 1;
 		const struct clew_memo *memo = clew_memo_find(used, address, &begun);
-		if (CLEW_UNLIKELY(!memo) || (CLEW_UNLIKELY(!memo->stride.shortcut) &&
+		if (CLEW_UNLIKELY(!memo) || (CLEW_UNLIKELY(!CLEW_RACY(memo->stride.shortcut)) &&
 					     !clew_memo_holds(memo, begun, &tracer->trail, address)))
 			break;
-		struct clew_step step = memo->stride.step;
+		struct clew_step step = CLEW_RACY(memo->stride.step);
 		uintptr_t base = clew_step_base(step, sp, fp), cfa = clew_offset_by(base, step.cfa_offset);
 		uintptr_t return_at = clew_offset_by(base, step.return_offset);
 		uintptr_t frame_at = clew_offset_by(return_at, step.frame_offset);

@@ -1,7 +1,5 @@
 #include "runtime/lsda.h"
 
-#include "runtime/cursor.h"
-
 enum {
 	ENCODING_ULEB = 0x01
 };
@@ -48,4 +46,13 @@ bool clew_lsda_find(uintptr_t lsda, uintptr_t start, uintptr_t address, struct c
 		}
 	}
 	return false;
+}
+
+enum clew_duty clew_lsda_duty(uintptr_t lsda, uintptr_t address, struct clew_plan *plan)
+{
+	struct clew_call_site site;
+	if (!clew_lsda_find(lsda, plan->start, address, &site))
+		return CLEW_DUTY_ASK;
+	plan->landing_pad = site.landing_pad;
+	return !site.landing_pad ? CLEW_DUTY_NONE : site.has_actions ? CLEW_DUTY_ASK : CLEW_DUTY_CLEANUP;
 }

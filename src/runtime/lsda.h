@@ -2,6 +2,7 @@
 #ifndef CLEW_RUNTIME_LSDA_H
 #define CLEW_RUNTIME_LSDA_H
 
+#include "runtime/plan.h"
 #include "unwind/cfi.h"
 
 struct clew_call_site {
@@ -14,5 +15,8 @@ struct clew_cfi_section clew_section_at(uintptr_t address);
 
 /** Returns false if the table of the function at @p start does not list @p address, or makes no sense. */
 bool clew_lsda_find(uintptr_t lsda, uintptr_t start, uintptr_t address, struct clew_call_site *ret);
+
+/** The duty of a frame whose routine is a plain one. Sets the plan's landing pad. */
+enum clew_duty clew_lsda_duty(uintptr_t lsda, uintptr_t address, struct clew_plan *plan);
 
 #endif

@@ -4,6 +4,7 @@ enum {
 	FIRST_MEMOS = (CLEW_MEMO_WAYS << CLEW_MEMO_FIRST_BUCKET_BITS) / 3,
 	/* Were every miss to evict, a program that cycles through too many addresses would never hit. */
 	MISSES_PER_EVICTION = 8,
+	FARTHEST_START = (1 << 24) - 1,
 };
 
 _Static_assert(CLEW_MEMO_CAPACITY < UINT16_MAX, "the index holds 16-bit numbers");
@@ -19,13 +20,14 @@ static bool pack_offset(uintptr_t address, uintptr_t pointer, int32_t *ret)
 
 static bool pack(uintptr_t address, const struct clew_plan *plan, struct clew_memo *ret)
 {
-	ret->arguments_size = (uint16_t)plan->arguments_size;
+	uintptr_t start_distance = plan->start ? address - plan->start : 0;
+	ret->start_distance = start_distance & FARTHEST_START;
+	ret->argument_words = (uint8_t)(plan->arguments_size / CLEW_WORD);
 	ret->witness = plan->witness;
 	bool is_permanent = plan->stride.lifetime == CLEW_LIFETIME_PERMANENT;
 	return plan->stride.lifetime != CLEW_LIFETIME_FLEETING && !plan->text_base && !plan->data_base &&
-	       ret->arguments_size == plan->arguments_size &&
-	       pack_offset(address, plan->start, &ret->start_offset) &&
-	       pack_offset(address, plan->lsda, &ret->lsda_offset) &&
+	       ret->argument_words * (uint32_t)CLEW_WORD == plan->arguments_size &&
+	       start_distance <= FARTHEST_START && pack_offset(address, plan->lsda, &ret->lsda_offset) &&
 	       (!is_permanent || pack_offset(address, plan->landing_pad, &ret->landing_offset));
 }
 
@@ -47,7 +49,9 @@ static void add_to_index(uintptr_t address, unsigned number)
 	size_t victim = number % CLEW_MEMO_WAYS;
 	for (size_t way = 0; way < CLEW_MEMO_WAYS; way++) {
 		unsigned held = atomic_load_explicit(&bucket[way], memory_order_relaxed);
-		if (!held || clew_memo_bucket(clew_memos.memos[held].address) != bucket) {
+		uintptr_t other = CLEW_RACY(clew_memos.memos[held].address);
+		// A fork in the middle of a write leaves the child a memo that it can never read.
+		if (!held || other == address || clew_memo_bucket(other) != bucket) {
 			victim = way;
 			break;
 		}
@@ -66,10 +70,10 @@ const struct clew_memo *clew_memo_store(uintptr_t address, const struct clew_pla
 	if (!number || !clew_sequence_begin_write(&memo->sequence))
 		return NULL;
 	memo->address = address;
-	memo->arguments_size = packed.arguments_size;
 	memo->stride = plan->stride;
 	memo->personality = plan->personality;
-	memo->start_offset = packed.start_offset;
+	memo->start_distance = packed.start_distance;
+	memo->argument_words = packed.argument_words;
 	memo->lsda_offset = packed.lsda_offset;
 	memo->witness = packed.witness;
 	clew_sequence_end_write(&memo->sequence);

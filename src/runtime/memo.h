@@ -8,16 +8,17 @@
 
 #include "runtime/hash.h"
 #include "runtime/plan.h"
+#include "runtime/racy.h"
 #include "unwind/sequence.h"
 
 /** A plan, packed. Offsets count from the address, and 0 stands for a null pointer. */
 struct clew_memo {
 	uintptr_t address;
 	struct clew_sequence sequence;
-	uint16_t arguments_size;
 	struct clew_stride stride;
 	uintptr_t personality;
-	int32_t start_offset, lsda_offset;
+	uint32_t start_distance : 24, argument_words : 8;
+	int32_t lsda_offset;
 	union {
 		int32_t landing_offset; /**< If it is permanent. */
 		struct clew_witness witness;
@@ -25,7 +26,7 @@ struct clew_memo {
 };
 
 enum {
-	CLEW_MEMO_CAPACITY = 896 * 1024 / sizeof(struct clew_memo),
+	CLEW_MEMO_CAPACITY = 880 * 1024 / sizeof(struct clew_memo),
 	CLEW_MEMO_WAYS = 4,
 	CLEW_MEMO_BUCKET_BITS = 13,
 	CLEW_MEMO_FIRST_BUCKET_BITS = 6,
@@ -59,7 +60,7 @@ CLEW_INLINE atomic_ushort *clew_memo_bucket(uintptr_t address)
 CLEW_INLINE bool clew_memo_begin(const struct clew_memo *memo, uintptr_t address, unsigned *begun)
 {
 	*begun = clew_sequence_begin_read(&memo->sequence);
-	return memo->address == address;
+	return CLEW_RACY(memo->address) == address;
 }
 
 /**
@@ -88,18 +89,24 @@ CLEW_INLINE uintptr_t clew_memo_pointer(uintptr_t address, int32_t offset)
 	return offset ? clew_offset_by(address, offset) : 0;
 }
 
+CLEW_INLINE struct clew_plan clew_memo_plan(const struct clew_memo *memo)
+{
+	uintptr_t address = memo->address;
+	return (struct clew_plan){
+		.stride = memo->stride,
+		.arguments_size = memo->argument_words * CLEW_WORD,
+		.personality = memo->personality,
+		.start = address - memo->start_distance,
+		.lsda = clew_memo_pointer(address, memo->lsda_offset),
+		.landing_pad = clew_memo_pointer(address, memo->landing_offset),
+		.witness = memo->witness,
+	};
+}
+
 /** Ends a read of @p memo with all that it holds. Returns false if a write came in between. */
 CLEW_INLINE bool clew_memo_unpack(const struct clew_memo *memo, unsigned begun, struct clew_plan *ret)
 {
-	uintptr_t address = memo->address;
-	ret->stride = memo->stride;
-	ret->arguments_size = memo->arguments_size;
-	ret->personality = memo->personality;
-	ret->start = clew_offset_by(address, memo->start_offset);
-	ret->lsda = clew_memo_pointer(address, memo->lsda_offset);
-	ret->landing_pad = clew_offset_by(address, memo->landing_offset);
-	ret->text_base = ret->data_base = 0;
-	ret->witness = memo->witness;
+	*ret = CLEW_RACY(clew_memo_plan(memo));
 	return clew_sequence_end_read(&memo->sequence, begun);
 }
 

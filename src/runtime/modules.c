@@ -8,6 +8,7 @@
 #include "runtime/finder.h"
 #include "runtime/hash.h"
 #include "runtime/kernel.h"
+#include "runtime/racy.h"
 #include "stackclew/backtrace.h"
 #include "unwind/sequence.h"
 
@@ -102,13 +103,13 @@ struct clew_image clew_loaded_image(const struct clew_loaded *module)
 static bool read_place(const struct place *place, struct clew_loaded *ret)
 {
 	unsigned begun = clew_sequence_begin_read(&place->sequence);
-	*ret = place->module;
+	*ret = CLEW_RACY(place->module);
 	return clew_sequence_end_read(&place->sequence, begun);
 }
 
 static bool read_if_holds(const struct place *place, uintptr_t address, struct clew_loaded *ret)
 {
-	return clew_loaded_holds(&place->module, address) && read_place(place, ret) &&
+	return CLEW_RACY(clew_loaded_holds(&place->module, address)) && read_place(place, ret) &&
 	       clew_loaded_holds(ret, address);
 }
 
@@ -118,16 +119,21 @@ static void raise_to(atomic_size_t *bound, size_t value)
 		;
 }
 
+static bool is_at(size_t index, const struct clew_loaded *module)
+{
+	struct clew_loaded held;
+	return index >= CAPACITY || (read_place(&table.places[index], &held) && held.start == module->start &&
+				     held.stamp == module->stamp && held.path == module->path &&
+				     held.is_permanent >= module->is_permanent);
+}
+
 /** Returns false if it meets another writer. What has not changed is left alone, for handlers to read. */
 static bool put(size_t index, const struct clew_loaded *module)
 {
 	if (index >= CAPACITY)
 		return true;
 	struct place *place = &table.places[index];
-	bool is_same = place->module.start == module->start && place->module.stamp == module->stamp &&
-		       place->module.path == module->path &&
-		       place->module.is_permanent >= module->is_permanent;
-	if (!is_same) {
+	if (!is_at(index, module)) {
 		if (!clew_sequence_begin_write(&place->sequence))
 			return false;
 		place->module = *module;
@@ -137,11 +143,6 @@ static bool put(size_t index, const struct clew_loaded *module)
 	if (module->is_permanent)
 		raise_to(&table.permanent_end, index + 1);
 	return true;
-}
-
-void clew_modules_add(const struct clew_loaded *module)
-{
-	put(table.count, module);
 }
 
 bool clew_modules_find_permanent(uintptr_t address, struct clew_loaded *ret)
@@ -165,81 +166,120 @@ static bool is_still_loaded(const struct clew_loaded *module)
 		stamp_of(module) == module->stamp);
 }
 
+void clew_modules_add(const struct clew_loaded *module)
+{
+	size_t index = table.count;
+	if (index == CAPACITY) {
+		struct clew_loaded held;
+		for (index = 0; index < CAPACITY &&
+				(!read_place(&table.places[index], &held) || is_still_loaded(&held));)
+			index++;
+	}
+	put(index, module);
+}
+
+/*
+ * When a module is unloaded, a listing moves those after it to earlier places, so only a search from the
+ * end cannot miss one. It leaves old copies after the fresh ones.
+ */
 bool clew_modules_find(uintptr_t address, struct clew_loaded *ret)
 {
-	for (size_t i = 0, count = table.count; i < count; i++) {
-		if (read_if_holds(&table.places[i], address, ret) && is_still_loaded(ret))
-			return true;
+	bool is_found = false;
+	for (size_t i = table.count; i--;) {
+		struct clew_loaded module;
+		if (read_if_holds(&table.places[i], address, &module) && is_still_loaded(&module)) {
+			*ret = module;
+			is_found = true;
+		}
 	}
-	return false;
+	return is_found;
+}
+
+/** The loader's count of loads and unloads, or 0 if it keeps none. */
+static uint32_t changes_of(const struct dl_phdr_info *info, size_t size)
+{
+	bool has_counts = size >= offsetof(struct dl_phdr_info, dlpi_subs) + sizeof(info->dlpi_subs);
+	return has_counts ? (uint32_t)(info->dlpi_adds + info->dlpi_subs) : 0;
+}
+
+static struct clew_loaded module_of(const struct dl_phdr_info *info)
+{
+	return measure(info->dlpi_addr, info->dlpi_name, info->dlpi_phdr, info->dlpi_phnum);
+}
+
+static void complete(struct clew_loaded *module)
+{
+	module->stamp = stamp_of(module);
+	module->is_permanent = !clew_libc_unloads || clew_loaded_holds(module, (uintptr_t)&table);
 }
 
 struct listing {
-	uintptr_t wanted; /**< Or 0, to bring the whole table up to date. */
-	uint32_t changes; /**< The loader's count of loads and unloads, or 0 if it keeps none. */
-	size_t index;
-	bool is_found;
+	struct listed so_far;
 	bool has_gaps; /**< Another writer held a place. */
-	struct clew_loaded *found;
 };
 
-/** If nothing has changed since the last whole listing, the table has the answer. */
-static bool look_up_unchanged(struct listing *listing)
-{
-	struct listed last = table.listed;
-	for (size_t i = 0; last.changes == listing->changes && i < last.count; i++) {
-		if (read_if_holds(&table.places[i], listing->wanted, listing->found))
-			return true;
-	}
-	return false;
-}
-
-static int note_module(struct dl_phdr_info *info, size_t size, void *argument)
+static int list_module(struct dl_phdr_info *info, size_t size, void *argument)
 {
 	struct listing *listing = argument;
-	if (!listing->index && size >= offsetof(struct dl_phdr_info, dlpi_subs) + sizeof(info->dlpi_subs)) {
-		listing->changes = (uint32_t)(info->dlpi_adds + info->dlpi_subs);
-		if (listing->wanted && look_up_unchanged(listing))
-			return true;
-	}
-	struct clew_loaded module =
-		measure(info->dlpi_addr, info->dlpi_name, info->dlpi_phdr, info->dlpi_phnum);
-	bool is_wanted = listing->wanted && clew_loaded_holds(&module, listing->wanted);
-	bool notes_all = !listing->wanted || listing->changes;
-	if (is_wanted || notes_all) {
-		module.stamp = stamp_of(&module);
-		module.is_permanent = !clew_libc_unloads || clew_loaded_holds(&module, (uintptr_t)&table);
-		listing->has_gaps |= !put(listing->index, &module);
-	}
-	listing->index++;
-	if (is_wanted) {
-		*listing->found = module;
-		listing->is_found = true;
-	}
-	return is_wanted && !notes_all;
-}
-
-bool clew_modules_meet(uintptr_t address, struct clew_loaded *ret)
-{
-	struct listing listing = { .wanted = address, .found = ret };
-	if (!HAS_LIST || dl_iterate_phdr(note_module, &listing))
-		return HAS_LIST;
-	if (listing.changes && !listing.has_gaps)
-		table.listed =
-			(struct listed){ listing.changes, (uint32_t)CLEW_MIN(listing.index, CAPACITY) };
-	return listing.is_found;
+	struct clew_loaded module = module_of(info);
+	complete(&module);
+	listing->so_far.changes = changes_of(info, size);
+	listing->has_gaps |= !put(listing->so_far.count++, &module);
+	return listing->so_far.count == CAPACITY;
 }
 
 CLEW_EXPORT void clew_refresh_modules(void)
 {
-	clew_modules_meet(0, NULL);
+	struct listing listing = { 0 };
+	if (HAS_LIST)
+		dl_iterate_phdr(list_module, &listing);
+	if (!listing.has_gaps)
+		table.listed = listing.so_far;
+}
+
+struct search {
+	uintptr_t address;
+	struct clew_loaded *found;
+	size_t index;
+	bool is_table_stale;
+};
+
+static int search_module(struct dl_phdr_info *info, size_t size, void *argument)
+{
+	struct search *search = argument;
+	uint32_t changes = changes_of(info, size);
+	if (!search->index++ && changes) {
+		struct listed last = table.listed;
+		search->is_table_stale = last.changes != changes;
+		for (size_t i = 0; !search->is_table_stale && i < last.count; i++) {
+			if (read_if_holds(&table.places[i], search->address, search->found))
+				return true;
+		}
+	}
+	struct clew_loaded module = module_of(info);
+	if (!clew_loaded_holds(&module, search->address))
+		return false;
+	complete(&module);
+	search->is_table_stale |= !is_at(search->index - 1, &module);
+	*search->found = module;
+	return true;
+}
+
+/** Asks dl_iterate_phdr, which takes the loader's lock, and brings the table up to date. */
+static bool meet(uintptr_t address, struct clew_loaded *ret)
+{
+	struct search search = { .address = address, .found = ret };
+	bool is_found = HAS_LIST && dl_iterate_phdr(search_module, &search);
+	if (search.is_table_stale)
+		clew_refresh_modules();
+	return is_found;
 }
 
 bool clew_modules_find_image(uintptr_t address, bool may_lock, struct clew_image *ret)
 {
 	struct clew_loaded module;
 	if (!clew_modules_find_permanent(address, &module) &&
-	    !(may_lock ? clew_modules_meet(address, &module) : clew_modules_find(address, &module)))
+	    !(may_lock ? meet(address, &module) : clew_modules_find(address, &module)))
 		return false;
 	*ret = clew_loaded_image(&module);
 	return true;
@@ -257,10 +297,11 @@ __attribute__((constructor(101))) static void meet_first_modules(void)
 	size_t first_count = 0;
 	bool has_program = false;
 	for (size_t i = 0; i < table.count; i++) {
-		const struct clew_loaded *module = &table.places[i].module;
-		has_program |= clew_loaded_holds(module, program);
-		if (clew_loaded_holds(module, program) || (loader && clew_loaded_holds(module, loader)) ||
-		    clew_loaded_holds(module, libc))
+		struct clew_loaded module;
+		bool is_program = read_if_holds(&table.places[i], program, &module);
+		has_program |= is_program;
+		if (is_program || (loader && read_if_holds(&table.places[i], loader, &module)) ||
+		    read_if_holds(&table.places[i], libc, &module))
 			first_count = i + 1;
 	}
 	for (size_t i = 0; has_program && i < first_count; i++) {

@@ -50,9 +50,6 @@ bool clew_modules_find(uintptr_t address, struct clew_loaded *ret);
 /** Counts in the order in which the loader searches for symbols. Fails at the first module that can go. */
 bool clew_modules_permanent_at(size_t index, struct clew_loaded *ret);
 
-/** Asks dl_iterate_phdr, which takes the loader's lock, and remembers what that reports. */
-bool clew_modules_meet(uintptr_t address, struct clew_loaded *ret);
-
 /** Remembers a module that was found in another way. */
 void clew_modules_add(const struct clew_loaded *module);
 

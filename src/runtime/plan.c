@@ -71,20 +71,23 @@ static void follow_personality(struct clew_plan *plan)
 	plan->stride.has_indirect_personality = false;
 }
 
+static void remember(struct clew_trail *trail, uintptr_t address, const struct clew_memo *stale,
+		     struct clew_plan *plan)
+{
+	if (plan->stride.lifetime == CLEW_LIFETIME_PERMANENT && plan->stride.step.kind <= CLEW_STEP_FROM_FP)
+		plan->stride.shortcut = 1 + plan->stride.duty;
+	trail->memo = clew_memo_store(address, plan, stale) ?: trail->memo;
+}
+
 /* A witness vouches for the table alone. What a table points to is remembered only if it is permanent. */
 static CLEW_NOINLINE enum clew_outcome learn(struct clew_trail *trail, uintptr_t address,
 					     const struct clew_memo *stale, struct clew_plan *plan)
 {
 	enum clew_outcome outcome = read_plan(address, trail->may_lock, plan);
-	if (outcome == CLEW_OK && plan->stride.lifetime == CLEW_LIFETIME_PERMANENT) {
+	if (plan->stride.lifetime == CLEW_LIFETIME_PERMANENT)
 		follow_personality(plan);
-		if (plan->stride.duty == CLEW_DUTY_UNKNOWN)
-			clew_tables_settle(address, plan);
-		if (plan->stride.step.kind <= CLEW_STEP_FROM_FP)
-			plan->stride.shortcut = plan->stride.duty;
-	}
 	if (outcome == CLEW_OK || outcome == CLEW_NOT_COVERED)
-		trail->memo = clew_memo_store(address, plan, stale) ?: trail->memo;
+		remember(trail, address, stale, plan);
 	follow_personality(plan);
 	return outcome;
 }
@@ -99,7 +102,22 @@ enum clew_outcome clew_plan_find(struct clew_trail *trail, uintptr_t address, st
 		if (!clew_tables_confirm(trail, address, ret->stride.lifetime, &ret->witness))
 			return learn(trail, address, memo, ret);
 		follow_personality(ret);
+		ret->landing_pad = 0; // The witness has its place in the memo.
 	}
 	trail->memo = memo;
 	return ret->stride.source == CLEW_PLAN_UNCOVERED ? CLEW_NOT_COVERED : CLEW_OK;
+}
+
+/* A backtrace has no use for duties, so they wait for the first throw. */
+enum clew_outcome clew_plan_find_with_duty(struct clew_trail *trail, uintptr_t address, struct clew_plan *ret)
+{
+	enum clew_outcome outcome = clew_plan_find(trail, address, ret);
+	if (outcome != CLEW_OK || ret->stride.duty != CLEW_DUTY_UNKNOWN)
+		return outcome;
+	enum clew_duty duty = clew_tables_duty(address, ret);
+	ret->stride.duty = (duty == CLEW_DUTY_UNKNOWN ? CLEW_DUTY_ASK : duty) & CLEW_TWO_BITS;
+	if (duty != CLEW_DUTY_UNKNOWN && ret->stride.lifetime == CLEW_LIFETIME_PERMANENT &&
+	    CLEW_RACY(trail->memo->address) == address)
+		remember(trail, address, trail->memo, ret);
+	return CLEW_OK;
 }

@@ -7,7 +7,7 @@
 #include "runtime/stack.h"
 #include "unwind/step.h"
 
-/** What an exception has to do in a frame, from most to least. ARM has no known cleanups. */
+/** What an exception has to do in a frame, from most to least. */
 enum clew_duty {
 	CLEW_DUTY_UNKNOWN,
 	CLEW_DUTY_ASK,	   /**< Only the personality routine can tell. */
@@ -29,14 +29,15 @@ enum clew_lifetime {
 };
 
 enum {
-	CLEW_SAVED_REACH = 128 * CLEW_WORD /**< How far from the return address a stride reads. */
+	CLEW_SAVED_REACH = 128 * CLEW_WORD, /**< How far from the return address a stride reads. */
+	CLEW_TWO_BITS = 3,		    /**< Shows the compiler that a value fits its field. */
 };
 
 /** A row in its compact form, and the small facts about it. */
 struct clew_stride {
 	struct clew_step step;
 	int8_t saved[CLEW_KEPT_COUNT]; /**< In words from the return address; 0 if a register is not saved. */
-	uint8_t shortcut;	       /**< The duty, if the plan is permanent and compact; else unknown. */
+	uint8_t shortcut; /**< 1 more than the duty if the plan is permanent and compact, else 0. */
 	bool has_saved;
 	uint8_t duty : 2, source : 2, lifetime : 2;
 	uint8_t has_indirect_personality : 1;
@@ -46,15 +47,19 @@ struct clew_stride {
 /** Shows whether the table that a plan was read from is still there. */
 struct clew_witness {
 	uint32_t entry, stamp;
-	int32_t table_offset, fde_offset; /**< From the plan's address. ARM does without them. */
+	int32_t table_offset; /**< From the plan's address, as is the next. */
+	union {
+		int32_t fde_offset;  /**< Of a permanent plan too. 0 if it is out of reach. */
+		uint32_t table_size; /**< On ARM, as clew_refind_image() gives it. */
+	};
 };
 
 struct clew_plan {
 	struct clew_stride stride;
 	uint32_t arguments_size; /**< What a landing pad expects to be off the stack. */
 	uintptr_t personality, start;
-	uintptr_t lsda; /**< On ARM, the function's table entry. */
-	uintptr_t landing_pad;
+	uintptr_t lsda;	       /**< On ARM, the function's table entry. */
+	uintptr_t landing_pad; /**< Set with the duty, if the routine is a plain one. */
 	uintptr_t text_base, data_base;
 	struct clew_witness witness;
 };
@@ -73,11 +78,12 @@ CLEW_INLINE bool clew_trail_reach(struct clew_trail *trail, uintptr_t address)
 	       clew_refind_image(address, trail->may_lock, &trail->image);
 }
 
-/**
- * Gives CLEW_OK, CLEW_NOT_COVERED, CLEW_UNMAPPED or CLEW_MALFORMED, and a plan in any case. The duty of
- * one that is not permanent may still be unknown.
- */
+/** Gives CLEW_OK, CLEW_NOT_COVERED, CLEW_UNMAPPED or CLEW_MALFORMED, and a plan in any case. */
 enum clew_outcome clew_plan_find(struct clew_trail *trail, uintptr_t address, struct clew_plan *ret);
+
+/** The same, and the plan's duty is not unknown. */
+enum clew_outcome clew_plan_find_with_duty(struct clew_trail *trail, uintptr_t address,
+					   struct clew_plan *ret);
 
 static inline bool clew_plan_is_root(const struct clew_plan *plan)
 {

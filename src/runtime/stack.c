@@ -9,6 +9,7 @@
 #include "runtime/cursor.h"
 #include "runtime/hash.h"
 #include "runtime/kernel.h"
+#include "runtime/racy.h"
 #include "unwind/sequence.h"
 
 enum {
@@ -62,7 +63,7 @@ static uintptr_t readable_end(uintptr_t page)
 	uintptr_t thread = (uintptr_t)pthread_self();
 	struct remembered_extent *place = &extents[clew_scatter(thread / CLEW_SMALLEST_PAGE, THREAD_BITS)];
 	unsigned begun = clew_sequence_begin_read(&place->sequence);
-	struct extent extent = place->extent;
+	struct extent extent = CLEW_RACY(place->extent);
 	bool is_known = clew_sequence_end_read(&place->sequence, begun) && extent.thread == thread;
 	if (CLEW_UNLIKELY(!is_known))
 		extent = empty_extent(thread);

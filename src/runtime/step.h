@@ -53,17 +53,17 @@ enum clew_outcome clew_step(struct clew_cursor *cursor, const struct clew_plan *
 CLEW_INLINE bool clew_memo_holds(const struct clew_memo *memo, unsigned begun, struct clew_trail *trail,
 				 uintptr_t address)
 {
-	struct clew_witness witness = memo->witness;
-	enum clew_lifetime lifetime = memo->stride.lifetime;
-	return memo->stride.step.kind <= CLEW_STEP_FROM_FP && lifetime != CLEW_LIFETIME_PERMANENT &&
-	       clew_sequence_end_read(&memo->sequence, begun) &&
+	struct clew_witness witness = CLEW_RACY(memo->witness);
+	enum clew_lifetime lifetime = CLEW_RACY(+memo->stride.lifetime);
+	return CLEW_RACY(memo->stride.step.kind) <= CLEW_STEP_FROM_FP &&
+	       lifetime != CLEW_LIFETIME_PERMANENT && clew_sequence_end_read(&memo->sequence, begun) &&
 	       clew_tables_confirm(trail, address, lifetime, &witness);
 }
 
 /** Ends the read of a memo, and takes its stride unless a write came in between. */
 CLEW_INLINE bool clew_memo_take(const struct clew_memo *memo, unsigned begun, struct clew_cursor *cursor)
 {
-	struct clew_stride stride = memo->stride;
+	struct clew_stride stride = CLEW_RACY(memo->stride);
 	if (CLEW_UNLIKELY(!clew_sequence_end_read(&memo->sequence, begun)))
 		return false;
 	clew_stride_take(cursor, &stride);
@@ -80,17 +80,16 @@ CLEW_INLINE enum clew_outcome clew_step_to_duty(struct clew_cursor *cursor, stru
 		const struct clew_memo *memo = clew_memo_find(trail->memo, address, &begun);
 		if (CLEW_LIKELY(memo)) {
 			trail->memo = memo;
-			bool can_pass =
-				CLEW_LIKELY(memo->stride.shortcut >= duty) ||
-				(memo->stride.duty >= duty && clew_memo_holds(memo, begun, trail, address));
+			unsigned shortcut = CLEW_RACY(memo->stride.shortcut);
+			bool can_pass = CLEW_LIKELY(shortcut > duty) ||
+					(CLEW_RACY(memo->stride.duty >= duty) &&
+					 clew_memo_holds(memo, begun, trail, address));
 			if (can_pass && clew_memo_take(memo, begun, cursor))
 				continue;
-			if (memo->stride.shortcut && clew_memo_unpack(memo, begun, ret))
+			if (shortcut > 1 + CLEW_DUTY_UNKNOWN && clew_memo_unpack(memo, begun, ret))
 				return CLEW_OK;
 		}
-		enum clew_outcome outcome = clew_plan_find(trail, address, ret);
-		if (outcome == CLEW_OK && ret->stride.duty == CLEW_DUTY_UNKNOWN)
-			clew_tables_settle(address, ret);
+		enum clew_outcome outcome = clew_plan_find_with_duty(trail, address, ret);
 		if (outcome != CLEW_OK || ret->stride.duty < duty)
 			return outcome;
 		outcome = clew_step(cursor, ret, trail->may_lock, NULL);

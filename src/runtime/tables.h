@@ -16,8 +16,8 @@ enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew
 bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, enum clew_lifetime lifetime,
 			 const struct clew_witness *witness);
 
-/** Works out a duty that is unknown. */
-void clew_tables_settle(uintptr_t address, struct clew_plan *plan);
+/** Works out the duty of a plan that has none yet, and its landing pad. It may be too early to know. */
+enum clew_duty clew_tables_duty(uintptr_t address, struct clew_plan *plan);
 
 /** Steps by a plan from a table that is not compact. @p stack may be NULL. */
 enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,

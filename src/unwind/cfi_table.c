@@ -96,7 +96,8 @@ void clew_cfi_table_index(struct clew_cfi_table *table, struct clew_cfi_entry *e
 	for (uint32_t offset = 0; count < capacity && clew_cfi_next_fde(&table->section, &offset, &fde);
 	     count++) {
 		is_sorted &= !count || entries[count - 1].start <= fde.start;
-		entries[count] = (struct clew_cfi_entry){ fde.start, fde.offset };
+		entries[count] = (struct clew_cfi_entry){ fde.start, fde.offset,
+							  (uint32_t)CLEW_MIN(fde.size, UINT32_MAX) };
 	}
 	if (!is_sorted)
 		sort(entries, count);

@@ -8,6 +8,7 @@
 struct clew_cfi_entry {
 	uint64_t start;
 	uint32_t offset;
+	uint32_t size; /**< Of the function. */
 };
 
 /** It searches .eh_frame_hdr if it has that, else the index if it has that, else every record. */

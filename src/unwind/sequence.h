@@ -10,7 +10,7 @@
 #include "base/macros.h"
 
 struct clew_sequence {
-	atomic_ushort count; /**< Odd during a write. */
+	atomic_uint count; /**< Odd during a write. 16 bits would wrap while a reader is preempted. */
 };
 
 CLEW_INLINE unsigned clew_sequence_begin_read(const struct clew_sequence *sequence)
@@ -36,7 +36,7 @@ CLEW_INLINE bool clew_sequence_begin_write(struct clew_sequence *sequence)
 CLEW_INLINE void clew_sequence_end_write(struct clew_sequence *sequence)
 {
 	unsigned count = atomic_load_explicit(&sequence->count, memory_order_relaxed);
-	atomic_store_explicit(&sequence->count, (unsigned short)(count + 1), memory_order_release);
+	atomic_store_explicit(&sequence->count, count + 1, memory_order_release);
 }
 
 #endif

@@ -96,3 +96,7 @@ NATIVE = Machine(platform.machine())
 MUSL = Machine(platform.machine(), "musl")
 BIONIC = Machine("arm", "bionic-stand-in")
 LOCKING = Machine(platform.machine(), "locking")
+
+
+def stand_in(folder):
+    return ARM.build(folder / "stand-in.so", "bionic_stand_in.c", "-shared", "-fPIC")

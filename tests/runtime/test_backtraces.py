@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import run
-from runtime.machines import ARM, BIONIC, GLIBC, LOCKING, MUSL, NATIVE, unsanitized
+from runtime.machines import BIONIC, GLIBC, LOCKING, MUSL, NATIVE, stand_in, unsanitized
 
 pytestmark = unsanitized
 LINE = re.compile(r"#(\d+) 0x\w+(?: in (\S+)\+0x\w+)? \((.+)\+(0x\w+)\)(?: \(BuildId: (\w+)\))?")
@@ -20,7 +20,7 @@ def test_backtraces(machine, tmp_path):
     passes_library(machine, tmp_path / "passes.so", "-Wl,--eh-frame-hdr")
     libraries = machine.linked
     if machine == BIONIC:
-        libraries.append(ARM.build(tmp_path / "stand-in.so", "bionic_stand_in.c", "-shared", "-fPIC"))
+        libraries.append(stand_in(tmp_path))
     program = machine.build(tmp_path / "backtraces", "backtraces.c", *libraries)
     if machine.variant:
         locking = {**os.environ, "LOOK_UP_LOCKS": "1"}

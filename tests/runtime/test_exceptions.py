@@ -5,7 +5,19 @@ import shutil
 
 import pytest
 from harness import run
-from runtime.machines import AARCH64, ARM, BIONIC, GLIBC, LOCKING, MUSL, NATIVE, PROGRAMS, X86_64, unsanitized
+from runtime.machines import (
+    AARCH64,
+    ARM,
+    BIONIC,
+    GLIBC,
+    LOCKING,
+    MUSL,
+    NATIVE,
+    PROGRAMS,
+    X86_64,
+    stand_in,
+    unsanitized,
+)
 
 pytestmark = unsanitized
 each_machine = pytest.mark.parametrize("machine", GLIBC, ids=str)
@@ -81,10 +93,6 @@ def test_musl(static, tmp_path):
     MUSL.run_cases(program, without=["glibc_unwinds_threads_and_once", "handler_throws"])
 
 
-def stand_in(folder):
-    return ARM.build(folder / "stand-in.so", "bionic_stand_in.c", "-shared", "-fPIC")
-
-
 @pytest.mark.parametrize("machine", [*GLIBC, BIONIC, LOCKING], ids=str)
 def test_plugins(machine, tmp_path):
     def plugin(name, frame, caught, *flags):
@@ -123,7 +131,8 @@ def test_ehabi_opcodes_and_descriptors(tmp_path):
 
 @pytest.mark.parametrize("machine", [X86_64, AARCH64], ids=str)
 def test_generated_code(machine, tmp_path):
-    machine.run_cases(machine.build(tmp_path / "generated", "generated.cpp", *machine.linked))
+    machine.build(tmp_path / "passes.so", "passes.c", "-shared", "-fPIC")
+    machine.run_cases(machine.build(tmp_path / "generated", "generated.cpp", *machine.linked), cwd=tmp_path)
 
 
 def test_gdb_next_follows_an_exception(tmp_path):

@@ -93,14 +93,24 @@
 /*
  * Nothing is read after the stack pointer moves, because a signal may then overwrite the cursor. It ends
  * in a return, which needs no BTI mark at its target. x18 belongs to the platform.
+ * To a backtrace that interrupts it, its caller is the cursor's frame. It is marked as a signal frame
+ * because that pc is no return address.
  */
 	private clew_cursor_install
 	.cfi_startproc
+	.cfi_signal_frame
 	.cfi_return_column x17
+	.cfi_remember_state
+	.cfi_def_cfa x0, 0
+	.cfi_offset x17, SP + SLOT(1)
+	.irp n, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+	.cfi_offset \n, SLOT(\n)
+	.endr
 	ldp x16, x17, [x0, SP]
-	.cfi_def_cfa x16, 0
 	debugger_probe "8@0 8@x17"
 	each_kept ldp, x0
+	.cfi_restore_state
+	.cfi_def_cfa x16, 0
 	each_scratch ldp, x0
 	mov sp, x16
 	ret x17

@@ -70,15 +70,30 @@
 	.cfi_endproc
 	end unw_getcontext
 
-/* Nothing is read after the stack pointer moves, because a signal may then overwrite the cursor. */
+/*
+ * Nothing is read after the stack pointer moves, because a signal may then overwrite the cursor.
+ * To a backtrace that interrupts it, its caller is the cursor's frame. It is marked as a signal frame
+ * because that pc is no return address.
+ */
 	private clew_cursor_install
 	.cfi_startproc
+	.cfi_signal_frame
+	.cfi_remember_state
+	.cfi_def_cfa %rdi, 0
+	.cfi_offset %rsp, SP
+	.cfi_offset %rip, PC
+	.cfi_offset %rbx, SLOT(3)
+	.cfi_offset %rbp, SLOT(6)
+	.irp n, 12, 13, 14, 15
+	.cfi_offset %r\n, SLOT(\n)
+	.endr
 	mov PC(%rdi), %r11
 	debugger_probe "8@$0 8@%r11"
 	mov SP(%rdi), %r10
+	each_kept load, %rdi
+	.cfi_restore_state
 	.cfi_def_cfa %r10, 0
 	.cfi_register %rip, %r11
-	each_kept load, %rdi
 	each_scratch load, %rdi
 	mov %r10, %rsp
 	jmp *%r11

@@ -66,13 +66,23 @@ CLEW_INLINE const void *opaque(uintptr_t pointer)
 }
 
 /*
+ * dlclose unmaps a library before it tells _dl_find_object, and by then generated code may be running in
+ * its place. So a witness's offset to the table is skewed by the registry's generation, which voids it.
+ */
+CLEW_INLINE uintptr_t witnessed_table(uintptr_t address, const struct clew_witness *witness)
+{
+	uint32_t generation = atomic_load_explicit(&clew_registry_generation, memory_order_relaxed);
+	return clew_offset_by(address, (int32_t)((uint32_t)witness->table_offset - generation));
+}
+
+/*
  * The present table must lead to the FDE before that may be read. The reads still use the remembered
  * addresses, so that the processor does not have to wait for one cache miss to begin the next.
  */
 CLEW_INLINE bool bears_out(uintptr_t table, uintptr_t address, const struct clew_witness *witness,
 			   uint32_t *stamp)
 {
-	uintptr_t table_at = clew_offset_by(address, witness->table_offset);
+	uintptr_t table_at = witnessed_table(address, witness);
 	uintptr_t fde_at = clew_offset_by(address, witness->fde_offset);
 	const struct usual_header *header = opaque(table_at);
 	const uint8_t *fde = opaque(fde_at);
@@ -86,13 +96,9 @@ static bool make_witness(uintptr_t table, uintptr_t address, struct clew_descrip
 	const struct usual_header *header = (const struct usual_header *)table;
 	if (header->format != USUAL_FORMAT)
 		return false;
-	ret->witness = (struct clew_witness){
-		.entry = (uint32_t)CLEW_UPPER_BOUND(header->entries, header->count, start,
-						    (intptr_t)(address - table)) -
-			 1,
-		.table_offset = (int32_t)(table - address),
-		.fde_offset = (int32_t)(clew_description_address(ret) - address),
-	};
+	size_t after = CLEW_UPPER_BOUND(header->entries, header->count, start, (intptr_t)(address - table));
+	ret->witness.entry = (uint32_t)after - 1;
+	ret->witness.table_offset = (int32_t)(table - address + clew_registry_generation);
 	return bears_out(table, address, &ret->witness, &ret->witness.stamp);
 }
 
@@ -100,13 +106,22 @@ bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, enum clew_
 			 const struct clew_witness *witness)
 {
 	if (lifetime == CLEW_LIFETIME_REGISTRY)
-		return witness->stamp == clew_registry_generation();
+		return witness->stamp == clew_registry_generation;
 	// The search for the module hides these two cache misses.
-	__builtin_prefetch((const void *)clew_offset_by(address, witness->table_offset));
+	__builtin_prefetch((const void *)witnessed_table(address, witness));
 	__builtin_prefetch((const void *)clew_offset_by(address, witness->fde_offset));
 	uint32_t stamp;
 	return clew_trail_reach(trail, address) && bears_out(trail->image.table, address, witness, &stamp) &&
 	       stamp == witness->stamp;
+}
+
+static enum clew_outcome note_found(uintptr_t address, enum clew_lifetime lifetime,
+				    struct clew_description *ret)
+{
+	intptr_t offset = (intptr_t)(clew_description_address(ret) - address);
+	ret->witness.fde_offset = offset == (int32_t)offset ? (int32_t)offset : 0;
+	ret->lifetime = lifetime;
+	return CLEW_OK;
 }
 
 static enum clew_outcome search_image(const struct clew_image *image, uintptr_t address,
@@ -120,19 +135,23 @@ static enum clew_outcome search_image(const struct clew_image *image, uintptr_t 
 		return CLEW_MALFORMED;
 	ret->section = table.section = clew_section_at(table.header.eh_frame);
 	enum clew_outcome outcome = clew_cfi_table_find(&table, address, &ret->fde);
-	if (outcome == CLEW_OK && image->is_permanent)
-		ret->lifetime = CLEW_LIFETIME_PERMANENT;
-	else if (outcome == CLEW_OK && make_witness(image->table, address, ret))
-		ret->lifetime = CLEW_LIFETIME_MODULE;
-	return outcome;
+	if (outcome != CLEW_OK)
+		return outcome;
+	note_found(address, image->is_permanent ? CLEW_LIFETIME_PERMANENT : CLEW_LIFETIME_MODULE, ret);
+	if (!image->is_permanent && !(ret->witness.fde_offset && make_witness(image->table, address, ret)))
+		ret->lifetime = CLEW_LIFETIME_FLEETING;
+	return CLEW_OK;
 }
 
+/* As with libgcc, registered frames come first. */
 enum clew_outcome clew_describe(uintptr_t address, bool may_lock, struct clew_description *ret)
 {
 	ret->lifetime = CLEW_LIFETIME_FLEETING;
-	ret->witness = (struct clew_witness){ 0 };
+	ret->witness = (struct clew_witness){ .stamp = clew_registry_generation };
 	if (address + 1 <= 1) // A pc of 0.
 		return CLEW_UNMAPPED;
+	if (clew_registry_find(address, ret))
+		return note_found(address, CLEW_LIFETIME_REGISTRY, ret);
 	struct clew_image image;
 	bool is_in_module = clew_find_image(address, may_lock, &image);
 	enum clew_outcome outcome = is_in_module ? search_image(&image, address, ret) : CLEW_UNMAPPED;
@@ -142,12 +161,10 @@ enum clew_outcome clew_describe(uintptr_t address, bool may_lock, struct clew_de
 	if (is_in_module && !image.table && clew_image_holds(&image, clew_auxiliary_value(AT_ENTRY)) &&
 	    clew_find_loaded(address, &module))
 		clew_registry_adopt_file(&module);
-	ret->lifetime = CLEW_LIFETIME_REGISTRY;
-	ret->witness.stamp = clew_registry_generation();
-	if (clew_registry_find(address, ret))
-		return CLEW_OK;
-	if (!is_in_module || !image.is_permanent)
-		ret->lifetime = CLEW_LIFETIME_FLEETING;
+	if (clew_registry_find_in_program(address, ret))
+		return note_found(address, CLEW_LIFETIME_PERMANENT, ret);
+	if (is_in_module && image.is_permanent)
+		ret->lifetime = CLEW_LIFETIME_REGISTRY;
 	return outcome;
 }
 

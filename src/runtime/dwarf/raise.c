@@ -1,7 +1,7 @@
 /* The two phases of an exception, forced unwinding and _Unwind_Backtrace. */
 #include <stdlib.h>
 
-#include "runtime/dwarf/answers.h"
+#include "runtime/answers.h"
 #include "runtime/step.h"
 
 /** As libgcc has it, which may finish what was started here. */
@@ -44,24 +44,15 @@ static bool is_end_of_stack(enum clew_outcome outcome)
 CLEW_INLINE enum clew_reason search_frame(struct _Unwind_Exception *exception,
 					  struct _Unwind_Context *context, const struct clew_plan *plan)
 {
-	if (plan->stride.duty == CLEW_DUTY_CLEANUP)
-		return _URC_CONTINUE_UNWIND;
+	enum clew_reason reason = clew_answer_repeat(exception, &context->cursor, plan);
+	if (CLEW_LIKELY(reason))
+		return reason;
 	struct clew_question question;
-	struct clew_answer answer;
-	bool can_remember = plan->stride.lifetime == CLEW_LIFETIME_PERMANENT &&
-			    clew_question_of(exception, &context->cursor, &question);
-	bool is_known = can_remember && clew_answer_find(&question, &answer);
-	if (CLEW_LIKELY(is_known && answer.reason != _URC_NO_REASON)) {
-		if (answer.reason == _URC_HANDLER_FOUND)
-			clew_answer_repeat(&question, &answer, plan, exception);
-		return answer.reason;
-	}
-	enum clew_reason reason = ask(exception, _UA_SEARCH_PHASE, context, plan);
-	if (reason != _URC_HANDLER_FOUND && reason != _URC_CONTINUE_UNWIND)
-		return _URC_FATAL_PHASE1_ERROR;
-	if (can_remember && !is_known)
+	reason = ask(exception, _UA_SEARCH_PHASE, context, plan);
+	if (clew_question_of(exception, &context->cursor, plan, &question))
 		clew_answer_learn(&question, plan, exception, reason);
-	return reason;
+	return reason == _URC_HANDLER_FOUND || reason == _URC_CONTINUE_UNWIND ? reason
+									      : _URC_FATAL_PHASE1_ERROR;
 }
 
 /** Phase 1, from the caller of the frame at @p cursor on. Gives the identity of the handler's frame. */
@@ -90,13 +81,9 @@ CLEW_INLINE bool clean_frame(struct _Unwind_Exception *exception, struct _Unwind
 {
 	struct clew_cursor *cursor = &context->cursor;
 	bool is_handler = frame_identity(cursor) == exception->private_2;
-	if (plan->stride.duty == CLEW_DUTY_CLEANUP && !is_handler)
-		land_with(exception, 0, cursor, plan);
-	struct clew_question question;
-	struct clew_answer answer;
-	if (is_handler && clew_question_of(exception, cursor, &question) &&
-	    clew_answer_find(&question, &answer) && answer.reason == _URC_HANDLER_FOUND)
-		land_with(exception, answer.selector, cursor, plan);
+	int selector = is_handler ? clew_answer_selector(exception, cursor, plan) : 0;
+	if (is_handler ? selector : plan->stride.duty == CLEW_DUTY_CLEANUP)
+		land_with(exception, selector, cursor, plan);
 	enum clew_reason reason =
 		ask(exception, _UA_CLEANUP_PHASE | (is_handler ? _UA_HANDLER_FRAME : 0), context, plan);
 	if (reason == _URC_INSTALL_CONTEXT)
@@ -150,7 +137,7 @@ static enum clew_reason force(struct _Unwind_Exception *exception, struct _Unwin
 	for (;;) {
 		struct clew_plan plan;
 		enum clew_outcome outcome =
-			clew_plan_find(&trail, clew_cursor_address(&context->cursor), &plan);
+			clew_plan_find_with_duty(&trail, clew_cursor_address(&context->cursor), &plan);
 		if (outcome == CLEW_MALFORMED)
 			return _URC_FATAL_PHASE2_ERROR;
 		clew_context_publish(context, &plan);
@@ -159,8 +146,11 @@ static enum clew_reason force(struct _Unwind_Exception *exception, struct _Unwin
 			return _URC_FATAL_PHASE2_ERROR;
 		if (outcome != CLEW_OK)
 			return _URC_END_OF_STACK;
-		enum clew_reason reason =
-			plan.personality ? ask(exception, actions, context, &plan) : _URC_CONTINUE_UNWIND;
+		if (plan.stride.duty == CLEW_DUTY_CLEANUP)
+			land_with(exception, 0, &context->cursor, &plan);
+		enum clew_reason reason = plan.stride.duty == CLEW_DUTY_ASK
+						  ? ask(exception, actions, context, &plan)
+						  : _URC_CONTINUE_UNWIND;
 		if (reason == _URC_INSTALL_CONTEXT)
 			land(&context->cursor, &plan, context->ip);
 		if (reason != _URC_CONTINUE_UNWIND ||

@@ -46,8 +46,9 @@ void clew_ranges_remove(struct clew_code_range *head, struct clew_code_range *ra
 		if (level >= height)
 			continue;
 		struct clew_code_range *before = head;
-		while (before->next[level] != range)
+		while (before && before->next[level] != range)
 			before = before->next[level];
-		before->next[level] = range->next[level];
+		if (before) // A fork may have cut an insertion or a removal short.
+			before->next[level] = range->next[level];
 	}
 }

@@ -1,7 +1,6 @@
 #include "runtime/dwarf/registry.h"
 
 #include <pthread.h>
-#include <search.h>
 #include <stdlib.h>
 
 #include "runtime/dwarf/ranges.h"
@@ -19,21 +18,21 @@ struct part {
 };
 
 struct registration {
-	const void *key;
+	struct clew_code_range key; /**< First too. Only its start counts. */
 	void *owner;
 	struct part *parts;
-	struct registration *older; /**< With the same key. */
 };
 
 /* Writers take the lock. Readers only count themselves, and nothing is freed while there are any. */
 static struct {
 	pthread_mutex_t lock;
-	void *by_key;
+	struct clew_code_range keys, ranges;
 	struct part *retired;
-	struct clew_code_range ranges;
 	atomic_uintptr_t widest;
-	atomic_uint readers, generation;
+	atomic_uint readers;
 } registry = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+CLEW_EARLY atomic_uint clew_registry_generation;
 
 /* A static program registers its own records before main. Most never throw, so the index can wait. */
 static struct {
@@ -41,9 +40,27 @@ static struct {
 	_Atomic(struct part *) part;
 } program;
 
-uint32_t clew_registry_generation(void)
+/* The lists are sound between any two stores, so a child need only forget the threads that it has lost. */
+static void forget_other_threads(void)
 {
-	return registry.generation;
+	pthread_mutex_init(&registry.lock, NULL);
+	registry.retired = NULL;
+	registry.readers = 0;
+}
+
+/* In glibc and Bionic, pthread_atfork is an object file that calls this, and that can turn BTI off. */
+extern CLEW_EXPORT int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
+					 const void *module) __attribute__((weak));
+extern CLEW_INTERNAL const char __dso_handle __attribute__((weak));
+
+__attribute__((constructor)) static void prepare_for_fork(void)
+{
+#ifdef CLEW_LIBC_MUSL
+	pthread_atfork(NULL, NULL, forget_other_threads);
+#else
+	if (__register_atfork)
+		__register_atfork(NULL, NULL, forget_other_threads, &__dso_handle);
+#endif
 }
 
 /** Gives the section of @p records, which starts at the first CIE that they use, and counts them. */
@@ -85,28 +102,28 @@ static void index_part(struct part *part, struct clew_cfi_section section, const
 	if (!records->is_single)
 		clew_cfi_table_index(&table, part->index, capacity);
 	else if (clew_cfi_next_fde(&section, &offset, &last))
-		part->index[table.index_count++] = (struct clew_cfi_entry){ last.start, last.offset };
+		part->index[table.index_count++] =
+			(struct clew_cfi_entry){ last.start, last.offset, (uint32_t)last.size };
 	part->section = section;
 	part->count = table.index_count;
-	if (part->count && clew_cfi_read_fde(&section, part->index[part->count - 1].offset, &last)) {
+	if (part->count) {
 		part->range.start = part->index[0].start;
-		part->range.end = last.start + last.size;
+		part->range.end = part->index[part->count - 1].start + part->index[part->count - 1].size;
 	}
 }
 
+/* Only the FDE of the address itself may be read. Another thread may be freeing any other's. */
 static bool search_part(const struct part *part, uintptr_t address, struct clew_description *ret)
 {
-	if (address < part->range.start || address >= part->range.end)
+	size_t after = CLEW_UPPER_BOUND(part->index, part->count, start, address);
+	if (!after || address - part->index[after - 1].start >= part->index[after - 1].size)
 		return false;
-	struct clew_cfi_table table = { .section = part->section,
-					.index = part->index,
-					.index_count = part->count };
 	ret->section = part->section;
-	return clew_cfi_table_find(&table, address, &ret->fde) == CLEW_OK;
+	return clew_cfi_read_fde(&part->section, part->index[after - 1].offset, &ret->fde);
 }
 
 /* This runs in signal handlers and when memory has run out, so it maps its memory and can do without. */
-static bool search_program(uintptr_t address, struct clew_description *ret)
+bool clew_registry_find_in_program(uintptr_t address, struct clew_description *ret)
 {
 	struct clew_records records = { .first = program.first };
 	if (!records.first)
@@ -157,10 +174,6 @@ void clew_registry_adopt_file(const struct clew_loaded *module)
 
 bool clew_registry_find(uintptr_t address, struct clew_description *ret)
 {
-	if (search_program(address, ret)) {
-		ret->lifetime = CLEW_LIFETIME_PERMANENT;
-		return true;
-	}
 	if (!registry.widest)
 		return false;
 	registry.readers++;
@@ -174,12 +187,6 @@ static void *require(void *memory)
 	if (!memory)
 		abort();
 	return memory;
-}
-
-static int compare_keys(const void *left, const void *right)
-{
-	const struct registration *a = left, *b = right;
-	return CLEW_COMPARE((uintptr_t)a->key, (uintptr_t)b->key);
 }
 
 static void add_part(struct registration *registration, const struct clew_records *records)
@@ -201,7 +208,7 @@ static void add_part(struct registration *registration, const struct clew_record
 
 static void finish_writing(void)
 {
-	registry.generation++;
+	clew_registry_generation++;
 	while (registry.retired && !registry.readers) {
 		struct part *part = registry.retired;
 		registry.retired = part->next;
@@ -223,18 +230,16 @@ static bool adopt_program(const struct clew_records *records)
 static struct registration *begin_registration(const void *key, void *owner)
 {
 	struct registration *registration = require(malloc(sizeof(*registration)));
-	*registration = (struct registration){ .key = key, .owner = owner };
+	*registration = (struct registration){ .key.start = (uintptr_t)key, .owner = owner };
 	pthread_mutex_lock(&registry.lock);
-	struct registration **place = require(tsearch(registration, &registry.by_key, compare_keys));
-	registration->older = *place == registration ? NULL : *place;
-	*place = registration;
+	clew_ranges_insert(&registry.keys, &registration->key);
 	return registration;
 }
 
 void clew_registry_add(const struct clew_records *records, void *owner)
 {
 	if (owner && adopt_program(records)) {
-		registry.generation++;
+		clew_registry_generation++;
 		return;
 	}
 	add_part(begin_registration((const void *)records->first, owner), records);
@@ -251,6 +256,7 @@ void clew_registry_add_table(const uintptr_t *sections, void *owner, uintptr_t t
 
 static void retire(struct registration *registration)
 {
+	clew_ranges_remove(&registry.keys, &registration->key);
 	for (struct part *part = registration->parts, *next; part; part = next) {
 		next = part->next;
 		clew_ranges_remove(&registry.ranges, &part->range);
@@ -264,16 +270,10 @@ void *clew_registry_remove(const void *key)
 {
 	void *owner = NULL;
 	pthread_mutex_lock(&registry.lock);
-	struct registration **place =
-		tfind(&(struct registration){ .key = key }, &registry.by_key, compare_keys);
-	if (place) {
-		struct registration *registration = *place;
-		owner = registration->owner;
-		if (registration->older)
-			*place = registration->older;
-		else
-			tdelete(registration, &registry.by_key, compare_keys);
-		retire(registration);
+	struct clew_code_range *latest = clew_ranges_floor(&registry.keys, (uintptr_t)key);
+	if (key && latest->start == (uintptr_t)key) {
+		owner = ((struct registration *)latest)->owner;
+		retire((struct registration *)latest);
 	}
 	finish_writing();
 	return owner;

@@ -2,6 +2,8 @@
 #ifndef CLEW_RUNTIME_DWARF_REGISTRY_H
 #define CLEW_RUNTIME_DWARF_REGISTRY_H
 
+#include <stdatomic.h>
+
 #include "runtime/dwarf/description.h"
 
 /** A run of records to register. */
@@ -22,9 +24,10 @@ void *clew_registry_remove(const void *key);
 void clew_registry_adopt_file(const struct clew_loaded *module);
 
 /** Changes with each registration and deregistration. */
-uint32_t clew_registry_generation(void);
+extern CLEW_INTERNAL atomic_uint clew_registry_generation;
 
-/** Async-signal-safe. Sets the section and the FDE, and the lifetime if that is longer than usual. */
+/** These are async-signal-safe, and set the section and the FDE. The program's own records stay for good. */
+bool clew_registry_find_in_program(uintptr_t address, struct clew_description *ret);
 bool clew_registry_find(uintptr_t address, struct clew_description *ret);
 
 #endif

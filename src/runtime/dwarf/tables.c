@@ -5,10 +5,6 @@
 #include "runtime/lsda.h"
 #include "runtime/step.h"
 
-enum {
-	TWO_BITS = 3 /**< Shows the compiler that a value fits its field. */
-};
-
 static bool is_indirect(uint64_t pointer, uint8_t encoding)
 {
 	return pointer && (encoding & CLEW_PE_INDIRECT);
@@ -24,7 +20,7 @@ enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew
 {
 	struct clew_description found;
 	enum clew_outcome outcome = clew_describe(address, may_lock, &found);
-	plan->stride.lifetime = found.lifetime & TWO_BITS;
+	plan->stride.lifetime = found.lifetime & CLEW_TWO_BITS;
 	plan->witness = found.witness;
 	if (outcome == CLEW_OK)
 		outcome = clew_cfi_row(&found.section, &found.fde, address, row);
@@ -44,24 +40,13 @@ enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew
 	return CLEW_OK;
 }
 
-static enum clew_duty duty_at(uintptr_t address, struct clew_plan *plan)
+enum clew_duty clew_tables_duty(uintptr_t address, struct clew_plan *plan)
 {
 	if (!plan->personality)
 		return CLEW_DUTY_NONE;
 	if (!clew_personality_is_plain(plan->personality) || plan->text_base || plan->data_base)
 		return CLEW_DUTY_ASK;
-	if (!plan->lsda)
-		return CLEW_DUTY_NONE;
-	struct clew_call_site site;
-	if (!clew_lsda_find(plan->lsda, plan->start, address, &site))
-		return CLEW_DUTY_ASK;
-	plan->landing_pad = site.landing_pad;
-	return !site.landing_pad ? CLEW_DUTY_NONE : site.has_actions ? CLEW_DUTY_ASK : CLEW_DUTY_CLEANUP;
-}
-
-void clew_tables_settle(uintptr_t address, struct clew_plan *plan)
-{
-	plan->stride.duty = duty_at(address, plan) & TWO_BITS;
+	return plan->lsda ? clew_lsda_duty(plan->lsda, address, plan) : CLEW_DUTY_NONE;
 }
 
 enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan CLEW_UNUSED,

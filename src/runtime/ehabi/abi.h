@@ -24,6 +24,8 @@ enum {
 	_US_END_OF_STACK = 16,
 
 	CLEW_ABI_VERSION = 1,
+	CLEW_EXCEPTION_SLOT = 0, /**< Where a landing pad finds the exception, and what it is to do. */
+	CLEW_SELECTOR_SLOT = 1,
 	CLEW_BLOCK_SLOT = 12, /**< The accessors find the control block through r12. */
 };
 
@@ -110,6 +112,9 @@ CLEW_EXPORT void _Unwind_Complete(struct _Unwind_Control_Block *block);
 CLEW_EXPORT void _Unwind_DeleteException(struct _Unwind_Control_Block *block);
 CLEW_EXPORT clew_personality __aeabi_unwind_cpp_pr0, __aeabi_unwind_cpp_pr1, __aeabi_unwind_cpp_pr2;
 CLEW_EXPORT clew_personality __gcc_personality_v0;
+
+/* The C++ library's. A C program has none. */
+extern CLEW_EXPORT bool __cxa_begin_cleanup(struct _Unwind_Control_Block *block) __attribute__((weak));
 
 /* What the assembly entry points call. */
 enum clew_reason clew_enter_raise(struct _Unwind_Control_Block *block, struct clew_cursor *cursor);

@@ -10,7 +10,6 @@ enum match {
 };
 
 /* A C program has none of these, and no descriptors either. */
-extern CLEW_EXPORT bool __cxa_begin_cleanup(struct _Unwind_Control_Block *block) __attribute__((weak));
 extern CLEW_EXPORT void __cxa_call_unexpected(struct _Unwind_Control_Block *block) __attribute__((weak));
 extern CLEW_EXPORT enum match __cxa_type_match(struct _Unwind_Control_Block *block, const void *type,
 					       bool is_reference, void **object) __attribute__((weak));
@@ -68,7 +67,7 @@ static struct descriptor read_descriptor(const struct visit *visit, const uint32
 
 static enum clew_reason land(const struct visit *visit, uint32_t landing_pad)
 {
-	visit->context->r[0] = (uint32_t)visit->block;
+	visit->context->r[CLEW_EXCEPTION_SLOT] = (uint32_t)visit->block;
 	visit->context->r[CLEW_PC] = landing_pad;
 	return _URC_INSTALL_CONTEXT;
 }
@@ -210,6 +209,6 @@ enum clew_reason __gcc_personality_v0(int state, struct _Unwind_Control_Block *b
 	    !clew_ehabi_read_words(&clew_all_memory, block->function.entry, &entry) ||
 	    !clew_lsda_find(entry.data, block->function.start, address, &site) || !site.landing_pad)
 		return unwind_frame(&visit);
-	context->r[1] = 0;
+	context->r[CLEW_SELECTOR_SLOT] = 0;
 	return land(&visit, site.landing_pad | (pc & 1)); // In the function's own instruction set.
 }

@@ -5,6 +5,8 @@
 #include "runtime/finder.h"
 #include "runtime/hash.h"
 
+#define IS_LAST (UINT32_C(1) << 31) /**< In a witness's entry. */
+
 static struct clew_ehabi_table table_of(const struct clew_image *image)
 {
 	return (struct clew_ehabi_table){
@@ -31,27 +33,29 @@ static CLEW_NOINLINE uint64_t stamp_table_entry(uint64_t stamp, const struct cle
 }
 
 /** Covers all that a plan is made from: the index entry, where the next one starts, and the opcodes. */
-CLEW_INLINE uint32_t stamp_entry(const struct clew_image *image, size_t number)
+CLEW_INLINE uint32_t stamp_entry(const struct clew_image *image, uint32_t entry)
 {
-	uintptr_t words = image->table + number * CLEW_EHABI_INDEX_ENTRY_SIZE,
-		  next = words + CLEW_EHABI_INDEX_ENTRY_SIZE;
-	uint64_t stamp = clew_stamp_word(words, clew_load_u64((const void *)words));
-	if (next - image->table < image->table_size)
-		stamp = clew_stamp_word(stamp, clew_peek(next));
+	size_t number = entry & ~IS_LAST;
+	uintptr_t words = image->table + number * CLEW_EHABI_INDEX_ENTRY_SIZE;
+	uint64_t stamp = clew_stamp_word(entry & IS_LAST ? 0 : clew_peek(words + CLEW_EHABI_INDEX_ENTRY_SIZE),
+					 clew_stamp_word(0, clew_load_u64((const void *)words)));
 	bool is_inline = (int32_t)clew_peek(words + CLEW_WORD) < 0;
 	return (uint32_t)(is_inline ? stamp : stamp_table_entry(stamp, image, number));
 }
 
-CLEW_INLINE bool bears_out(const struct clew_image *image, const struct clew_witness *witness)
+/* The size may be overstated, so only an equal one shows that the entry is still inside the table. */
+CLEW_INLINE bool bears_out(const struct clew_image *image, uintptr_t address,
+			   const struct clew_witness *witness)
 {
-	return image->table && witness->entry < image->table_size / CLEW_EHABI_INDEX_ENTRY_SIZE &&
+	return image->table == clew_offset_by(address, witness->table_offset) &&
+	       image->table_size == witness->table_size &&
 	       stamp_entry(image, witness->entry) == witness->stamp;
 }
 
 bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, enum clew_lifetime lifetime CLEW_UNUSED,
 			 const struct clew_witness *witness)
 {
-	return clew_trail_reach(trail, address) && bears_out(&trail->image, witness);
+	return clew_trail_reach(trail, address) && bears_out(&trail->image, address, witness);
 }
 
 struct found {
@@ -71,6 +75,19 @@ static enum clew_outcome find(uintptr_t address, bool may_lock, struct found *re
 	return clew_ehabi_read_entry(&ret->table, ret->number, &ret->entry) ? CLEW_OK : CLEW_MALFORMED;
 }
 
+static struct clew_witness make_witness(const struct found *found, uintptr_t address, bool may_lock)
+{
+	struct clew_image unchecked = { 0 };
+	clew_refind_image(address, may_lock, &unchecked);
+	uint32_t entry = found->number | (found->number + 1 == clew_ehabi_count(&found->table) ? IS_LAST : 0);
+	return (struct clew_witness){
+		.entry = entry,
+		.stamp = stamp_entry(&found->image, entry),
+		.table_offset = (int32_t)(found->image.table - address),
+		.table_size = unchecked.table_size,
+	};
+}
+
 static uintptr_t personality_of(const struct clew_ehabi_entry *entry)
 {
 	return entry->model == CLEW_EHABI_GENERIC ? entry->personality : (uintptr_t)__aeabi_unwind_cpp_pr0;
@@ -88,8 +105,7 @@ enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew
 		return outcome;
 	if (!is_permanent) {
 		plan->stride.lifetime = CLEW_LIFETIME_MODULE;
-		plan->witness = (struct clew_witness){ .entry = found.number,
-						       .stamp = stamp_entry(&found.image, found.number) };
+		plan->witness = make_witness(&found, address, may_lock);
 	}
 	if (entry->model == CLEW_EHABI_CANNOT_UNWIND)
 		return CLEW_NOT_COVERED;
@@ -97,16 +113,10 @@ enum clew_outcome clew_tables_read(uintptr_t address, bool may_lock, struct clew
 	plan->lsda = entry->address;
 	plan->personality = personality_of(entry);
 	plan->stride.has_inline_entry = entry->is_inline;
-	plan->stride.duty =
-		entry->model == CLEW_EHABI_GENERIC || has_descriptors(entry) ? CLEW_DUTY_ASK : CLEW_DUTY_NONE;
+	if (entry->model != CLEW_EHABI_GENERIC)
+		plan->stride.duty = has_descriptors(entry) ? CLEW_DUTY_ASK : CLEW_DUTY_NONE;
 	// Opcodes that refuse are left to the machine too: a routine of its own may unwind the frame.
 	return clew_ehabi_row(entry->opcodes, row) == CLEW_OK ? CLEW_OK : CLEW_UNKNOWN_REGISTER;
-}
-
-/* clew_tables_read() leaves no duty unknown, and asking is never wrong. */
-void clew_tables_settle(uintptr_t address CLEW_UNUSED, struct clew_plan *plan)
-{
-	plan->stride.duty = CLEW_DUTY_ASK;
 }
 
 enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan,

@@ -1,11 +1,9 @@
 // Frames of generated code, in each way that there is to register them.
-#include <atomic>
-#include <initializer_list>
-#include <sys/mman.h>
-#include <thread>
-#include <vector>
+#include "generated.h"
 
-#include "check.h"
+#include <dlfcn.h>
+#include <thread>
+
 #include "stackclew/backtrace.h"
 
 struct Bases {
@@ -13,94 +11,12 @@ struct Bases {
 };
 
 extern "C" {
-void __register_frame(void *), __deregister_frame(void *), __register_frame_table(void *);
+void __register_frame_table(void *);
 void __register_frame_info(void *, void *), *__deregister_frame_info(void *);
 void __register_frame_info_bases(void *, void *, void *, void *), *__deregister_frame_info_bases(void *);
 void __unw_add_dynamic_fde(void *), __unw_remove_dynamic_fde(void *);
 void __unw_add_dynamic_eh_frame_section(void *), __unw_remove_dynamic_eh_frame_section(void *);
 void *_Unwind_Find_FDE(void *, Bases *), *_Unwind_FindEnclosingFunction(void *);
-}
-
-static const size_t SLOT = 32;
-using Function = void (*)(void (*)());
-
-struct Bytes : std::vector<uint8_t> {
-	void put(std::initializer_list<int> bytes)
-	{
-		insert(end(), bytes.begin(), bytes.end());
-	}
-	template <class T> void put(T value)
-	{
-		insert(end(), (uint8_t *)&value, (uint8_t *)(&value + 1));
-	}
-	void put_record(Bytes body)
-	{
-		body.resize((body.size() + 3) / 4 * 4);
-		put((uint32_t)body.size());
-		insert(end(), body.begin(), body.end());
-	}
-};
-
-static uint8_t *map_code(size_t count)
-{
-	return (uint8_t *)mmap(nullptr, count * SLOT, PROT_READ | PROT_WRITE | PROT_EXEC,
-			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-}
-
-/** Functions that call their argument from a frame of some size, and their .eh_frame. */
-struct Section {
-	Bytes bytes;
-	std::vector<size_t> fdes;
-
-	Section(const std::vector<uint8_t *> &places, int frame)
-	{
-		Bytes cie;
-#ifdef __x86_64__
-		cie.put({ 0, 0, 0, 0, 1, 0, 1, 0x78, 16, 0x0c, 7, 8, 0x90, 1 });
-#else
-		cie.put({ 0, 0, 0, 0, 1, 0, 4, 0x78, 30, 0x0c, 31, 0 });
-#endif
-		bytes.put_record(cie);
-		for (uint8_t *place : places)
-			add(place, frame);
-		bytes.put(uint32_t(0));
-	}
-
-	void add(uint8_t *place, int frame)
-	{
-		Bytes code, fde;
-		fdes.push_back(bytes.size());
-		fde.put(uint32_t(bytes.size() + 4));
-		fde.put(place);
-		fde.put(SLOT);
-#ifdef __x86_64__ // sub rsp; call *rdi; add rsp; ret
-		code.put({ 0x48, 0x83, 0xec, frame - 8, 0xff, 0xd7, 0x48, 0x83, 0xc4, frame - 8, 0xc3 });
-		fde.put({ 0x44, 0x0e, frame });
-#else // stp x29, x30, [sp, -frame]!; blr x0; ldp x29, x30, [sp], frame; ret
-		for (uint32_t word : { 0xa9807bfd | (-frame / 8 & 0x7f) << 15, 0xd63f0000,
-				       0xa8c07bfd | frame / 8 << 15, 0xd65f03c0 })
-			code.put(word);
-		fde.put({ 0x41, 0x0e, frame, 0x9d, frame / 8, 0x9e, frame / 8 - 1 });
-#endif
-		bytes.put_record(fde);
-		memcpy(place, code.data(), code.size());
-		__builtin___clear_cache((char *)place, (char *)place + SLOT);
-	}
-
-	uint8_t *fde(size_t index)
-	{
-		return &bytes[fdes[index]];
-	}
-};
-
-static bool is_caught_through(uint8_t *code)
-{
-	try {
-		((Function)code)([] { throw 1; });
-	} catch (int) {
-		return true;
-	}
-	return false;
 }
 
 static bool is_known(uint8_t *code)
@@ -172,6 +88,41 @@ static void sections_may_interleave()
 		REQUIRE(is_caught_through(code + i * SLOT));
 }
 
+/** Another thread may deregister and free the outer section at any moment. */
+static void neighbours_records_are_not_read()
+{
+	uint8_t *code = map_code(4), *records = map_code(8);
+	Section own({ code, code + 2 * SLOT }, 32), other({ code + SLOT, code + 3 * SLOT }, 64);
+	__register_frame(own.bytes.data());
+	__register_frame(memcpy(records, other.bytes.data(), other.bytes.size()));
+	REQUIRE(mprotect(records, 1, PROT_NONE) == 0 && is_caught_through(code + 2 * SLOT));
+}
+
+/** dlclose unmaps a library before it tells _dl_find_object, and another thread may come in between. */
+static void code_may_replace_a_library_that_is_closing()
+{
+	static uint8_t *return_address;
+	auto pass = (void (*)(void (*)()))dlsym(dlopen("./passes.so", RTLD_NOW), "pass");
+	try {
+		pass([] {
+			return_address = (uint8_t *)__builtin_return_address(0);
+			throw 1;
+		});
+	} catch (int) {
+	}
+	dl_find_object library;
+	REQUIRE(_dl_find_object(return_address, &library) == 0);
+	size_t size = (char *)library.dlfo_map_end - (char *)library.dlfo_map_start;
+	uint8_t *code = return_address - RETURN_OFFSET, *page = code - (uintptr_t)code % getpagesize();
+	REQUIRE(mmap(library.dlfo_map_start, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+		     0) &&
+		mprotect(page, code + SLOT - page, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
+	Section section({ code }, 32);
+	__register_frame(section.bytes.data());
+	REQUIRE(is_caught_through(code));
+	_exit(write(1, "ok\n", 3) != 3); // The library's destructors are gone.
+}
+
 /** Threads replace their own code and throw through more of it than the cache holds. */
 static void threads_outgrow_the_cache()
 {
@@ -196,4 +147,5 @@ static void threads_outgrow_the_cache()
 }
 
 MAIN(CASE(each_convention_works), CASE(fde_is_found_with_its_bases), CASE(sections_may_interleave),
+     CASE(neighbours_records_are_not_read), CASE(code_may_replace_a_library_that_is_closing),
      CASE(threads_outgrow_the_cache))
