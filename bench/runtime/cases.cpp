@@ -1,49 +1,19 @@
 // `cases NAME SECONDS` measures one case and prints its nanoseconds per operation.
 // It exits 1 if a catch, a destructor or a frame is missing, or if another unwinder than the preloaded one
 // runs.
-#include <algorithm>
-#include <cstdio>
-#include <cstdlib>
+#include "cases.h"
+
 #include <cstring>
-#include <ctime>
 #include <dlfcn.h>
-#include <execinfo.h>
-#include <functional>
 #include <stdexcept>
-#include <string>
 #include <thread>
 #include <unwind.h>
-
-#define NOINLINE __attribute__((noipa))
-#define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
-#define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "not true: %s\n", #condition), exit(1)))
 
 extern void (*const paths[5000])(); // sites.cpp
 bool rejects(long which);	    // parser.cpp
 
 namespace
 {
-struct Tally {
-	long destroyed = 0, caught = 0;
-};
-
-struct Count {
-	Tally &tally;
-	~Count()
-	{
-		tally.destroyed++;
-	}
-};
-
-double budget;
-
-double now(clockid_t clock = CLOCK_THREAD_CPUTIME_ID)
-{
-	timespec time;
-	clock_gettime(clock, &time);
-	return time.tv_sec * 1e9 + time.tv_nsec;
-}
-
 // Distinct functions, so that each frame has a return address of its own.
 template <int N> NOINLINE void plain()
 {
@@ -71,30 +41,6 @@ NOINLINE void rethrower(Tally &tally)
 		tally.destroyed++;
 		throw;
 	}
-}
-
-template <int N> NOINLINE void below(const std::function<void()> &work)
-{
-	if constexpr (N == 1)
-		work();
-	else
-		below<N - 1>(work);
-	NO_TAIL_CALL();
-}
-
-// Runs one unmeasured batch, then batches until the budget of CPU time is spent. Each operation must succeed.
-template <class Operation> double measure(Operation operation, int batch = 200)
-{
-	long done = 0, succeeded = 0;
-	while (done < batch)
-		succeeded += operation(done++);
-	double start = now(), spent;
-	do {
-		for (int i = 0; i < batch; i++)
-			succeeded += operation(done++);
-	} while ((spent = now() - start) < budget);
-	REQUIRE(succeeded == done);
-	return spent / (done - batch);
 }
 
 template <class Thrower> bool catches(int destructors, Thrower thrower, int value = 42)
@@ -171,38 +117,7 @@ double first_throw()
 	return now() - start;
 }
 
-using Tracer = int (*)(void **frames, int capacity);
-
-int trace_by_callback(void **frames, int capacity)
-{
-	struct Walk {
-		void **next, **end;
-	} walk = { frames, frames + capacity };
-	auto collect = [](_Unwind_Context *context, void *argument) {
-		Walk &walk = *(Walk *)argument;
-		*walk.next++ = (void *)_Unwind_GetIP(context);
-		return walk.next == walk.end ? _URC_END_OF_STACK : _URC_NO_REASON;
-	};
-	_Unwind_Backtrace(collect, &walk);
-	return walk.next - frames;
-}
-
-NOINLINE double per_frame(Tracer trace)
-{
-	REQUIRE(trace);
-	void *root = __builtin_return_address(0), *frames[128];
-	int count = 0;
-	double ns;
-	below<50>([&] { ns = measure([&](long) { return (count = trace(frames, 128)) > 50; }); });
-	REQUIRE(std::any_of(frames, frames + count,
-			    [&](void *pc) { return ((uintptr_t)pc ^ (uintptr_t)root) <= 1; }));
-	return ns / count;
-}
-
-const struct {
-	const char *name;
-	double (*run)();
-} cases[] = {
+const Cases throws = {
 	{ "depth-1", depth<1> },
 	{ "depth-10", depth<10> },
 	{ "depth-100", depth<100> },
@@ -216,10 +131,6 @@ const struct {
 	{ "sites-5000", sites },
 	{ "first-throw", first_throw },
 	{ "start-up", [] { return now(CLOCK_PROCESS_CPUTIME_ID); } },
-	{ "backtrace", [] { return per_frame(backtrace); } },
-	{ "unwind-backtrace", [] { return per_frame(trace_by_callback); } },
-	{ "unw-backtrace",
-	  [] { return per_frame((Tracer)dlsym(dlopen("libunwind.so.8", RTLD_NOW), "unw_backtrace")); } },
 };
 
 bool runs_preloaded_unwinder()
@@ -233,9 +144,6 @@ int main(int argc, char **argv)
 {
 	REQUIRE(argc == 3 && getenv("LD_PRELOAD"));
 	budget = atof(argv[2]) * 1e9;
-	for (const auto &one : cases) {
-		if (strcmp(one.name, argv[1]) == 0)
-			printf("%.2f\n", one.run());
-	}
+	printf("%.2f\n", (throws.count(argv[1]) ? throws : calls).at(argv[1])());
 	REQUIRE(strcmp(argv[1], "start-up") == 0 || runs_preloaded_unwinder());
 }
