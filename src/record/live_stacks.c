@@ -57,18 +57,18 @@ static const struct clew_arch *architecture_of(uint32_t tid)
 /** /proc gives a sleeping thread's stack pointer and pc, which is all that most walks need. */
 static bool read_asleep(struct reader *reader, uint32_t tid)
 {
-	CLEW_AUTO(fd) int fd = clew_task_open(tid, "schedstat");
+	CLEW_AUTO(fd) int fd = -1;
 	struct clew_schedule before = { 0 }, after = { 0 };
-	struct clew_blocked_call call;
-	clew_read_schedule(fd, &before);
-	if (!reader->arch || !clew_read_blocked_call(tid, &call) || !call.sp)
+	struct clew_blocked_call place;
+	clew_read_schedule(tid, &fd, &before);
+	if (!reader->arch || !clew_read_blocked_call(tid, &place) || !place.sp)
 		return false;
 	struct clew_sample sample = { .pid = reader->spokesman, .tid = tid, .arch = reader->arch };
-	clew_register_set(&sample.registers, reader->arch->sp, call.sp);
-	clew_register_set(&sample.registers, reader->arch->pc, call.pc);
-	sample.memory = clew_remote_memory_start(&reader->remote, tid, call.sp);
+	clew_register_set(&sample.registers, reader->arch->sp, place.sp);
+	clew_register_set(&sample.registers, reader->arch->pc, place.pc);
+	sample.memory = clew_remote_memory_start(&reader->remote, tid, place.sp);
 	return clew_verdict_is_whole(clew_snapshot_add(reader->snapshot, &sample)) &&
-	       clew_read_schedule(fd, &after) && after.turns && after.turns == before.turns;
+	       clew_read_schedule(tid, &fd, &after) && after.turns && after.turns == before.turns;
 }
 
 static bool read_running(struct reader *reader, uint32_t tid)
@@ -105,7 +105,9 @@ static void interrupt(struct reader *reader, struct subject *subject)
 	if (!clew_read_task_state(subject->tracee.tid, &task) || !task.image)
 		return;
 	clew_remote_memory_start(&subject->remote, subject->tracee.tid, 0); // Makes room beforehand.
-	if (!clew_hold_add(&reader->hold, &subject->tracee, task.cpu) && errno != ESRCH)
+	if (clew_hold_add(&reader->hold, &subject->tracee))
+		clew_hold_await_last(&reader->hold, task.cpu);
+	else if (errno != ESRCH)
 		reader->refusal = errno;
 }
 

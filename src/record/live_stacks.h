@@ -5,7 +5,7 @@
 #include "support/error.h"
 #include "trace/snapshot.h"
 
-/** Adds every thread. @p id may be any of them. It takes over SIGALRM and SIGCHLD. */
+/** Adds every thread. @p id may be any of them. It takes over SIGCHLD. */
 CLEW_MUST_USE struct clew_error *clew_live_stacks(uint32_t id, struct clew_snapshot *snapshot);
 
 #endif

@@ -1,10 +1,10 @@
 #include "record/ptrace_sampler.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 
+#include "formats/numbers.h"
 #include "io/descriptor.h"
 #include "record/ptrace/family.h"
 #include "record/ptrace/hold.h"
@@ -15,8 +15,16 @@
 #include "trace/procfs.h"
 
 enum {
-	DEFAULT_FREQUENCY = 250,
-	NS_PER_SECOND = 1000000000,
+	FIRST_FREQUENCY = 500,
+	HIGHEST_FREQUENCY = 1000,
+	/** The period is this many times the CPU time that sampling a thread takes. */
+	PERIOD_FOR_EACH_COST = 30,
+	/** More busy threads than this have to share that time, so that it stays a small part of one CPU. */
+	MOST_THREADS_AT_FULL_RATE = 8,
+	/** The period changes by at most this fraction at a look: a first meeting with a library is slow. */
+	PERIOD_STEPS = 8,
+	/** Of a look, on a busy machine. */
+	LONGEST_DELAY_NS = 4 * CLEW_NS_PER_MS,
 };
 
 struct ptrace_sampler {
@@ -25,8 +33,9 @@ struct ptrace_sampler {
 	struct clew_trace *trace;
 	struct clew_hold hold;
 	struct clew_remote_memory remote;
-	uint64_t period_ns, last_look_ns, last_cost_ns, next_look_ns;
-	unsigned pause_for_each_cost;
+	uint64_t period_ns, next_look_ns;
+	bool has_fixed_period;
+	uint64_t own_cpu_ns; /**< At the last look. */
 	double earlier_children_ms;
 };
 
@@ -49,7 +58,8 @@ static void take_sample(void *context, struct clew_tracee *tracee)
 	struct clew_family_member *member = (struct clew_family_member *)tracee;
 	struct clew_trace *trace = self->trace;
 	struct clew_sample sample = { .pid = tracee->pid, .tid = tracee->tid, .time_ns = clew_now_ns() };
-	if (!clew_read_task_state(tracee->tid, &member->task) || !clew_member_may_be_traced(member, trace))
+	if ((tracee->has_called_exec && !clew_read_task_state(tracee->pid, &member->task)) ||
+	    !clew_member_may_be_traced(member, trace))
 		return;
 	sample.weight = clew_weigh_stopped(member, self->period_ns);
 	if (sample.weight <= 0)
@@ -88,21 +98,34 @@ static void start_sample(struct ptrace_sampler *self, struct clew_family_member 
 	if (!clew_member_may_be_traced(member, trace))
 		return;
 	clew_pass_on_mappings(member, trace);
-	if (!clew_hold_add(&self->hold, &member->tracee, member->task.cpu) &&
-	    clew_proc_status(member->tracee.tid, "TracerPid", 0))
+	uint32_t tid = member->tracee.tid;
+	if (clew_hold_add(&self->hold, &member->tracee)) {
+		// It may have called exec since the look. A later one shows in its stop.
+		clew_reread_task_state(tid, &member->state_fd, &member->task);
+		clew_hold_await_last(&self->hold, member->task.cpu);
+	} else if (clew_proc_status(tid, "TracerPid", 0)) {
 		clew_trace_warn(trace, "%s was not sampled while a debugger traced it", member->task.name);
+	}
+}
+
+/** By the cost of the last look and its samples. */
+static void adapt_period(struct ptrace_sampler *self)
+{
+	uint64_t own_cpu_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID), step_ns = self->period_ns / PERIOD_STEPS;
+	size_t threads = CLEW_MIN(self->family.runnable.count, MOST_THREADS_AT_FULL_RATE);
+	uint64_t wanted_ns = (own_cpu_ns - self->own_cpu_ns) * PERIOD_FOR_EACH_COST * 2 / (CLEW_MAX(threads, 1) + 1);
+	self->own_cpu_ns = own_cpu_ns;
+	wanted_ns = CLEW_MAX(wanted_ns, CLEW_NS_PER_SECOND / HIGHEST_FREQUENCY);
+	self->period_ns = CLEW_MIN(CLEW_MAX(wanted_ns, self->period_ns - step_ns), self->period_ns + step_ns);
 }
 
 /** At uneven times, so that they do not keep step with a program's own rhythm. */
-static void schedule_look(struct ptrace_sampler *self, uint64_t cost_ns)
+static void schedule_look(struct ptrace_sampler *self)
 {
-	// One slow look says little: it may have met a page fault, or a busy hypervisor.
-	uint64_t pause_ns =
-		CLEW_MAX(self->period_ns, CLEW_MIN(cost_ns, self->last_cost_ns) * self->pause_for_each_cost);
-	self->last_cost_ns = cost_ns;
-	self->next_look_ns = self->last_look_ns + pause_ns * 3 / 4 + (uint64_t)random() % (pause_ns / 2);
-	struct timespec at = { (time_t)(self->next_look_ns / NS_PER_SECOND),
-			       (long)(self->next_look_ns % NS_PER_SECOND) };
+	self->next_look_ns =
+		self->family.look_ns + self->period_ns * 3 / 4 + (uint64_t)random() % (self->period_ns / 2);
+	struct timespec at = { (time_t)(self->next_look_ns / CLEW_NS_PER_SECOND),
+			       (long)(self->next_look_ns % CLEW_NS_PER_SECOND) };
 	timerfd_settime(self->sampler.ready_fd, TFD_TIMER_ABSTIME, &(struct itimerspec){ .it_value = at },
 			NULL);
 }
@@ -110,12 +133,12 @@ static void schedule_look(struct ptrace_sampler *self, uint64_t cost_ns)
 static void sample_runnable_threads(struct ptrace_sampler *self, struct clew_trace *trace)
 {
 	// A look can be very late, as after Ctrl-Z, and then the program did not run either.
-	uint64_t now_ns = clew_now_ns(),
-		 interval_ns = CLEW_MIN(now_ns, self->next_look_ns + self->period_ns) - self->last_look_ns;
-	uint64_t start_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	self->last_look_ns = now_ns;
+	uint64_t interval_ns =
+		CLEW_MIN(clew_now_ns(), self->next_look_ns + LONGEST_DELAY_NS) - self->family.look_ns;
+	if (!self->has_fixed_period)
+		adapt_period(self);
 	clew_family_look(&self->family, trace);
-	schedule_look(self, clew_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+	schedule_look(self);
 	clew_hold_check(&self->hold);
 	CLEW_EACH(runnable, &self->family.runnable) {
 		struct clew_family_member *member = *runnable;
@@ -124,14 +147,15 @@ static void sample_runnable_threads(struct ptrace_sampler *self, struct clew_tra
 		member->unwatched_ns = member->is_newborn ? interval_ns : 0;
 		start_sample(self, member, trace);
 	}
+	clew_hold_attend(&self->hold);
 }
 
 static void begin(struct clew_sampler *sampler, struct clew_trace *trace, uint64_t start_ns)
 {
 	struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
 	self->trace = trace;
-	self->last_look_ns = start_ns;
-	schedule_look(self, 0);
+	self->family.look_ns = start_ns;
+	schedule_look(self);
 }
 
 static void drain(struct clew_sampler *sampler, struct clew_trace *trace)
@@ -182,13 +206,12 @@ static struct clew_error *check_that_it_can_work(uint32_t child)
 {
 	struct clew_tracee tracee = { child, child, .is_awaited = true };
 	CLEW_AUTO(hold) struct clew_hold hold = { 0 };
-	if (!clew_hold_add(&hold, &tracee, sched_getcpu()))
+	if (!clew_hold_add(&hold, &tracee))
 		return clew_explain_ptrace_refusal(errno, child);
 	clew_hold_finish(&hold);
-	CLEW_AUTO(fd)
-	int schedule = clew_task_open(child, "schedstat"), children = clew_task_open(child, "children");
+	CLEW_AUTO(fd) int children = clew_task_open(child, "children");
 	struct clew_schedule counts;
-	if (children < 0 || !clew_read_schedule(schedule, &counts) || !counts.turns)
+	if (children < 0 || !clew_read_schedule(child, NULL, &counts) || !counts.turns)
 		return clew_error_new("this kernel's /proc has no %s",
 				      children < 0 ? "lists of children" : "scheduler statistics");
 	return NULL;
@@ -202,7 +225,7 @@ struct clew_error *clew_ptrace_sampler_start(const struct clew_record_request *r
 	int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (timer < 0)
 		return clew_error_os(errno, "making a timer");
-	unsigned frequency = request->has_chosen_frequency ? request->frequency : DEFAULT_FREQUENCY;
+	unsigned frequency = request->has_chosen_frequency ? request->frequency : FIRST_FREQUENCY;
 	struct ptrace_sampler *self = CLEW_NEW(struct ptrace_sampler);
 	*self = (struct ptrace_sampler){
 		.sampler = { .name = "ptrace",
@@ -215,9 +238,9 @@ struct clew_error *clew_ptrace_sampler_start(const struct clew_record_request *r
 			     .totals = totals,
 			     .destroy = destroy },
 		.hold = { take_sample, end_sample, .context = self },
-		.family.command = child,
-		.period_ns = NS_PER_SECOND / frequency,
-		.pause_for_each_cost = request->has_chosen_frequency ? 0 : CLEW_PAUSE_FOR_EACH_COST,
+		.family = clew_family_of(child),
+		.period_ns = CLEW_NS_PER_SECOND / frequency,
+		.has_fixed_period = request->has_chosen_frequency,
 		.earlier_children_ms = ended_children_ms(),
 	};
 	CLEW_PUSH(&self->sampler.metrics, clew_cpu_metric(frequency));

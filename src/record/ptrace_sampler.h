@@ -7,8 +7,8 @@
 #include "support/error.h"
 
 /**
- * Call it before any thread starts, and drain it whenever SIGCHLD arrives. It takes over
- * SIGALRM, and adopts the command's orphans. A wait for the command can report a ptrace stop.
+ * Call it before any thread starts, and drain it whenever SIGCHLD arrives. It adopts
+ * the command's orphans. A wait for the command can report a ptrace stop.
  * @param child Has yet to call exec.
  */
 CLEW_MUST_USE struct clew_error *clew_ptrace_sampler_start(const struct clew_record_request *request,

@@ -7,9 +7,7 @@ from ptrace.sampling import FLAGS, PROGRAMS
 from stack.waiting import build
 
 RECORD = "DELICATE_SECONDS=2 stackclew record -F 100 -o /tmp/out.nettrace -- /bin/delicate"
-CASES = ["signals", "exec /tmp/privileged"]
-# Recent AArch64 kernels keep the first argument of a running thread's call from its tracer.
-REPEATED_CALLS = ["waits", "interruptions", "devices", "pipe", "socket"]
+CASES = ["signals", "exec /tmp/privileged", "waits", "interruptions", "devices", "pipe", "socket"]
 
 STACK = """
 mkfifo /tmp/input
@@ -24,7 +22,7 @@ cat /tmp/output
 """
 
 
-@pytest.mark.parametrize("name", ["arm64", "armhf", "armhf-system-on-arm64"])
+@pytest.mark.parametrize("name", ["arm64", "armhf", "armhf-programs-on-arm64", "armhf-system-on-arm64"])
 def test_a_stopped_thread_is_undisturbed(tmp_path, name):
     device = DEVICES[name]
     compiler = f"{device.programs.triplet}-gcc"
@@ -33,9 +31,8 @@ def test_a_stopped_thread_is_undisturbed(tmp_path, name):
         "/bin/delicate": tmp_path / "delicate",
         "/bin/waiter": build(tmp_path / "waiter", compiler=compiler),
     }
-    cases = CASES if name == "arm64" else CASES + REPEATED_CALLS
     script = "cp /bin/delicate /tmp/privileged; chmod 4755 /tmp/privileged\n"
-    script += "".join(f"su user -c '{RECORD} {case}'\n" for case in cases)
+    script += "".join(f"su user -c '{RECORD} {case}'\n" for case in CASES)
     output = device.run(script + STACK, programs | device.programs.libc_debug_file()).output
-    assert output.count("undisturbed\n") == output.count("sampled through ptrace") == len(cases)
+    assert output.count("undisturbed\n") == output.count("sampled through ptrace") == len(CASES)
     assert "waiter!wait_for_input" in output and output.endswith("epoll_wait gave 1\n")

@@ -1,6 +1,7 @@
 """`record` under a seccomp filter that refuses perf events."""
 
 import os
+import platform
 import shutil
 import signal
 import subprocess
@@ -13,6 +14,8 @@ from harness import STACKCLEW, run, stackclew
 from ptrace.sampling import FLAGS, PROGRAMS, build_programs, stacks, time_in
 
 NOBODY = 65534
+IS_X86 = platform.machine() == "x86_64"
+DELICATE = ["delicate", "delicate-32"] if IS_X86 else ["delicate"]
 OFTEN = ("-F", 2000)
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 
@@ -24,6 +27,9 @@ def folder():
         os.chmod(name, 0o777)
         shutil.copy(STACKCLEW, name)
         build_programs(Path(name))
+        if IS_X86:  # The kernel's headers serve both word sizes.
+            narrow = ["-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"]
+            run("gcc", *FLAGS, *narrow, "-o", Path(name) / "delicate-32", PROGRAMS / "delicate.c")
         yield Path(name)
 
 
@@ -80,8 +86,9 @@ def test_children_and_orphans_are_followed(folder):
 
 
 @pytest.mark.parametrize("what", ["waits", "interruptions", "signals", "devices", "pipe", "socket"])
-def test_system_calls_and_signals_are_undisturbed(folder, what):
-    done = record(folder, "./delicate", what, options=OFTEN)
+@pytest.mark.parametrize("program", DELICATE)
+def test_system_calls_and_signals_are_undisturbed(folder, program, what):
+    done = record(folder, f"./{program}", what, options=OFTEN)
     assert done.stdout == "undisturbed\n"
     assert "sampled through ptrace" in done.stderr
 
@@ -91,16 +98,17 @@ def test_exec_from_one_of_several_running_threads(folder):
 
 
 @as_root
-def test_a_setuid_program_gets_its_privileges(folder):
+@pytest.mark.parametrize("program", DELICATE)
+def test_a_setuid_program_gets_its_privileges(folder, program):
     if os.statvfs(folder).f_flag & os.ST_NOSUID:
         pytest.skip("the temporary folder is mounted nosuid")
-    for name in ("delicate", "shares"):
+    for name in (program, "shares"):
         shutil.copy(folder / name, folder / f"setuid-{name}")
         os.chown(folder / f"setuid-{name}", NOBODY - 1, NOBODY)
         os.chmod(folder / f"setuid-{name}", 0o4755)
     (folder / "out.nettrace").unlink(missing_ok=True)
     # An ordinary user can install a filter only by giving up setuid programs, so root installs it.
-    script = "./delicate exec ./setuid-delicate && ./setuid-shares little"
+    script = f"./delicate exec ./setuid-{program} && ./setuid-shares little"
     filter, *rest = recorder("sh", "-c", script, options=OFTEN)
     done = run(
         filter, "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", *rest, cwd=folder

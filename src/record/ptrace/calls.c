@@ -2,16 +2,17 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
-#include "record/bpf_sampler.h"
+#include "record/ptrace/task_state.h"
+#include "support/text.h"
 #include "trace/procfs.h"
 
 enum {
 	RESTART_UNLESS_HANDLED = 514, // The kernel's ERESTARTNOHAND.
-	CLOSE_ON_32_BITS = 6,
 	ARM_STATUS = 16,
 	ARM_FIRST_ARGUMENT = 17,
 	ARM_THUMB_BIT = 0x20,
@@ -70,11 +71,6 @@ bool clew_set_registers(uint32_t tid, const struct clew_user_registers *register
 	return ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &set) == 0;
 }
 
-bool clew_is_native(const struct clew_user_registers *registers)
-{
-	return registers->arch->machine == CLEW_OWN_MACHINE;
-}
-
 static int64_t signed_word(const struct clew_user_registers *registers, size_t index)
 {
 	uint64_t word = registers->words[index];
@@ -98,7 +94,7 @@ static bool has_call_at(uint32_t tid, const struct convention *convention, uint6
 	return instruction == convention->instruction;
 }
 
-long clew_call_number(uint32_t tid, const struct clew_user_registers *registers)
+static long present_number(uint32_t tid, const struct clew_user_registers *registers)
 {
 	struct convention convention = convention_of(registers);
 	uint64_t pc = registers->words[convention.pc];
@@ -107,6 +103,11 @@ long clew_call_number(uint32_t tid, const struct clew_user_registers *registers)
 	bool is_in_call = has_call_at(tid, &convention, pc - convention.instruction_size) ||
 			  has_call_at(tid, &convention, pc);
 	return is_in_call ? (long)signed_word(registers, convention.number) : -1;
+}
+
+enum clew_call_name clew_present_call(uint32_t tid, const struct clew_user_registers *registers)
+{
+	return clew_name_call(registers->arch, present_number(tid, registers));
 }
 
 /** On ARM, a return from a signal handler looks like one from the call that the signal interrupted. */
@@ -122,50 +123,45 @@ static bool may_be_leaving_handler(uint32_t tid, const struct clew_user_register
 }
 
 /**
- * AArch64 overwrites it with the result. /proc shows the kernel's copy while a call has a number, but recent
- * kernels overwrite that too when a number is put back.
+ * AArch64 overwrites it with the result. ptrace gives the kernel's own copy only for a stop at the start of
+ * a call, and knows those by their siginfo, which is the tracer's to set.
  */
-static bool recover_first_argument(uint32_t tid, struct clew_call *call)
+static bool recover_first_argument(uint32_t tid, uint64_t *ret)
 {
-	int number = (int)call->number;
-	struct iovec set = { &number, sizeof(number) };
-	struct clew_blocked_call shown = { 0 };
-	bool is_found = ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &set) == 0 &&
-			clew_read_blocked_call(tid, &shown) && shown.first_argument != call->arguments[0];
-	number = -1;
-	ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &set);
-	call->arguments[0] = shown.first_argument;
-	return is_found;
+	siginfo_t stop, at_call = { .si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8 };
+	struct __ptrace_syscall_info call = { 0 };
+	if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &stop) || ptrace(PTRACE_SETSIGINFO, tid, NULL, &at_call))
+		return false;
+	ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(call), &call);
+	ptrace(PTRACE_SETSIGINFO, tid, NULL, &stop);
+	*ret = call.seccomp.args[0];
+	return call.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
-struct clew_blocked_call clew_note_call(uint32_t tid)
+/** A stop leaves any other result as it would have been. */
+static bool may_be_disturbed(int64_t result)
 {
-	struct clew_blocked_call call = { 0 };
-	if (CLEW_OWN_MACHINE == CLEW_EM_AARCH64)
-		clew_read_blocked_call(tid, &call);
-	return call;
+	return result > 0 || result == -EINTR;
 }
 
-bool clew_find_call(uint32_t tid, const struct clew_user_registers *registers, struct clew_blocked_call noted,
-		    struct clew_call *ret)
+bool clew_find_call(uint32_t tid, const struct clew_user_registers *registers, struct clew_call *ret)
 {
 	struct convention convention = convention_of(registers);
 	for (size_t i = 0; i < CLEW_CALL_ARGUMENTS; i++)
 		ret->arguments[i] = registers->words[convention.arguments[i]];
-	ret->number = clew_call_number(tid, registers);
-	if (ret->number < 0 || convention.number_in_progress)
+	if (!may_be_disturbed(clew_call_result(registers)))
+		return false;
+	if (convention.number_in_progress) {
+		ret->number = present_number(tid, registers);
 		return ret->number >= 0;
-	uint64_t pc = registers->words[convention.pc];
-	if (!has_call_at(tid, &convention, pc - convention.instruction_size) ||
+	}
+	if (!has_call_at(tid, &convention, registers->words[convention.pc] - convention.instruction_size) ||
 	    may_be_leaving_handler(tid, registers))
 		return false;
-	if (registers->arch == &clew_arch_arm)
-		ret->arguments[0] = registers->words[ARM_FIRST_ARGUMENT];
-	else if (noted.pc == pc && noted.sp == registers->words[convention.sp] &&
-		 noted.second_argument == ret->arguments[1])
-		ret->arguments[0] = noted.first_argument;
-	else
-		return recover_first_argument(tid, ret);
+	ret->number = (long)signed_word(registers, convention.number);
+	if (registers->arch == &clew_arch_aarch64)
+		return recover_first_argument(tid, &ret->arguments[0]);
+	ret->arguments[0] = registers->words[ARM_FIRST_ARGUMENT];
 	return true;
 }
 
@@ -186,39 +182,53 @@ static bool handler_is_due(uint32_t tid, int signal)
 	return due & sets.caught;
 }
 
+/**
+ * A handler on another stack leaves no trace of its return, and a first argument that is not the call's.
+ * So only those calls are repeated that a stop does end: a few waits, and those on sockets and epoll sets.
+ */
+static bool fails_after_stop(uint32_t tid, enum clew_call_name name, uint64_t first_argument)
+{
+	char path[CLEW_LONGEST_TASK_PATH], target[sizeof("anon_inode:")] = "";
+	return name == CLEW_CALL_FRAIL_WAIT ||
+	       (readlink(clew_descriptor_path(path, tid, first_argument), target, sizeof(target) - 1) > 0 &&
+		(clew_starts_with(target, "socket:") || clew_starts_with(target, "anon_inode:")));
+}
+
 void clew_undo_eintr(uint32_t tid, struct clew_user_registers registers, const struct clew_call *call,
 		     int signal)
 {
+	enum clew_call_name name = clew_name_call(registers.arch, call->number);
 	// An interrupted close has closed.
-	long close_number = registers.arch->word_size == sizeof(uint32_t) ? CLOSE_ON_32_BITS : SYS_close;
-	if (clew_call_result(&registers) != -EINTR || call->number == close_number)
+	if (clew_call_result(&registers) != -EINTR || name == CLEW_CALL_CLOSE)
 		return;
 	// x86 decides on restarts after a stop, and ARM before it.
 	if (convention_of(&registers).number_in_progress) {
 		clew_set_call_result(&registers, (uint64_t)-RESTART_UNLESS_HANDLED);
 		clew_set_registers(tid, &registers);
-	} else if (!handler_is_due(tid, signal)) {
+	} else if (fails_after_stop(tid, name, call->arguments[0]) && !handler_is_due(tid, signal)) {
 		clew_repeat_call(tid, registers, call);
 	}
 }
 
 /** Copies the fourth argument to the result's register, which exec has yet to clear, and makes a call. */
-static uintptr_t code_to_make_call(struct clew_user_registers *registers)
+static uint64_t code_to_make_call(struct clew_user_registers *registers)
 {
 	if (registers->arch == &clew_arch_x86_64)
-		return (uintptr_t)0x050fd0894c; // mov %r10, %rax; syscall
+		return 0x050fd0894c; // mov %r10, %rax; syscall
+	if (registers->arch == &clew_arch_x86)
+		return 0x80cdf089; // mov %esi, %eax; int $0x80
 	if (registers->arch == &clew_arch_aarch64)
-		return (uintptr_t)0xd4000001aa0303e0; // mov x0, x3; svc #0
+		return 0xd4000001aa0303e0; // mov x0, x3; svc #0
 	registers->words[ARM_STATUS] |= ARM_THUMB_BIT;
 	return 0xdf004618; // mov r0, r3; svc #0
 }
 
-static bool put_text(uint32_t tid, uintptr_t address, const char *text)
+static bool put_code(uint32_t tid, uint64_t address, const void *bytes, size_t size)
 {
-	for (size_t at = 0, size = strlen(text) + 1; at < size; at += sizeof(long)) {
+	for (size_t at = 0; at < size; at += sizeof(long)) {
 		long word = 0;
-		memcpy(&word, text + at, CLEW_MIN(size - at, sizeof(word)));
-		if (ptrace(PTRACE_POKETEXT, tid, address + at, word))
+		memcpy(&word, (const char *)bytes + at, CLEW_MIN(size - at, sizeof(word)));
+		if (ptrace(PTRACE_POKETEXT, tid, (uintptr_t)address + at, word))
 			return false;
 	}
 	return true;
@@ -226,18 +236,19 @@ static bool put_text(uint32_t tid, uintptr_t address, const char *text)
 
 bool clew_repeat_exec(uint32_t tid, struct clew_user_registers registers, const char *path)
 {
-	uintptr_t code = code_to_make_call(&registers);
+	uint64_t code = code_to_make_call(&registers);
 	struct convention convention = convention_of(&registers);
 	// The new stack holds argc, argv and envp, and may have no room below them. The image is lost anyway,
 	// so the call and the path can take the place of its first instructions.
-	uintptr_t sp = (uintptr_t)registers.words[convention.sp],
-		  pc = (uintptr_t)registers.words[convention.pc];
-	uintptr_t count, word = sizeof(count);
-	if (!clew_is_native(&registers) || clew_read_process(tid, sp, &count, word) != word ||
-	    ptrace(PTRACE_POKETEXT, tid, pc, code) || !put_text(tid, pc + word, path))
+	uint64_t sp = registers.words[convention.sp], pc = registers.words[convention.pc];
+	uint64_t path_address = pc + sizeof(code), count = 0;
+	size_t word = registers.arch->word_size;
+	if (clew_read_process(tid, sp, &count, word) != word || !put_code(tid, pc, &code, sizeof(code)) ||
+	    !put_code(tid, path_address, path, strlen(path) + 1))
 		return false;
-	struct clew_call call = { SYS_execve, { pc + word, sp + word, sp + (count + 2) * word } };
-	call.arguments[3] = convention.result == convention.number ? SYS_execve : call.arguments[0];
+	struct clew_call call = { clew_number_call(registers.arch, CLEW_CALL_EXECVE),
+				  { path_address, sp + word, sp + (count + 2) * word } };
+	call.arguments[3] = convention.result == convention.number ? (uint64_t)call.number : path_address;
 	registers.words[convention.pc] += convention.instruction_size;
 	return clew_repeat_call(tid, registers, &call);
 }

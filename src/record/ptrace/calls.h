@@ -2,7 +2,7 @@
 #ifndef CLEW_RECORD_PTRACE_CALLS_H
 #define CLEW_RECORD_PTRACE_CALLS_H
 
-#include "record/ptrace/task_state.h"
+#include "record/ptrace/call_names.h"
 #include "trace/user_registers.h"
 
 enum {
@@ -17,22 +17,14 @@ struct clew_call {
 bool clew_get_registers(uint32_t tid, struct clew_user_registers *ret);
 bool clew_set_registers(uint32_t tid, const struct clew_user_registers *registers);
 
-/** Whether this program's SYS_ numbers are the thread's too. */
-bool clew_is_native(const struct clew_user_registers *registers);
-
 int64_t clew_call_result(const struct clew_user_registers *registers);
 void clew_set_call_result(struct clew_user_registers *registers, uint64_t result);
 
-/** Of the call that the thread is just returning from, or that the kernel is about to restart; or negative.
- */
-long clew_call_number(uint32_t tid, const struct clew_user_registers *registers);
-
-/** Call it before interrupting a thread. It notes what a stop would hide of the call in which that sleeps. */
-struct clew_blocked_call clew_note_call(uint32_t tid);
+/** The call that the thread is just returning from, or that the kernel is about to restart. */
+enum clew_call_name clew_present_call(uint32_t tid, const struct clew_user_registers *registers);
 
 /** The call that the thread is just returning from, if it is, and if all its arguments can be had. */
-bool clew_find_call(uint32_t tid, const struct clew_user_registers *registers, struct clew_blocked_call noted,
-		    struct clew_call *ret);
+bool clew_find_call(uint32_t tid, const struct clew_user_registers *registers, struct clew_call *ret);
 
 /** Makes a thread that is just returning from a call make this one, from the same place. */
 bool clew_repeat_call(uint32_t tid, struct clew_user_registers registers, const struct clew_call *call);

@@ -2,12 +2,30 @@
 
 #include <sys/wait.h>
 
+#include "formats/numbers.h"
 #include "io/descriptor.h"
 #include "record/sampler.h"
 #include "trace/procfs.h"
 
+enum {
+	/** A process with no more threads than this has all of them looked at each time. */
+	FEW_THREADS = 8,
+	/** Any other has, once it has used this much for each without a lively thread to explain it. */
+	UNEXPLAINED_NS_FOR_EACH_THREAD = 20 * 1000,
+	/** A thread stays lively for this many times as long as it has run. */
+	LIVELINESS = 100,
+	LONGEST_LIVELINESS_NS = CLEW_NS_PER_SECOND,
+};
+
+static void close_rarely_read_files(struct clew_family_member *member)
+{
+	clew_fd_cleanup(&member->state_fd);
+	clew_fd_cleanup(&member->children_fd);
+}
+
 static void destroy_member(struct clew_family_member *member)
 {
+	close_rarely_read_files(member);
 	clew_fd_cleanup(&member->schedule_fd);
 	free(member);
 }
@@ -29,6 +47,16 @@ void clew_family_cleanup(struct clew_family *family)
 	CLEW_RELEASE(&family->runnable);
 	CLEW_RELEASE(&family->ids);
 	clew_table_cleanup(&family->known_ids);
+	clew_fd_cleanup(&family->children_fd);
+}
+
+uint64_t clew_household_cpu_ns(const struct clew_household *household)
+{
+	clockid_t clock;
+	struct timespec used;
+	return clock_getcpuclockid((pid_t)household->pid, &clock) || clock_gettime(clock, &used)
+		       ? 0
+		       : (uint64_t)used.tv_sec * CLEW_NS_PER_SECOND + (uint64_t)used.tv_nsec;
 }
 
 bool clew_member_may_be_traced(struct clew_family_member *member, struct clew_trace *trace)
@@ -53,7 +81,9 @@ static void add_member(struct clew_family *family, struct clew_household *househ
 	*member = (struct clew_family_member){
 		.tracee = { household->pid, tid, .is_awaited = household->pid == family->command },
 		.household = household,
-		.schedule_fd = clew_task_open(tid, "schedstat"),
+		.schedule_fd = -1,
+		.state_fd = -1,
+		.children_fd = -1,
 	};
 	CLEW_PUSH(&household->members, member);
 	clew_table_set(&family->known_ids, tid, true);
@@ -84,29 +114,38 @@ static void add_new_processes(struct clew_family *family)
 static void add_children(struct clew_family *family, struct clew_family_member *member,
 			 struct clew_trace *trace)
 {
-	clew_list_children(member->tracee.tid, &family->ids);
+	clew_list_children(member->tracee.tid, &member->children_fd, &family->ids);
 	if (family->ids.count &&
 	    (clew_member_may_be_traced(member, trace) || member->household->kind != CLEW_PROGRAM_DEBUGGER))
 		add_new_processes(family);
 }
 
-/** Returns whether it has run since the last look. */
+static void count_cpu_time(struct clew_family *family, struct clew_family_member *member, uint64_t used_ns)
+{
+	family->cpu_ns += used_ns;
+	member->household->explained_ns += used_ns;
+	uint64_t from_ns = CLEW_MAX(member->lively_until_ns, family->look_ns);
+	member->lively_until_ns =
+		CLEW_MIN(from_ns + used_ns * LIVELINESS, family->look_ns + LONGEST_LIVELINESS_NS);
+}
+
+/** Returns whether it has run since it was last looked at. */
 static bool look_at_member(struct clew_family *family, struct clew_family_member *member,
 			   struct clew_trace *trace)
 {
-	struct clew_schedule before = member->schedule;
+	uint32_t tid = member->tracee.tid;
+	struct clew_schedule before = member->schedule, *now = &member->schedule;
 	member->is_newborn = !before.turns;
-	member->is_gone = !clew_read_schedule(member->schedule_fd, &member->schedule);
-	if (member->is_gone ||
-	    (!member->is_newborn && member->task.state != 'R' && member->schedule.turns == before.turns))
+	member->is_gone = !clew_read_schedule(tid, &member->schedule_fd, now);
+	if (member->is_gone || (now->turns == before.turns && now->run_ns == before.run_ns))
 		return false;
-	member->is_gone = !clew_read_task_state(member->tracee.tid, &member->task);
+	member->is_gone = !clew_reread_task_state(tid, &member->state_fd, &member->task);
 	if (member->is_gone)
 		return false;
-	family->cpu_ns += member->schedule.run_ns - CLEW_MIN(before.run_ns, member->schedule.run_ns);
+	count_cpu_time(family, member, now->run_ns - CLEW_MIN(before.run_ns, now->run_ns));
 	member->household->may_have_new_code |= member->task.faults != member->counted_faults;
 	member->counted_faults = member->task.faults;
-	if (member->task.state == 'R' && member->schedule.turns)
+	if (member->task.state == 'R' && now->turns != member->at_last_stop.turns)
 		CLEW_PUSH(&family->runnable, member);
 	add_children(family, member, trace);
 	return true;
@@ -136,20 +175,52 @@ static void bury_if_orphan(const struct clew_family_member *leader)
 		waitpid((pid_t)leader->tracee.pid, NULL, WNOHANG | __WALL);
 }
 
+static bool is_lively(const struct clew_family *family, const struct clew_family_member *member)
+{
+	return member->household->members.count <= FEW_THREADS || member->lively_until_ns > family->look_ns;
+}
+
+/** Looks at the threads that are new, and at those that were thought to be idle. */
+static void search_household(struct clew_family *family, struct clew_household *household,
+			     const clew_members *idle, struct clew_trace *trace)
+{
+	CLEW_EACH(member, idle) {
+		look_at_member(family, *member, trace);
+		close_rarely_read_files(*member);
+	}
+	size_t known = household->members.count;
+	add_new_threads(family, household);
+	for (size_t i = known; i < household->members.count; i++) {
+		look_at_member(family, household->members.items[i], trace);
+		close_rarely_read_files(household->members.items[i]);
+	}
+	if (household->members.count > FEW_THREADS)
+		household->explained_ns = clew_household_cpu_ns(household);
+}
+
 static void look_at_household(struct clew_family *family, struct clew_household *household,
 			      struct clew_trace *trace)
 {
-	size_t listed = household->members.count;
-	bool has_other_threads = false;
-	for (size_t i = 0; i < listed; i++) {
-		struct clew_family_member *member = household->members.items[i];
-		bool has_run = look_at_member(family, member, trace);
-		has_other_threads |= member->is_gone || (has_run && member->task.thread_count != listed);
+	size_t count = household->members.count;
+	CLEW_AUTO(vector) clew_members idle = { 0 };
+	bool has_run = false, has_other_threads = false;
+	CLEW_EACH(member, &household->members) {
+		if (!is_lively(family, *member)) {
+			CLEW_PUSH(&idle, *member);
+		} else if (look_at_member(family, *member, trace)) {
+			has_run = true;
+			has_other_threads |= (*member)->task.thread_count != count;
+		}
+		has_other_threads |= (*member)->is_gone;
 	}
-	if (has_other_threads)
-		add_new_threads(family, household);
-	for (size_t i = listed; i < household->members.count; i++)
-		look_at_member(family, household->members.items[i], trace);
+	uint64_t used_ns = count > FEW_THREADS ? clew_household_cpu_ns(household) : 0;
+	bool needs_search = used_ns ? used_ns > household->explained_ns + count * UNEXPLAINED_NS_FOR_EACH_THREAD
+				    : has_other_threads || idle.count;
+	if (needs_search)
+		search_household(family, household, &idle, trace);
+	// The first thread inherits the children of those that end, and may itself never run.
+	if (count > 1 && (has_run || needs_search))
+		add_children(family, household->members.items[0], trace);
 	bury_if_orphan(household->members.items[0]);
 	forget_the_gone(family, household, trace);
 }
@@ -157,7 +228,8 @@ static void look_at_household(struct clew_family *family, struct clew_household 
 void clew_family_look(struct clew_family *family, struct clew_trace *trace)
 {
 	family->runnable.count = 0;
-	clew_list_children((uint32_t)getpid(), &family->ids);
+	family->look_ns = clew_now_ns();
+	clew_list_children((uint32_t)getpid(), &family->children_fd, &family->ids);
 	CLEW_PUSH(&family->ids, family->command);
 	add_new_processes(family);
 	size_t kept = 0;

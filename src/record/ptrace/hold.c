@@ -1,7 +1,7 @@
 #include "record/ptrace/hold.h"
 
+#include <errno.h>
 #include <sched.h>
-#include <setjmp.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,22 +10,24 @@
 #include "record/sampler.h"
 
 enum {
-	/** A thread that is on a CPU stops within this, which is less than it takes to fall asleep and wake.
-	 */
+	/** A thread that is on a CPU stops within this, which is too short to sleep for. */
 	QUICK_STOP_NS = 60 * 1000,
 	SHORTEST_SLICE_NS = 100 * 1000,
-	LONGEST_SEIZURE_US = 20 * 1000,
 	/* When finishing, in steps without news: */
 	STEP_NS = 20 * 1000 * 1000,
 	STEPS_FOR_TRANSFERS = 25,
 	MOST_STEPS = 500,
 };
 
-static sigjmp_buf before_seizure;
+/** SIGCHLD is let in only while this is set. */
+static struct clew_hold *seizing_hold;
 
-static void give_up_seizure(int signal CLEW_UNUSED)
+static void bury_the_dead(int signal CLEW_UNUSED)
 {
-	siglongjmp(before_seizure, true);
+	int saved = errno;
+	CLEW_EACH(held, &seizing_hold->tracees)
+		clew_tracee_bury(*held);
+	errno = saved;
 }
 
 static sigset_t only(int signal)
@@ -62,22 +64,17 @@ static void ask_for_short_slices(void)
 void clew_become_tracer(void)
 {
 	mask(SIG_BLOCK, SIGCHLD);
-	mask(SIG_BLOCK, SIGALRM);
-	signal(SIGCHLD, SIG_DFL);
-	signal(SIGALRM, give_up_seizure);
+	signal(SIGCHLD, bury_the_dead);
 	ask_for_short_slices();
 }
 
 /** Seizing waits for an exec in the same process, and that waits for us to see the end of any held thread. */
-static bool interrupt_beside_held(struct clew_tracee *tracee)
+static bool interrupt_beside_held(struct clew_hold *hold, struct clew_tracee *tracee)
 {
-	if (sigsetjmp(before_seizure, true))
-		return clew_tracee_recover(tracee);
-	ualarm(LONGEST_SEIZURE_US, 0);
-	mask(SIG_UNBLOCK, SIGALRM);
+	seizing_hold = hold;
+	mask(SIG_UNBLOCK, SIGCHLD);
 	bool is_held = clew_tracee_interrupt(tracee);
-	ualarm(0, 0);
-	mask(SIG_BLOCK, SIGALRM);
+	mask(SIG_BLOCK, SIGCHLD);
 	return is_held;
 }
 
@@ -96,33 +93,44 @@ static bool await_news(long timeout_ns)
 	return sigtimedwait(&news, NULL, &(struct timespec){ .tv_nsec = timeout_ns }) > 0;
 }
 
-bool clew_hold_add(struct clew_hold *hold, struct clew_tracee *tracee, int cpu)
+bool clew_hold_add(struct clew_hold *hold, struct clew_tracee *tracee)
 {
 	CLEW_RESERVE(&hold->tracees, 1);
-	bool is_elsewhere = cpu != sched_getcpu();
-	if (!(holds_process(hold, tracee->pid) ? interrupt_beside_held : clew_tracee_interrupt)(tracee))
+	if (!(holds_process(hold, tracee->pid) ? interrupt_beside_held(hold, tracee)
+					       : clew_tracee_interrupt(tracee)))
 		return false;
 	CLEW_PUSH(&hold->tracees, tracee);
-	uint64_t end_ns = clew_now_ns() + QUICK_STOP_NS;
-	while (is_elsewhere && !clew_tracee_has_news(tracee) && clew_now_ns() < end_ns)
-		continue;
-	clew_hold_attend(hold);
 	return true;
+}
+
+/** Returns whether it is still held. */
+static bool attend_to(struct clew_hold *hold, struct clew_tracee *tracee)
+{
+	if (clew_tracee_poll(tracee)) {
+		if (hold->stopped)
+			hold->stopped(hold->context, tracee);
+		clew_tracee_release(tracee);
+	}
+	if (tracee->state == CLEW_TRACEE_FREE && hold->freed)
+		hold->freed(hold->context, tracee);
+	return tracee->state != CLEW_TRACEE_FREE;
+}
+
+void clew_hold_await_last(struct clew_hold *hold, int cpu)
+{
+	struct clew_tracee *tracee = CLEW_LAST(&hold->tracees);
+	uint64_t end_ns = cpu == sched_getcpu() ? 0 : clew_now_ns() + QUICK_STOP_NS;
+	while (clew_now_ns() < end_ns && !clew_tracee_has_news(tracee))
+		continue;
+	hold->tracees.count -= !attend_to(hold, tracee);
 }
 
 void clew_hold_attend(struct clew_hold *hold)
 {
 	size_t kept = 0;
 	CLEW_EACH(held, &hold->tracees) {
-		if (clew_tracee_poll(*held)) {
-			if (hold->stopped)
-				hold->stopped(hold->context, *held);
-			clew_tracee_release(*held);
-		}
-		if ((*held)->state != CLEW_TRACEE_FREE)
+		if (attend_to(hold, *held))
 			hold->tracees.items[kept++] = *held;
-		else if (hold->freed)
-			hold->freed(hold->context, *held);
 	}
 	hold->tracees.count = kept;
 }

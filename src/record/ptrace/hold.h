@@ -12,16 +12,16 @@ struct clew_hold {
 	CLEW_VECTOR(struct clew_tracee *) tracees;
 };
 
-/** Call it first, and before any thread starts. It takes over SIGALRM, and blocks SIGCHLD. */
+/** Call it first, and before any thread starts. It blocks SIGCHLD, and takes it over. */
 void clew_become_tracer(void);
 
-/**
- * Interrupts a free thread, which must stay in place until it is free again. On failure, errno says why.
- * @param cpu Where it last ran.
- */
-bool clew_hold_add(struct clew_hold *hold, struct clew_tracee *tracee, int cpu);
+/** Interrupts a free thread, which must stay in place until it is free again. On failure, errno says why. */
+bool clew_hold_add(struct clew_hold *hold, struct clew_tracee *tracee);
 
-/** Call it whenever SIGCHLD arrives. It does not wait. */
+/** Attends to the thread that was just added, if that stops in a moment. It last ran on @p cpu. */
+void clew_hold_await_last(struct clew_hold *hold, int cpu);
+
+/** Call it after adding threads, and whenever SIGCHLD arrives. It does not wait. */
 void clew_hold_attend(struct clew_hold *hold);
 
 /** Call it now and then, because nothing tells when exec replaces a thread. */

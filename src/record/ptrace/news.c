@@ -3,7 +3,11 @@
 #include "record/sampler.h"
 #include "trace/procfs.h"
 
-#define LONGEST_SAVING_NS UINT64_C(1000000000)
+enum {
+	/** The list of mappings is left alone for this many times as long as it took to read. */
+	PAUSE_FOR_EACH_COST = 100,
+	LONGEST_SAVING_NS = 1000 * 1000 * 1000,
+};
 
 struct mapping_update {
 	struct clew_trace *trace;
@@ -35,7 +39,7 @@ static void update_mappings(struct clew_family_member *member, struct clew_trace
 	// Time that was not spent on this is saved up, so that a burst of changes can be followed.
 	uint64_t now_ns = clew_now_ns(), earliest_ns = now_ns - CLEW_MIN(now_ns, LONGEST_SAVING_NS);
 	household->next_mapping_ns =
-		CLEW_MAX(household->next_mapping_ns, earliest_ns) + cost_ns * CLEW_PAUSE_FOR_EACH_COST;
+		CLEW_MAX(household->next_mapping_ns, earliest_ns) + cost_ns * PAUSE_FOR_EACH_COST;
 	household->may_have_new_code = false;
 	clew_table_cleanup(&household->known_mappings);
 	household->known_mappings = update.seen;

@@ -4,11 +4,6 @@
 
 #include "record/ptrace/family.h"
 
-/** What polls /proc pauses this many times as long as it took. */
-enum {
-	CLEW_PAUSE_FOR_EACH_COST = 20
-};
-
 /** Call it before interrupting a member, so that it does not stand still meanwhile. */
 void clew_pass_on_mappings(struct clew_family_member *member, struct clew_trace *trace);
 

@@ -2,39 +2,52 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "io/descriptor.h"
 #include "support/table.h"
 #include "trace/procfs.h"
 
 enum {
-	LONGEST_PATH = 64,
-	LONGEST_LINE = 1024
+	LONGEST_LINE = 1024,
+	/** What is left for the rest of the recorder. */
+	SPARE_DESCRIPTORS = 256,
 };
 
-static char *task_path(char path[static LONGEST_PATH], uint32_t tid, const char *name)
+char *clew_descriptor_path(char path[static CLEW_LONGEST_TASK_PATH], uint32_t tid, uint64_t fd)
 {
-	snprintf(path, LONGEST_PATH, "/proc/%" PRIu32 "/task/%" PRIu32 "/%s", tid, tid, name);
+	snprintf(path, CLEW_LONGEST_TASK_PATH, "/proc/%" PRIu32 "/fd/%" PRIu32, tid, (uint32_t)fd);
 	return path;
 }
 
 int clew_task_open(uint32_t tid, const char *name)
 {
-	char path[LONGEST_PATH];
-	return open(task_path(path, tid, name), O_RDONLY | O_CLOEXEC);
+	char path[CLEW_LONGEST_TASK_PATH];
+	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/task/%" PRIu32 "/%s", tid, tid, name);
+	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static bool read_line(int fd, char line[static LONGEST_LINE])
+static bool is_plenty(int fd)
 {
-	ssize_t size = pread(fd, line, LONGEST_LINE - 1, 0);
+	struct rlimit limit;
+	return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur;
+}
+
+/** If the descriptor is not kept, it is put in @p to_close too. */
+static int open_or_reuse(uint32_t tid, const char *name, int *kept, int *to_close)
+{
+	if (kept && *kept >= 0)
+		return *kept;
+	int fd = clew_task_open(tid, name);
+	return *(kept && is_plenty(fd) ? kept : to_close) = fd;
+}
+
+static bool read_line(uint32_t tid, const char *name, int *kept, char line[static LONGEST_LINE])
+{
+	CLEW_AUTO(fd) int to_close = -1;
+	ssize_t size = pread(open_or_reuse(tid, name, kept, &to_close), line, LONGEST_LINE - 1, 0);
 	line[CLEW_MAX(size, 0)] = '\0';
 	return size > 0;
-}
-
-static bool read_task_line(uint32_t tid, const char *name, char line[static LONGEST_LINE])
-{
-	CLEW_AUTO(fd) int fd = clew_task_open(tid, name);
-	return read_line(fd, line);
 }
 
 /** Returns how many numbers, up to @p most, the text starts with. */
@@ -49,17 +62,17 @@ static size_t parse_numbers(const char *text, uint64_t *numbers, size_t most)
 	return count;
 }
 
-bool clew_read_schedule(int fd, struct clew_schedule *ret)
+bool clew_read_schedule(uint32_t tid, int *kept, struct clew_schedule *ret)
 {
 	char line[LONGEST_LINE];
 	uint64_t numbers[3];
-	if (!read_line(fd, line) || parse_numbers(line, numbers, CLEW_COUNT(numbers)) < CLEW_COUNT(numbers))
+	if (!read_line(tid, "schedstat", kept, line) || parse_numbers(line, numbers, CLEW_COUNT(numbers)) < CLEW_COUNT(numbers))
 		return false;
 	*ret = (struct clew_schedule){ numbers[0], numbers[1], numbers[2] };
 	return true;
 }
 
-bool clew_read_task_state(uint32_t tid, struct clew_task_state *ret)
+bool clew_reread_task_state(uint32_t tid, int *kept, struct clew_task_state *ret)
 {
 	// As proc(5) numbers them. The code starts at 1 for a reader that may not know.
 	enum {
@@ -74,7 +87,7 @@ bool clew_read_task_state(uint32_t tid, struct clew_task_state *ret)
 		FIELD_COUNT
 	};
 	char line[LONGEST_LINE];
-	const char *name = read_task_line(tid, "stat", line) ? strchr(line, '(') : NULL;
+	const char *name = read_line(tid, "stat", kept, line) ? strchr(line, '(') : NULL;
 	const char *rest = name ? strrchr(name, ')') : NULL;
 	uint64_t fields[FIELD_COUNT] = { 0 };
 	if (!rest || strlen(rest) < strlen(") R"))
@@ -96,13 +109,14 @@ bool clew_read_task_state(uint32_t tid, struct clew_task_state *ret)
 
 bool clew_read_blocked_call(uint32_t tid, struct clew_blocked_call *ret)
 {
+	// A call's number or -1, the call's six arguments if there is one, and then these two.
 	char line[LONGEST_LINE];
 	uint64_t numbers[9];
 	size_t count =
-		read_task_line(tid, "syscall", line) ? parse_numbers(line, numbers, CLEW_COUNT(numbers)) : 0;
+		read_line(tid, "syscall", NULL, line) ? parse_numbers(line, numbers, CLEW_COUNT(numbers)) : 0;
 	if (count < 3)
 		return false;
-	*ret = (struct clew_blocked_call){ numbers[1], numbers[2], numbers[count - 2], numbers[count - 1] };
+	*ret = (struct clew_blocked_call){ numbers[count - 2], numbers[count - 1] };
 	return true;
 }
 
@@ -120,14 +134,16 @@ struct clew_signal_sets clew_read_signal_sets(uint32_t tid)
 					  signal_set(text, "\nSigBlk:"), signal_set(text, "\nSigCgt:") };
 }
 
-void clew_list_children(uint32_t tid, clew_u32_vector *ret)
+void clew_list_children(uint32_t tid, int *kept, clew_u32_vector *ret)
 {
-	char path[LONGEST_PATH];
+	CLEW_AUTO(fd) int to_close = -1;
 	CLEW_AUTO(vector) clew_buffer list = { 0 };
+	int fd = open_or_reuse(tid, "children", kept, &to_close);
+	char piece[LONGEST_LINE];
+	for (ssize_t size; (size = pread(fd, piece, sizeof(piece), (off_t)list.count)) > 0;)
+		clew_put(&list, piece, (size_t)size);
 	ret->count = 0;
-	if (!clew_read_small_file(task_path(path, tid, "children"), &list))
-		return;
-	char *rest = list.items;
+	char *rest = clew_buffer_text(&list);
 	for (uint32_t child; (child = (uint32_t)strtoul(rest, &rest, 10));)
 		CLEW_PUSH(ret, child);
 }

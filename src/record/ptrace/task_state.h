@@ -20,16 +20,36 @@ struct clew_task_state {
 	uint64_t image;	 /**< Changes with exec. 0 in the middle of one, or of an exit. */
 };
 
+enum {
+	CLEW_LONGEST_TASK_PATH = 64
+};
+
+/** Fills in and returns @p path: the link to one of the thread's descriptors. */
+char *clew_descriptor_path(char path[static CLEW_LONGEST_TASK_PATH], uint32_t tid, uint64_t fd);
+
 /** Opens /proc/TID/task/TID/NAME, which speaks of the thread alone. */
 int clew_task_open(uint32_t tid, const char *name);
 
-/** @param fd The thread's "schedstat". These return false if it is gone. */
-bool clew_read_schedule(int fd, struct clew_schedule *ret);
-bool clew_read_task_state(uint32_t tid, struct clew_task_state *ret);
+/*
+ * Opening takes longer than reading. So where one of these gets a @p kept that is not NULL, it leaves its
+ * file open there, as long as descriptors are plenty. That starts as -1.
+ */
 
-/** A blocked thread's "syscall" file: up to six arguments, then the stack pointer and the pc. */
+/** These two return false if the thread is gone. */
+bool clew_read_schedule(uint32_t tid, int *kept, struct clew_schedule *ret);
+bool clew_reread_task_state(uint32_t tid, int *kept, struct clew_task_state *ret);
+
+static inline bool clew_read_task_state(uint32_t tid, struct clew_task_state *ret)
+{
+	return clew_reread_task_state(tid, NULL, ret);
+}
+
+/** Replaces @p ret with the processes that the thread started. */
+void clew_list_children(uint32_t tid, int *kept, clew_u32_vector *ret);
+
+/** Where a blocked thread left its own code. */
 struct clew_blocked_call {
-	uint64_t first_argument, second_argument, sp, pc;
+	uint64_t sp, pc;
 };
 
 /** Returns false if the thread runs. */
@@ -41,8 +61,5 @@ struct clew_signal_sets {
 };
 
 struct clew_signal_sets clew_read_signal_sets(uint32_t tid);
-
-/** Replaces @p ret with the processes that the thread started. */
-void clew_list_children(uint32_t tid, clew_u32_vector *ret);
 
 #endif

@@ -19,17 +19,10 @@ enum {
 	FIRST_RESTART_CODE = 512, // The kernel's ERESTARTSYS.
 };
 
-bool clew_tracee_recover(struct clew_tracee *tracee)
-{
-	if (ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL) == 0)
-		tracee->state = CLEW_TRACEE_INTERRUPTED;
-	return tracee->state == CLEW_TRACEE_INTERRUPTED;
-}
-
 bool clew_tracee_interrupt(struct clew_tracee *tracee)
 {
 	*tracee = (struct clew_tracee){ tracee->pid, tracee->tid, tracee->is_awaited,
-					.present_tid = tracee->tid, .noted = clew_note_call(tracee->tid) };
+					.present_tid = tracee->tid };
 	if (ptrace(PTRACE_SEIZE, tracee->tid, NULL, (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC)))
 		return false;
 	// This fails only if exec has taken the thread's id away, and that stops it too.
@@ -38,27 +31,54 @@ bool clew_tracee_interrupt(struct clew_tracee *tracee)
 	return true;
 }
 
-/**
- * Returns the status of its stop, or 0. The stop is only looked at: a signal that was waited for would be
- * lost if this process died.
- */
+/** News is only looked at: a signal that was waited for would be lost if this process died. */
+static bool peek(const struct clew_tracee *tracee, siginfo_t *ret)
+{
+	*ret = (siginfo_t){ 0 };
+	return waitid(P_PID, tracee->present_tid, ret, WEXITED | WNOWAIT | WNOHANG | __WALL) == 0;
+}
+
+static void take_news(const struct clew_tracee *tracee, int kind)
+{
+	waitid(P_PID, tracee->present_tid, &(siginfo_t){ 0 }, kind | WNOHANG | __WALL);
+}
+
+static bool tells_of_end(const siginfo_t *news)
+{
+	return news->si_pid && news->si_code != CLD_TRAPPED;
+}
+
+/** A parent learns of an end only after the tracer. */
+static void see_off(struct clew_tracee *tracee)
+{
+	if (tracee->present_tid != tracee->pid || !tracee->is_awaited)
+		take_news(tracee, WEXITED);
+	tracee->state = CLEW_TRACEE_FREE;
+}
+
+/** Returns the status of its stop, or 0. */
 static int find_stop(struct clew_tracee *tracee)
 {
-	siginfo_t info = { 0 };
-	bool is_found = waitid(P_PID, tracee->present_tid, &info, WEXITED | WNOWAIT | WNOHANG | __WALL) == 0;
-	bool is_leader = tracee->present_tid == tracee->pid;
-	if (!is_found && !is_leader) {
+	siginfo_t news;
+	bool is_found = peek(tracee, &news);
+	if (!is_found && tracee->present_tid != tracee->pid) {
 		tracee->present_tid = tracee->pid;
 		return find_stop(tracee);
 	}
-	bool is_over = !is_found || (info.si_pid && info.si_code != CLD_TRAPPED);
-	// A parent learns of an end only after the tracer, and ptrace knows a new id only after a real wait.
-	if (is_over ? !(is_leader && tracee->is_awaited) : info.si_status == EXEC_STOP)
-		waitid(P_PID, tracee->present_tid, &(siginfo_t){ 0 },
-		       (is_over ? WEXITED : WSTOPPED) | WNOHANG | __WALL);
-	if (is_over)
-		tracee->state = CLEW_TRACEE_FREE;
-	return is_over ? 0 : info.si_status;
+	if (!is_found || tells_of_end(&news)) {
+		see_off(tracee);
+		return 0;
+	}
+	if (news.si_status == EXEC_STOP)
+		take_news(tracee, WSTOPPED); // ptrace knows a new id only after a real wait.
+	return news.si_status;
+}
+
+void clew_tracee_bury(struct clew_tracee *tracee)
+{
+	siginfo_t news;
+	if (tracee->state != CLEW_TRACEE_FREE && peek(tracee, &news) && tells_of_end(&news))
+		see_off(tracee);
 }
 
 static int signal_of(int status)
@@ -127,8 +147,8 @@ bool clew_tracee_poll(struct clew_tracee *tracee)
 
 bool clew_tracee_has_news(const struct clew_tracee *tracee)
 {
-	siginfo_t info = { 0 };
-	return waitid(P_PID, tracee->present_tid, &info, WEXITED | WNOWAIT | WNOHANG | __WALL) || info.si_pid;
+	siginfo_t news;
+	return !peek(tracee, &news) || news.si_pid;
 }
 
 /** The kernel gives a traced process no privileges, so such a program is started again, untraced. */
@@ -148,14 +168,14 @@ static void restore_privileges(struct clew_tracee *tracee)
 void clew_tracee_release(struct clew_tracee *tracee)
 {
 	uint32_t tid = tracee->present_tid;
+	struct clew_call call;
 	if (tracee->has_called_exec) {
 		restore_privileges(tracee);
-	} else if (!tracee->ends_transfer &&
-		   clew_find_call(tid, &tracee->registers, tracee->noted, &tracee->transfer.call)) {
-		if (clew_find_cut_transfer(tid, &tracee->registers, &tracee->transfer) &&
+	} else if (!tracee->ends_transfer && clew_find_call(tid, &tracee->registers, &call)) {
+		if (clew_find_cut_transfer(tid, &tracee->registers, &call, &tracee->transfer) &&
 		    !is_caught(tracee, tracee->signal) && move_next_piece(tracee, tracee->signal))
 			return;
-		clew_undo_eintr(tid, tracee->registers, &tracee->transfer.call, tracee->signal);
+		clew_undo_eintr(tid, tracee->registers, &call, tracee->signal);
 	}
 	// One that was killed meanwhile stays traced until its end is seen.
 	bool is_free = ptrace(PTRACE_DETACH, tid, NULL, (long)tracee->signal) == 0;

@@ -28,7 +28,6 @@ struct clew_tracee {
 	bool lost_privileges; /**< That could not be arranged. */
 
 	uint32_t present_tid; /**< exec gives a thread its process's id. */
-	struct clew_blocked_call noted;
 	int signal;
 	bool has_called_exec, is_hurried;
 	struct clew_transfer transfer;
@@ -37,8 +36,8 @@ struct clew_tracee {
 /** On failure, errno says why. */
 bool clew_tracee_interrupt(struct clew_tracee *tracee);
 
-/** For when a signal handler has jumped out of clew_tracee_interrupt(). Returns whether that had effect. */
-bool clew_tracee_recover(struct clew_tracee *tracee);
+/** Sets it free if it has ended. Async-signal-safe. */
+void clew_tracee_bury(struct clew_tracee *tracee);
 
 bool clew_tracee_has_news(const struct clew_tracee *tracee);
 

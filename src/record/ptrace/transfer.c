@@ -1,15 +1,15 @@
 #include "record/ptrace/transfer.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <linux/major.h>
+#include <linux/net.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
+#include "record/ptrace/task_state.h"
 #include "support/text.h"
 #include "trace/procfs.h"
 
@@ -21,6 +21,7 @@ enum layout {
 	FLAT,	       /**< descriptor, buffer, size */
 	VECTOR,	       /**< descriptor, iovecs, count */
 	MESSAGE,       /**< descriptor, msghdr */
+	FROM_FILE,     /**< descriptor, descriptor, offset, size */
 };
 
 enum direction {
@@ -29,26 +30,31 @@ enum direction {
 	RECEIVES,
 };
 
+enum {
+	/* The words of struct msghdr. */
+	MESSAGE_VECTOR = 2,
+	MESSAGE_COUNT,
+	MESSAGE_WORDS,
+	FILE_SIZE_ARGUMENT = 3,
+};
+
 static const struct clew_transfer_kind {
-	long number, piece_number;
+	enum clew_call_name name, piece_name;
 	enum layout layout;
 	enum direction direction;
-	uint8_t flags; /**< The argument with MSG_ flags, or 0. */
+	uint8_t flags;		/**< The argument with MSG_ flags, or 0. */
+	uint8_t socket_call[2]; /**< How 32-bit x86 asks socketcall for it. */
 } kinds[] = {
-	{ SYS_write, SYS_write, FLAT, WRITES, 0 },
-	{ SYS_writev, SYS_write, VECTOR, WRITES, 0 },
-	{ SYS_sendto, SYS_sendto, FLAT, WRITES, 3 },
-	{ SYS_sendmsg, SYS_sendto, MESSAGE, WRITES, 2 },
-	{ SYS_read, SYS_read, FLAT, READS, 0 },
-	{ SYS_pread64, SYS_read, FLAT, READS, 0 },
-	{ SYS_readv, SYS_read, VECTOR, READS, 0 },
-	{ SYS_getrandom, SYS_getrandom, NO_DESCRIPTOR, READS, 0 },
-	{ SYS_recvfrom, SYS_recvfrom, FLAT, RECEIVES, 3 },
-	{ SYS_recvmsg, SYS_recvfrom, MESSAGE, RECEIVES, 2 },
-#ifdef SYS_send
-	{ SYS_send, SYS_send, FLAT, WRITES, 3 },
-	{ SYS_recv, SYS_recv, FLAT, RECEIVES, 3 },
-#endif
+	{ CLEW_CALL_WRITE, CLEW_CALL_WRITE, FLAT, WRITES, 0, { 0 } },
+	{ CLEW_CALL_WRITEV, CLEW_CALL_WRITE, VECTOR, WRITES, 0, { 0 } },
+	{ CLEW_CALL_SENDTO, CLEW_CALL_SENDTO, FLAT, WRITES, 3, { SYS_SEND, SYS_SENDTO } },
+	{ CLEW_CALL_SENDMSG, CLEW_CALL_SENDTO, MESSAGE, WRITES, 2, { SYS_SENDMSG } },
+	{ CLEW_CALL_SENDFILE, CLEW_CALL_SENDFILE, FROM_FILE, WRITES, 0, { 0 } },
+	{ CLEW_CALL_READ, CLEW_CALL_READ, FLAT, READS, 0, { 0 } },
+	{ CLEW_CALL_READV, CLEW_CALL_READ, VECTOR, READS, 0, { 0 } },
+	{ CLEW_CALL_GETRANDOM, CLEW_CALL_GETRANDOM, NO_DESCRIPTOR, READS, 0, { 0 } },
+	{ CLEW_CALL_RECVFROM, CLEW_CALL_RECVFROM, FLAT, RECEIVES, 3, { SYS_RECV, SYS_RECVFROM } },
+	{ CLEW_CALL_RECVMSG, CLEW_CALL_RECVFROM, MESSAGE, RECEIVES, 2, { SYS_RECVMSG } },
 };
 
 static uint64_t flags_of(const struct clew_transfer *transfer)
@@ -56,33 +62,53 @@ static uint64_t flags_of(const struct clew_transfer *transfer)
 	return transfer->kind->flags ? transfer->call.arguments[transfer->kind->flags] : 0;
 }
 
-static size_t list_buffers(const struct clew_transfer *transfer, uint32_t tid,
-			   struct iovec ret[static IOV_MAX])
+/** Returns how many of the thread's words it could read. */
+static size_t read_words(const struct clew_transfer *transfer, uint32_t tid, uint64_t address, size_t count,
+			 uint64_t *ret)
 {
-	const uint64_t *arguments = transfer->call.arguments + (transfer->kind->layout != NO_DESCRIPTOR);
-	ret[0] = (struct iovec){ (void *)(uintptr_t)arguments[0], (size_t)arguments[1] };
-	if (transfer->kind->layout == NO_DESCRIPTOR || transfer->kind->layout == FLAT)
-		return 1;
-	struct msghdr message = { .msg_iov = ret[0].iov_base, .msg_iovlen = ret[0].iov_len };
-	if (transfer->kind->layout == MESSAGE &&
-	    !clew_read_process(tid, arguments[0], &message, sizeof(message)))
-		return 0;
-	size_t size = CLEW_MIN(message.msg_iovlen, IOV_MAX) * sizeof(*ret);
-	return clew_read_process(tid, (uintptr_t)message.msg_iov, ret, size) / sizeof(*ret);
+	size_t word = transfer->arch->word_size;
+	count = clew_read_process(tid, address, ret, count * word) / word;
+	for (size_t i = count; i--;)
+		ret[i] = clew_load_word((const uint8_t *)ret + i * word, (unsigned)word);
+	return count;
+}
+
+/** Gives each buffer's start and then its size, and returns the number of buffers. */
+static size_t list_buffers(const struct clew_transfer *transfer, uint32_t tid,
+			   uint64_t ret[static 2 * IOV_MAX])
+{
+	enum layout layout = transfer->kind->layout;
+	const uint64_t *pair = transfer->call.arguments + (layout != NO_DESCRIPTOR);
+	uint64_t message[MESSAGE_WORDS];
+	if (layout == MESSAGE) {
+		if (read_words(transfer, tid, pair[0], MESSAGE_WORDS, message) < MESSAGE_WORDS)
+			return 0;
+		pair = message + MESSAGE_VECTOR;
+	}
+	if (layout == MESSAGE || layout == VECTOR)
+		return read_words(transfer, tid, pair[0], 2 * (size_t)CLEW_MIN(pair[1], IOV_MAX), ret) / 2;
+	memcpy(ret, pair, 2 * sizeof(*pair));
+	return 1;
 }
 
 bool clew_transfer_next(const struct clew_transfer *transfer, uint32_t tid, struct clew_call *ret)
 {
-	struct iovec buffers[IOV_MAX];
-	size_t count = transfer->done < LARGEST_TRANSFER ? list_buffers(transfer, tid, buffers) : 0, i = 0;
-	uint64_t skipped = transfer->done;
-	for (; i < count && skipped >= buffers[i].iov_len; i++)
-		skipped -= buffers[i].iov_len;
-	if (i == count)
-		return false;
-	uint64_t start = (uintptr_t)buffers[i].iov_base + skipped, size = buffers[i].iov_len - skipped;
 	const uint64_t *arguments = transfer->call.arguments;
-	long number = transfer->kind->piece_number;
+	uint64_t skipped = transfer->done, buffers[2 * IOV_MAX];
+	if (skipped >= LARGEST_TRANSFER)
+		return false;
+	if (transfer->kind->layout == FROM_FILE) {
+		*ret = transfer->call;
+		ret->arguments[FILE_SIZE_ARGUMENT] -= skipped;
+		return skipped < arguments[FILE_SIZE_ARGUMENT];
+	}
+	const uint64_t *buffer = buffers, *end = buffers + 2 * list_buffers(transfer, tid, buffers);
+	for (; buffer < end && skipped >= buffer[1]; buffer += 2)
+		skipped -= buffer[1];
+	if (buffer == end)
+		return false;
+	uint64_t start = buffer[0] + skipped, size = buffer[1] - skipped;
+	long number = clew_number_call(transfer->arch, transfer->kind->piece_name);
 	*ret = transfer->kind->layout == NO_DESCRIPTOR
 		       ? (struct clew_call){ number, { start, size, arguments[2] } }
 		       : (struct clew_call){ number, { arguments[0], start, size, flags_of(transfer) } };
@@ -115,29 +141,43 @@ static bool moves_everything(const struct clew_transfer *transfer, uint32_t tid)
 	if (transfer->kind->layout == NO_DESCRIPTOR)
 		return true;
 	int fd = (int)transfer->call.arguments[0];
-	CLEW_AUTO(free) char *path = clew_format("/proc/%" PRIu32 "/fd/%d", tid, fd);
+	char path[CLEW_LONGEST_TASK_PATH];
 	struct stat file;
-	if (stat(path, &file) || (flags_of(transfer) & (MSG_DONTWAIT | MSG_PEEK | MSG_OOB)))
+	if (stat(clew_descriptor_path(path, tid, transfer->call.arguments[0]), &file) || (flags_of(transfer) & (MSG_DONTWAIT | MSG_PEEK | MSG_OOB)))
 		return false;
 	if (transfer->kind->direction == READS)
 		return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEM_MAJOR &&
 		       minor(file.st_rdev) >= ZERO_MINOR && minor(file.st_rdev) <= URANDOM_MINOR;
 	if (transfer->kind->direction == RECEIVES)
 		return (flags_of(transfer) & MSG_WAITALL) && is_stream_socket(path) && is_blocking(tid, fd);
+	// sendfile stops by itself when a pipe is full.
+	if (transfer->kind->layout == FROM_FILE)
+		return S_ISREG(file.st_mode) || (S_ISSOCK(file.st_mode) && is_blocking(tid, fd));
 	return !S_ISREG(file.st_mode) && !S_ISBLK(file.st_mode) && is_blocking(tid, fd);
 }
 
+static const struct clew_transfer_kind *find_kind(enum clew_call_name name, uint64_t first_argument)
+{
+	for (const struct clew_transfer_kind *kind = kinds; kind < kinds + CLEW_COUNT(kinds); kind++) {
+		if (name == CLEW_CALL_SOCKETCALL
+			    ? memchr(kind->socket_call, (int)first_argument, sizeof(kind->socket_call)) != NULL
+			    : kind->name == name)
+			return kind;
+	}
+	return NULL;
+}
+
 bool clew_find_cut_transfer(uint32_t tid, const struct clew_user_registers *registers,
-			    struct clew_transfer *ret)
+			    const struct clew_call *call, struct clew_transfer *ret)
 {
 	int64_t result = clew_call_result(registers);
-	if (result <= 0 || !clew_is_native(registers))
+	enum clew_call_name name = clew_name_call(registers->arch, call->number);
+	*ret = (struct clew_transfer){ find_kind(name, call->arguments[0]), registers->arch, *call,
+				       (uint64_t)result };
+	if (result <= 0 || !ret->kind)
 		return false;
-	ret->done = (uint64_t)result;
-	for (ret->kind = kinds; ret->kind < kinds + CLEW_COUNT(kinds); ret->kind++) {
-		struct clew_call next;
-		if (ret->kind->number == ret->call.number)
-			return clew_transfer_next(ret, tid, &next) && moves_everything(ret, tid);
-	}
-	return false;
+	if (name == CLEW_CALL_SOCKETCALL)
+		read_words(ret, tid, call->arguments[1], CLEW_CALL_ARGUMENTS, ret->call.arguments);
+	struct clew_call next;
+	return clew_transfer_next(ret, tid, &next) && moves_everything(ret, tid);
 }

@@ -9,13 +9,14 @@
 
 struct clew_transfer {
 	const struct clew_transfer_kind *kind;
+	const struct clew_arch *arch;
 	struct clew_call call;
 	uint64_t done; /**< In bytes. */
 };
 
-/** Whether the thread is returning from such a call. @p ret has the call set already. */
+/** Whether @p call, from which the thread is returning, was cut so. */
 bool clew_find_cut_transfer(uint32_t tid, const struct clew_user_registers *registers,
-			    struct clew_transfer *ret);
+			    const struct clew_call *call, struct clew_transfer *ret);
 
 /** The call that moves the next piece. Returns false if none is left. */
 bool clew_transfer_next(const struct clew_transfer *transfer, uint32_t tid, struct clew_call *ret);

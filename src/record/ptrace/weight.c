@@ -1,26 +1,16 @@
 #include "record/ptrace/weight.h"
 
 #include <sched.h>
-#include <sys/syscall.h>
 
-#include "record/sampler.h"
 #include "trace/procfs.h"
 
 enum {
-	MOST_PERIODS_UNSAMPLED = 16,
+	/* The most CPU time that waits for a fairer sample than one in a yielding call, or after a sleep. */
+	LONGEST_WAIT_AFTER_YIELD_NS = 6 * 1000 * 1000,
+	LONGEST_WAIT_AFTER_SLEEP_NS = 64 * 1000 * 1000,
 	/** More than the CPU time that a stop itself takes. */
 	LEAST_PROGRESS_NS = 100 * 1000,
 };
-
-/** These are short, but wake a thread or update the scheduler's books, and so end in preemption too often. */
-static bool invites_preemption(long call)
-{
-#ifdef SYS_clock_gettime64
-	if (call == SYS_clock_gettime64)
-		return true;
-#endif
-	return call == SYS_clock_gettime || call == SYS_getrusage || call == SYS_times || call == SYS_futex;
-}
 
 /** One that was woken stands in the call in which it slept, and that is not where it spent its time. */
 static bool has_slept(struct clew_family_member *member)
@@ -35,27 +25,24 @@ static bool is_worth_sampling(struct clew_family_member *member, const struct cl
 			      uint64_t period_ns)
 {
 	const struct clew_tracee *tracee = &member->tracee;
-	uint64_t periods = (now->run_ns - member->weighed_ns) / period_ns;
-	bool has_moved = now->run_ns - member->stopped_ns > LEAST_PROGRESS_NS;
-	member->stopped_ns = now->run_ns;
+	uint64_t unweighed_ns = now->run_ns - member->weighed_ns;
+	bool has_moved = now->run_ns - member->at_last_stop.run_ns > LEAST_PROGRESS_NS;
+	member->at_last_stop = *now;
 	member->sleeps++; // The stop counts as one.
 	if (tracee->ends_transfer)
-		return periods > 0;
-	long call =
-		now->turns == member->schedule.turns ? -1 : clew_call_number(tracee->tid, &tracee->registers);
-	if (call < 0 || periods >= MOST_PERIODS_UNSAMPLED)
+		return unweighed_ns >= period_ns;
+	if (now->turns == member->schedule.turns || unweighed_ns >= LONGEST_WAIT_AFTER_SLEEP_NS)
 		return true;
-	return !has_slept(member) && has_moved &&
-	       !(clew_is_native(&tracee->registers) && invites_preemption(call));
+	enum clew_call_name call = clew_present_call(tracee->tid, &tracee->registers);
+	return call == CLEW_CALL_NONE ||
+	       (!has_slept(member) && has_moved &&
+		(call != CLEW_CALL_YIELDING || unweighed_ns >= LONGEST_WAIT_AFTER_YIELD_NS));
 }
 
 /** What the process's ended threads used after their last samples, if they had any. */
 static uint64_t time_of_missed_threads(const struct clew_household *household)
 {
-	clockid_t clock;
-	if (clock_getcpuclockid((pid_t)household->pid, &clock))
-		return 0;
-	uint64_t all_ns = clew_clock_ns(clock), known_ns = household->weighed_ns;
+	uint64_t all_ns = clew_household_cpu_ns(household), known_ns = household->weighed_ns;
 	CLEW_EACH(member, &household->members)
 		known_ns += (*member)->schedule.run_ns -
 			    CLEW_MIN((*member)->weighed_ns, (*member)->schedule.run_ns);
@@ -81,7 +68,7 @@ static double take_weight_ms(struct clew_family_member *member, const struct cle
 double clew_weigh_stopped(struct clew_family_member *member, uint64_t period_ns)
 {
 	struct clew_schedule now;
-	if (!clew_read_schedule(member->schedule_fd, &now) || !is_worth_sampling(member, &now, period_ns))
+	if (!clew_read_schedule(member->tracee.tid, &member->schedule_fd, &now) || !is_worth_sampling(member, &now, period_ns))
 		return 0;
 	bool is_young_thread =
 		member->tracee.tid != member->tracee.pid && !member->weighed_ns && now.run_ns < period_ns;

@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/uio.h>
@@ -139,7 +141,10 @@ static void send_blocks(bool is_socket)
 	close(ends[0]);
 	struct iovec parts[] = { { sent, PIECE }, { sent, 0 }, { sent + PIECE, BLOCK - PIECE } };
 	struct msghdr message = { .msg_iov = parts, .msg_iovlen = 3 };
+	int file = memfd_create("block", 0);
+	REQUIRE(write(file, sent, BLOCK) == BLOCK);
 	while (goes_on()) {
+		REQUIRE(!is_socket || sendfile(ends[1], file, &(off_t){ 0 }, BLOCK) == BLOCK);
 		REQUIRE((is_socket ? send(ends[1], sent, BLOCK, 0) : write(ends[1], sent, BLOCK)) == BLOCK);
 		REQUIRE((is_socket ? sendmsg(ends[1], &message, 0) : writev(ends[1], parts, 3)) == BLOCK);
 	}
