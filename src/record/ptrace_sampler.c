@@ -17,10 +17,10 @@
 enum {
 	FIRST_FREQUENCY = 500,
 	HIGHEST_FREQUENCY = 1000,
-	/** The period is this many times the CPU time that sampling a thread takes. */
+	/** The period is this many times the CPU time of a look, with its samples. */
 	PERIOD_FOR_EACH_COST = 30,
-	/** More busy threads than this have to share that time, so that it stays a small part of one CPU. */
-	MOST_THREADS_AT_FULL_RATE = 8,
+	/** Each pair of busy threads can bear that cost, up to so many: the recorder has only one CPU. */
+	MOST_BEARERS = 4,
 	/** The period changes by at most this fraction at a look: a first meeting with a library is slow. */
 	PERIOD_STEPS = 8,
 	/** Of a look, on a busy machine. */
@@ -112,8 +112,8 @@ static void start_sample(struct ptrace_sampler *self, struct clew_family_member 
 static void adapt_period(struct ptrace_sampler *self)
 {
 	uint64_t own_cpu_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID), step_ns = self->period_ns / PERIOD_STEPS;
-	size_t threads = CLEW_MIN(self->family.runnable.count, MOST_THREADS_AT_FULL_RATE);
-	uint64_t wanted_ns = (own_cpu_ns - self->own_cpu_ns) * PERIOD_FOR_EACH_COST * 2 / (CLEW_MAX(threads, 1) + 1);
+	size_t bearers = CLEW_MAX(CLEW_MIN(self->family.runnable.count / 2, MOST_BEARERS), 1);
+	uint64_t wanted_ns = (own_cpu_ns - self->own_cpu_ns) * PERIOD_FOR_EACH_COST / bearers;
 	self->own_cpu_ns = own_cpu_ns;
 	wanted_ns = CLEW_MAX(wanted_ns, CLEW_NS_PER_SECOND / HIGHEST_FREQUENCY);
 	self->period_ns = CLEW_MIN(CLEW_MAX(wanted_ns, self->period_ns - step_ns), self->period_ns + step_ns);

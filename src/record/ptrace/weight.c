@@ -5,9 +5,8 @@
 #include "trace/procfs.h"
 
 enum {
-	/* The most CPU time that waits for a fairer sample than one in a yielding call, or after a sleep. */
-	LONGEST_WAIT_AFTER_YIELD_NS = 6 * 1000 * 1000,
-	LONGEST_WAIT_AFTER_SLEEP_NS = 64 * 1000 * 1000,
+	/** The most CPU time that waits for a fairer sample. */
+	MOST_UNWEIGHED_NS = 48 * 1000 * 1000,
 	/** More than the CPU time that a stop itself takes. */
 	LEAST_PROGRESS_NS = 100 * 1000,
 };
@@ -31,12 +30,10 @@ static bool is_worth_sampling(struct clew_family_member *member, const struct cl
 	member->sleeps++; // The stop counts as one.
 	if (tracee->ends_transfer)
 		return unweighed_ns >= period_ns;
-	if (now->turns == member->schedule.turns || unweighed_ns >= LONGEST_WAIT_AFTER_SLEEP_NS)
+	if (now->turns == member->schedule.turns || unweighed_ns >= MOST_UNWEIGHED_NS)
 		return true;
 	enum clew_call_name call = clew_present_call(tracee->tid, &tracee->registers);
-	return call == CLEW_CALL_NONE ||
-	       (!has_slept(member) && has_moved &&
-		(call != CLEW_CALL_YIELDING || unweighed_ns >= LONGEST_WAIT_AFTER_YIELD_NS));
+	return call == CLEW_CALL_NONE || (call != CLEW_CALL_YIELDING && has_moved && !has_slept(member));
 }
 
 /** What the process's ended threads used after their last samples, if they had any. */
