@@ -23,7 +23,7 @@ static struct clew_error *map_contents(const char *path, struct clew_bytes *ret)
 		return CLEW_TAKE(input->error);
 	if (is_elf)
 		return clew_map_file(input->fd, ret);
-	return head.size ? clew_error_new("not a core dump, plain or packed by gzip, zstd or xz")
+	return head.size ? clew_error_new("not a core dump, plain or packed by gzip, zstd, xz or lz4")
 			 : clew_error_new("it is empty; 'ulimit -c unlimited' lets a program write its core");
 }
 

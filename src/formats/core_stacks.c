@@ -144,9 +144,25 @@ static struct clew_error *find_named_program(struct dump *dump, struct module *m
 				  : clew_error_new("%s is no program or library", path);
 }
 
-static struct clew_error *find_file(struct dump *dump, struct module *module)
+/** The namer tells of a missing file that is known by its build id, if a stack has need of it. */
+static void warn_of_absence(struct dump *dump, const struct module *module)
 {
 	static const char remedy[] = "name the files that ran with --sysroot or --symbols";
+	struct clew_profile *profile = dump->snapshot->profile;
+	struct clew_elf header;
+	if (module->is_program)
+		clew_profile_warn(profile, "%s is missing; name the program that ran after the core",
+				  module->path);
+	else if (!module->dynamic && !dumped_header(dump, module, &header))
+		return; // It may be data.
+	else if (module->fault)
+		clew_profile_warn(profile, "%s; %s", module->fault->message, remedy);
+	else if (!dumped_build_id(dump, module).size)
+		clew_profile_warn(profile, "%s is missing; %s", module->path, remedy);
+}
+
+static struct clew_error *find_file(struct dump *dump, struct module *module)
+{
 	if (module->is_program && dump->files.executable)
 		return find_named_program(dump, module);
 	search_for_file(dump, module);
@@ -154,13 +170,7 @@ static struct clew_error *find_file(struct dump *dump, struct module *module)
 		return NULL;
 	if (module->is_program && module->fault)
 		return clew_error_new("%s; name the program that ran after the core", module->fault->message);
-	struct clew_elf header;
-	if (module->dynamic || dumped_header(dump, module, &header)) {
-		if (module->fault)
-			clew_profile_warn(dump->snapshot->profile, "%s; %s", module->fault->message, remedy);
-		else
-			clew_profile_warn(dump->snapshot->profile, "%s is missing; %s", module->path, remedy);
-	}
+	warn_of_absence(dump, module);
 	return NULL;
 }
 
@@ -237,10 +247,28 @@ static bool may_be_code(const struct clew_core *core, uint64_t address)
 	return !segment || (segment->flags & PF_X);
 }
 
+/** The kernel knows only of the loader in `ld.so PROGRAM`, but then the named file's build id tells. */
+static uint64_t address_in_program(const struct dump *dump, const file_mappings *all)
+{
+	const char *path = dump->files.executable;
+	CLEW_AUTO(mapping)
+	struct clew_bytes image = path ? clew_map_inside(CLEW_OWN_ROOT, path) : (struct clew_bytes){ 0 };
+	struct clew_elf named;
+	struct clew_bytes build_id =
+		clew_elf_open(image, &named) ? clew_elf_build_id(&named) : (struct clew_bytes){ 0 };
+	CLEW_EACH(mapping, all) {
+		if (build_id.size && !mapping->page && !clew_core_auxiliary(dump->core, AT_BASE) &&
+		    are_equal(build_id,
+			      dumped_build_id(dump, &(struct module){ .header_address = mapping->start })))
+			return mapping->start;
+	}
+	return clew_core_auxiliary(dump->core, AT_ENTRY);
+}
+
 /** A file's mappings follow each other, and the first holds its header. */
 static struct clew_error *load_mapped_files(struct dump *dump, const file_mappings *all)
 {
-	uint64_t entry = clew_core_auxiliary(dump->core, AT_ENTRY);
+	uint64_t in_program = address_in_program(dump, all);
 	for (size_t next = 0; next < all->count;) {
 		const struct file_mapping *first = &all->items[next];
 		CLEW_AUTO(free) char *path = clew_cut_deleted_mark(clew_copy_text(first->path));
@@ -251,7 +279,7 @@ static struct clew_error *load_mapped_files(struct dump *dump, const file_mappin
 					strcmp(all->items[next].path, first->path) == 0;
 		     next++) {
 			const struct file_mapping *part = &all->items[next];
-			module.is_program |= entry >= part->start && entry < part->end;
+			module.is_program |= in_program >= part->start && in_program < part->end;
 			has_code |= may_be_code(dump->core, part->start);
 			page = CLEW_MIN(part->page, 1);
 		}

@@ -111,7 +111,8 @@ static void start_sample(struct ptrace_sampler *self, struct clew_family_member 
 /** By the cost of the last look and its samples. */
 static void adapt_period(struct ptrace_sampler *self)
 {
-	uint64_t own_cpu_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID), step_ns = self->period_ns / PERIOD_STEPS;
+	uint64_t own_cpu_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID),
+		 step_ns = self->period_ns / PERIOD_STEPS;
 	size_t bearers = CLEW_MAX(CLEW_MIN(self->family.runnable.count / 2, MOST_BEARERS), 1);
 	uint64_t wanted_ns = (own_cpu_ns - self->own_cpu_ns) * PERIOD_FOR_EACH_COST / bearers;
 	self->own_cpu_ns = own_cpu_ns;

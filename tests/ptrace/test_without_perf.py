@@ -2,6 +2,7 @@
 
 import os
 import platform
+import resource
 import shutil
 import signal
 import subprocess
@@ -69,6 +70,21 @@ def test_it_falls_back_says_so_and_weighs_by_cpu_time(folder, user):
 def test_threads_that_are_shorter_than_a_tick_get_their_time(folder):
     record(folder, "./shares", "brief")
     assert time_in(stacks(folder), "brief") == pytest.approx(300, rel=0.6)
+
+
+@pytest.mark.parametrize("descriptors", [None, 100])
+def test_one_thread_that_wakes_among_thousands_gets_its_time(folder, descriptors):
+    def limit():
+        if descriptors:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
+
+    record(folder, "./shares", "crowd", preexec_fn=limit)
+    assert time_in(stacks(folder), "after_long_sleep") == pytest.approx(200, rel=0.3)
+
+
+def test_the_child_of_a_thread_that_has_ended_is_followed(folder):
+    record(folder, "./shares", "bequest")
+    assert time_in(stacks(folder), "little") == pytest.approx(100, rel=0.5)
 
 
 def test_a_stack_of_megabytes_under_a_handler_on_another_stack_is_whole(folder):

@@ -1,8 +1,7 @@
 """`stack --core`, on dumps from the kernel, gdb and qemu."""
 
-import gzip
-import lzma
 import random
+import re
 import resource
 import shutil
 from pathlib import Path
@@ -60,6 +59,32 @@ def test_the_faulting_thread_comes_first_and_all_agree_with_gdb(
     assert_agrees_with_gdb(result, waiter, dump)
 
 
+def test_a_stack_that_overflowed_is_whole(waiter, tmp_path):
+    dump = crash(tmp_path, waiter, "overflow")
+    result = stack("--core", dump)
+    assert own_functions(result["stacks"][0])[-3:] == ["overflow", "act", "main"]
+    assert_agrees_with_gdb(result, waiter, dump)
+
+
+def test_a_program_that_was_started_by_naming_the_loader(waiter, tmp_path):
+    loader = re.search(r"interpreter: (\S+)]", run("readelf", "-l", waiter).stdout)[1]
+    program = shutil.copy(waiter, tmp_path)
+    dump = crash(tmp_path, loader, program, "fault")
+    assert own_functions(stack(dump)["stacks"][0]) == FAULT
+    Path(program).unlink()
+    assert own_functions(stack(dump, waiter)["stacks"][0]) == FAULT
+
+
+def test_a_deleted_program_is_asked_for(waiter, tmp_path):
+    program = shutil.copy(waiter, tmp_path)
+    dump = crash(tmp_path, program, "fault")
+    Path(program).unlink()
+    result = stack("--core", dump)
+    assert result["warnings"][0] == f"{program} is missing; name the program that ran after the core"
+    assert result["signal"]["name"] == "SIGSEGV" and not result["stacks"][0]["whole"]
+    assert own_functions(stack("--core", dump, waiter)["stacks"][0]) == FAULT
+
+
 def test_text_tells_of_the_signal_and_of_inlining(core):
     lines = stackclew("stack", "--core", core).stdout.splitlines()
     assert lines[1].endswith(" got SIGSEGV (Segmentation fault) at address 0x8")
@@ -103,12 +128,15 @@ def test_qemu_core_agrees_with_gdb(tmp_path, arch):
     assert_agrees_with_gdb(stack("--core", dump, program), program, dump, gdb="gdb-multiarch")
 
 
-@pytest.mark.parametrize(
-    "compress", [lambda data: gzip.compress(data, 1), lambda data: lzma.compress(data, preset=0)]
-)
-def test_compressed(core, tmp_path, compress):
-    (tmp_path / "packed").write_bytes(compress(core.read_bytes()))
-    assert stack("--core", tmp_path / "packed") == stack("--core", core)
+@pytest.mark.parametrize("packer", ["gzip", "lz4", "xz", "zstd"])
+def test_compressed_whole_and_cut(core, tmp_path, packer):
+    packed = run(packer, "-1", "-c", *(["-B4"] if packer == "lz4" else []), core, text=False).stdout
+    (tmp_path / "packed").write_bytes(packed)
+    whole = stack("--core", core)
+    assert stack("--core", tmp_path / "packed") == whole
+    (tmp_path / "packed").write_bytes(packed[: len(packed) * 2 // 3])
+    cut = stack("--core", tmp_path / "packed")
+    assert cut["signal"] == whole["signal"] and "the core is cut short" in cut["warnings"][0]
 
 
 def test_zstd_through_a_pipe(core):

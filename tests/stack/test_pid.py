@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import STACKCLEW, run, stackclew
-from stack.waiting import assert_agrees_with_gdb, build, own_functions, stack, started
+from stack.waiting import GDB, assert_agrees_with_gdb, build, own_functions, stack, started
 
 
 def status_of(pid, key):
@@ -39,7 +39,7 @@ def test_threads_agree_with_gdb_and_equal_ones_are_grouped(waiter):
 def test_text_is_innermost_first_with_lines(waiter):
     with started(waiter, "pause", 2) as process:
         await_status(process.pid, "State", "S")
-        text = stackclew("stack", "--pid", process.pid).stdout
+        text = stackclew("stack", process.pid).stdout
     assert text.startswith(f"Process {process.pid} (waiter), 3 threads\n\nThread {process.pid} (waiter)\n#0 ")
     assert re.search(r"\n#1 +0x\w+ waiter!act at \S+/waiter.c:\d+\n#2 +0x\w+ waiter!main at ", text)
     assert re.search(r"\n\n2 threads: \d+, \d+ \(worker\)\n", text)
@@ -103,6 +103,13 @@ def test_an_uninterruptible_thread_has_its_stack(waiter):
         await_status(process.pid, "State", "D")
         [stuck] = stack("--pid", process.pid)["stacks"]
     assert "vfork" in stuck["frames"][0]["function"]
+
+
+def test_a_process_that_a_debugger_holds_is_read_all_the_same(waiter):
+    with started(waiter, "pause", 2) as process:
+        ours = f"shell {STACKCLEW} stack --pid {process.pid}"
+        text = run("gdb", *GDB, "-p", process.pid, "-ex", ours).stdout
+    assert "waiter!act" in text and "waiter!worker" in text and "BROKEN" not in text
 
 
 def test_the_first_thread_may_have_ended(waiter):

@@ -31,13 +31,31 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
+static uint32_t parse_pid(struct argp_state *state, const char *text)
+{
+	return (uint32_t)clew_option_integer(state, "--pid", text, 1, HIGHEST_PID);
+}
+
+/** argp gives the options first. Without them, a number is a process and anything else a core. */
+static void take_argument(struct argp_state *state, struct options *options, const char *text)
+{
+	if (options->executable)
+		argp_error(state, "name one executable; a folder of libraries goes after --symbols");
+	else if (options->pid || options->core)
+		options->executable = text;
+	else if (*text && !text[strspn(text, "0123456789")])
+		options->pid = parse_pid(state, text);
+	else
+		options->core = text;
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	static const char *const formats[] = { "text", "json", NULL };
 	struct options *options = state->input;
 	switch (key) {
 	case 'p':
-		options->pid = (uint32_t)clew_option_integer(state, "--pid", value, 1, HIGHEST_PID);
+		options->pid = parse_pid(state, value);
 		break;
 	case 'c':
 		options->core = value;
@@ -52,9 +70,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		state->child_inputs[0] = options->search;
 		break;
 	case ARGP_KEY_ARG:
-		if (options->executable)
-			argp_error(state, "name one executable; a folder of libraries goes after --symbols");
-		options->executable = value;
+		take_argument(state, options, value);
 		break;
 	case ARGP_KEY_END:
 		if (!options->pid == !options->core)
@@ -73,7 +89,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp parser = {
 	.options = option_table,
 	.parser = parse_option,
-	.args_doc = "--pid PID\n--core CORE [EXECUTABLE]",
+	.args_doc = "[--pid] PID\n[--core] CORE [EXECUTABLE]",
 	.doc = "Print the stack of every thread of a running process or of a core dump.\v"
 	       "Examples:\n"
 	       "  stackclew stack --pid 4711\n"

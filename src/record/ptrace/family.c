@@ -214,8 +214,9 @@ static void look_at_household(struct clew_family *family, struct clew_household 
 		has_other_threads |= (*member)->is_gone;
 	}
 	uint64_t used_ns = count > FEW_THREADS ? clew_household_cpu_ns(household) : 0;
-	bool needs_search = used_ns ? used_ns > household->explained_ns + count * UNEXPLAINED_NS_FOR_EACH_THREAD
-				    : has_other_threads || idle.count;
+	bool needs_search =
+		used_ns ? used_ns > household->explained_ns + count * UNEXPLAINED_NS_FOR_EACH_THREAD
+			: has_other_threads || idle.count;
 	if (needs_search)
 		search_household(family, household, &idle, trace);
 	// The first thread inherits the children of those that end, and may itself never run.

@@ -10,7 +10,7 @@ struct clew_family_member {
 	struct clew_tracee tracee; /**< Comes first, so that it leads back to this. */
 	struct clew_household *household;
 	int schedule_fd, state_fd, children_fd;
-	uint64_t lively_until_ns;      /**< Each look takes it in until then, however many threads there are. */
+	uint64_t lively_until_ns; /**< Each look takes it in until then, however many threads there are. */
 	struct clew_schedule schedule; /**< At the last look, like the state. */
 	struct clew_task_state task;
 	uint64_t counted_faults;
@@ -19,7 +19,7 @@ struct clew_family_member {
 
 	/* The sampler's own. */
 	char known_name[16];
-	uint64_t weighed_ns;   /**< The part of its CPU time that samples stand for. */
+	uint64_t weighed_ns; /**< The part of its CPU time that samples stand for. */
 	struct clew_schedule at_last_stop;
 	uint64_t unwatched_ns; /**< For a newborn, the time between the last two looks. */
 	uint32_t sleeps;       /**< Its voluntary switches when last asked, and one for each stop since. */
@@ -32,7 +32,7 @@ struct clew_household {
 	uint32_t pid;
 	clew_members members;
 	uint64_t explained_ns; /**< The part of its CPU time that looks have found a thread for. */
-	uint64_t image; /**< The one that the kind is of. */
+	uint64_t image;	       /**< The one that the kind is of. */
 	enum clew_program_kind kind;
 	bool may_have_new_code; /**< Set by looks: new code cannot run without a page fault. */
 

@@ -12,6 +12,8 @@
 enum {
 	/** A thread that is on a CPU stops within this, which is too short to sleep for. */
 	QUICK_STOP_NS = 60 * 1000,
+	/** Those before are waiting in line for a CPU, and may be thousands. */
+	RECENT_TRACEES = 16,
 	SHORTEST_SLICE_NS = 100 * 1000,
 	/* When finishing, in steps without news: */
 	STEP_NS = 20 * 1000 * 1000,
@@ -103,36 +105,35 @@ bool clew_hold_add(struct clew_hold *hold, struct clew_tracee *tracee)
 	return true;
 }
 
-/** Returns whether it is still held. */
-static bool attend_to(struct clew_hold *hold, struct clew_tracee *tracee)
+static void attend_from(struct clew_hold *hold, size_t first)
 {
-	if (clew_tracee_poll(tracee)) {
-		if (hold->stopped)
-			hold->stopped(hold->context, tracee);
-		clew_tracee_release(tracee);
+	size_t kept = first;
+	for (size_t i = first; i < hold->tracees.count; i++) {
+		struct clew_tracee *tracee = hold->tracees.items[i];
+		if (clew_tracee_poll(tracee)) {
+			if (hold->stopped)
+				hold->stopped(hold->context, tracee);
+			clew_tracee_release(tracee);
+		}
+		if (tracee->state != CLEW_TRACEE_FREE)
+			hold->tracees.items[kept++] = tracee;
+		else if (hold->freed)
+			hold->freed(hold->context, tracee);
 	}
-	if (tracee->state == CLEW_TRACEE_FREE && hold->freed)
-		hold->freed(hold->context, tracee);
-	return tracee->state != CLEW_TRACEE_FREE;
+	hold->tracees.count = kept;
 }
 
 void clew_hold_await_last(struct clew_hold *hold, int cpu)
 {
-	struct clew_tracee *tracee = CLEW_LAST(&hold->tracees);
 	uint64_t end_ns = cpu == sched_getcpu() ? 0 : clew_now_ns() + QUICK_STOP_NS;
-	while (clew_now_ns() < end_ns && !clew_tracee_has_news(tracee))
+	while (clew_now_ns() < end_ns && !clew_tracee_has_news(CLEW_LAST(&hold->tracees)))
 		continue;
-	hold->tracees.count -= !attend_to(hold, tracee);
+	attend_from(hold, hold->tracees.count - CLEW_MIN(hold->tracees.count, RECENT_TRACEES));
 }
 
 void clew_hold_attend(struct clew_hold *hold)
 {
-	size_t kept = 0;
-	CLEW_EACH(held, &hold->tracees) {
-		if (attend_to(hold, *held))
-			hold->tracees.items[kept++] = *held;
-	}
-	hold->tracees.count = kept;
+	attend_from(hold, 0);
 }
 
 void clew_hold_check(struct clew_hold *hold)

@@ -66,7 +66,8 @@ bool clew_read_schedule(uint32_t tid, int *kept, struct clew_schedule *ret)
 {
 	char line[LONGEST_LINE];
 	uint64_t numbers[3];
-	if (!read_line(tid, "schedstat", kept, line) || parse_numbers(line, numbers, CLEW_COUNT(numbers)) < CLEW_COUNT(numbers))
+	if (!read_line(tid, "schedstat", kept, line) ||
+	    parse_numbers(line, numbers, CLEW_COUNT(numbers)) < CLEW_COUNT(numbers))
 		return false;
 	*ret = (struct clew_schedule){ numbers[0], numbers[1], numbers[2] };
 	return true;

@@ -143,7 +143,8 @@ static bool moves_everything(const struct clew_transfer *transfer, uint32_t tid)
 	int fd = (int)transfer->call.arguments[0];
 	char path[CLEW_LONGEST_TASK_PATH];
 	struct stat file;
-	if (stat(clew_descriptor_path(path, tid, transfer->call.arguments[0]), &file) || (flags_of(transfer) & (MSG_DONTWAIT | MSG_PEEK | MSG_OOB)))
+	if (stat(clew_descriptor_path(path, tid, transfer->call.arguments[0]), &file) ||
+	    (flags_of(transfer) & (MSG_DONTWAIT | MSG_PEEK | MSG_OOB)))
 		return false;
 	if (transfer->kind->direction == READS)
 		return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEM_MAJOR &&
@@ -159,9 +160,9 @@ static bool moves_everything(const struct clew_transfer *transfer, uint32_t tid)
 static const struct clew_transfer_kind *find_kind(enum clew_call_name name, uint64_t first_argument)
 {
 	for (const struct clew_transfer_kind *kind = kinds; kind < kinds + CLEW_COUNT(kinds); kind++) {
-		if (name == CLEW_CALL_SOCKETCALL
-			    ? memchr(kind->socket_call, (int)first_argument, sizeof(kind->socket_call)) != NULL
-			    : kind->name == name)
+		if (name == CLEW_CALL_SOCKETCALL ? memchr(kind->socket_call, (int)first_argument,
+							  sizeof(kind->socket_call)) != NULL
+						 : kind->name == name)
 			return kind;
 	}
 	return NULL;

@@ -65,7 +65,8 @@ static double take_weight_ms(struct clew_family_member *member, const struct cle
 double clew_weigh_stopped(struct clew_family_member *member, uint64_t period_ns)
 {
 	struct clew_schedule now;
-	if (!clew_read_schedule(member->tracee.tid, &member->schedule_fd, &now) || !is_worth_sampling(member, &now, period_ns))
+	if (!clew_read_schedule(member->tracee.tid, &member->schedule_fd, &now) ||
+	    !is_worth_sampling(member, &now, period_ns))
 		return 0;
 	bool is_young_thread =
 		member->tracee.tid != member->tracee.pid && !member->weighed_ns && now.run_ns < period_ns;

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 
 enum {
 	DEEP = 3000,
+	CROWD = 2000,
 	LARGE_FRAME = 1000,
 	ALTERNATE_STACK = 64 << 10
 };
@@ -56,6 +58,46 @@ FRAME static void *brief(void *unused)
 	return unused;
 }
 
+FRAME static void *idle(void *unused)
+{
+	pause();
+	return unused;
+}
+
+FRAME static void *after_long_sleep(void *unused)
+{
+	usleep(300000);
+	burn(200);
+	return unused;
+}
+
+FRAME static void *fork_and_end(void *unused)
+{
+	if (!fork()) {
+		little();
+		_exit(0);
+	}
+	return unused;
+}
+
+static void run_in_thread(void *(*function)(void *))
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, function, NULL);
+	pthread_join(thread, NULL);
+}
+
+static void run_in_crowd(void)
+{
+	pthread_attr_t small;
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, ALTERNATE_STACK);
+	pthread_t thread;
+	for (int i = 0; i < CROWD; i++)
+		pthread_create(&thread, &small, idle, NULL);
+	run_in_thread(after_long_sleep);
+}
+
 FRAME static void handler(int signal)
 {
 	burn(signal ? 100 : 0);
@@ -79,11 +121,13 @@ int main(int argc, char **argv)
 			  NULL);
 		descend(DEEP);
 	} else if (argc > 1 && strcmp(argv[1], "brief") == 0) {
-		for (int i = 0; i < 600; i++) {
-			pthread_t thread;
-			pthread_create(&thread, NULL, brief, NULL);
-			pthread_join(thread, NULL);
-		}
+		for (int i = 0; i < 600; i++)
+			run_in_thread(brief);
+	} else if (argc > 1 && strcmp(argv[1], "crowd") == 0) {
+		run_in_crowd();
+	} else if (argc > 1 && strcmp(argv[1], "bequest") == 0) {
+		run_in_thread(fork_and_end);
+		wait(NULL);
 	} else if (argc > 1) {
 		little();
 	} else {

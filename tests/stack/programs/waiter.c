@@ -12,7 +12,8 @@
 
 enum {
 	THREAD_STACK = 128 << 10,
-	DEEP = 5000
+	DEEP = 5000,
+	LARGE_FRAME = 100 << 10,
 };
 
 static pthread_mutex_t never_free = PTHREAD_MUTEX_INITIALIZER;
@@ -75,6 +76,14 @@ FRAME static void descend(int depth)
 	sink++;
 }
 
+FRAME static void overflow(void)
+{
+	volatile char ballast[LARGE_FRAME] = { 0 };
+	if (!ballast[0])
+		overflow();
+	sink++;
+}
+
 /** Its frame can only be left by way of the frame pointer, which no call below it saves. */
 FRAME static void wait_for_input(size_t size)
 {
@@ -101,6 +110,8 @@ FRAME static void act(const char *how)
 		pthread_create(&thread, NULL, faulting_thread, NULL);
 	if (strcmp(how, "null-call") == 0)
 		no_function();
+	if (strcmp(how, "overflow") == 0)
+		overflow();
 	if (strcmp(how, "spin") == 0)
 		spin();
 	if (strcmp(how, "leave") == 0)
