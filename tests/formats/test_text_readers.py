@@ -67,7 +67,7 @@ SPECIMENS = {
     "json": (json.dumps({"StackSource": {"Samples": SAMPLES}}, indent=1), SAME_STACKS),
     "speedscope": (json.dumps(SPEEDSCOPE, indent=1), SAME_STACKS),
     "go text": (GO_TEXT, SAME_STACKS),
-    "evented": ((DATA / "evented.speedscope.json").read_text(), {"a": 5, "a;b": 4, "b": 2}),
+    "evented": ((DATA / "evented.speedscope.json").read_text(), {"a": 5, "a;b.py!b": 4, "b.py!b": 2}),
     "cpuprofile": (
         (DATA / "small.cpuprofile").read_text(),
         {"app.js!(anonymous:1)": 2, "(garbage collector)": 3, "app.js!(anonymous:1);app.js!spin": 7},
