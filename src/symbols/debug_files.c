@@ -46,6 +46,16 @@ CLEW_PRINTF(3, 4) static void try_path(struct hunt *hunt, int root_fd, const cha
 		clew_unmap_file(file);
 }
 
+/** The user may have named the file itself, and not its folder. */
+static void try_in_folders(struct hunt *hunt, const char *name)
+{
+	CLEW_EACH(folder, &hunt->search->folders) {
+		try_path(hunt, CLEW_OWN_ROOT, "%s/%s", *folder, name);
+		if (strcmp(clew_base_name(*folder), name) == 0)
+			try_path(hunt, CLEW_OWN_ROOT, "%s", *folder);
+	}
+}
+
 /** For "%.*s": the folder of a path, with its slash. */
 static int folder_length(const char *path)
 {
@@ -76,8 +86,7 @@ static void try_name(struct hunt *hunt, const char *name)
 {
 	const char *path = hunt->from->path, *base = clew_base_name(name);
 	int root_fd = hunt->from->root_fd;
-	CLEW_EACH(folder, &hunt->search->folders)
-		try_path(hunt, CLEW_OWN_ROOT, "%s/%s", *folder, base);
+	try_in_folders(hunt, base);
 	try_path(hunt, root_fd, "%.*s%s", *name == '/' ? 0 : folder_length(path), path, name);
 	if (base != name)
 		try_path(hunt, root_fd, "%.*s%s", folder_length(path), path, base);
@@ -182,12 +191,11 @@ static bool is_recorded_file(const struct clew_elf *elf, void *context)
 
 static void try_recorded_places(struct hunt *hunt, struct clew_recorded_file file)
 {
-	CLEW_EACH(folder, &hunt->search->folders) {
-		try_path(hunt, CLEW_OWN_ROOT, "%s/%s", *folder, file.path);
-		try_path(hunt, CLEW_OWN_ROOT, "%s/%s", *folder, clew_base_name(file.path));
-		try_path(hunt, CLEW_OWN_ROOT, "%s/%s.debug", *folder, clew_base_name(file.path));
-		try_path(hunt, CLEW_OWN_ROOT, "%s/%s", *folder, clew_base_name(file.debug_link));
-	}
+	CLEW_AUTO(free) char *debug_name = clew_format("%s.debug", clew_base_name(file.path));
+	try_in_folders(hunt, file.path);
+	try_in_folders(hunt, clew_base_name(file.path));
+	try_in_folders(hunt, debug_name);
+	try_in_folders(hunt, clew_base_name(file.debug_link));
 	if (*file.path == '/')
 		try_path(hunt, CLEW_OWN_ROOT, "%s", file.path);
 	try_build_id(hunt, file.build_id);

@@ -82,7 +82,8 @@ def test_a_program_without_a_build_id_is_only_taken_from_the_user_s_folders(cras
     address = code(program)[our_names(program, code(program)).index("outer")]
     crash.write_text(f"#0 0x1 ({program}+{address:#x})\n")
     assert stackclew("symbolize", crash).stdout == crash.read_text()
-    assert " in outer " in stackclew("symbolize", crash, "--symbols", program.parent).stdout
+    for named_by_user in program.parent, program:
+        assert " in outer " in stackclew("symbolize", crash, "--symbols", named_by_user).stdout
 
 
 def test_mistakes_are_named_and_lose_nothing(crash, tmp_path):
