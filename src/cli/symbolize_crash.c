@@ -1,8 +1,9 @@
 #include "cli/symbolize_crash.h"
 
+#define PCRE2_CODE_UNIT_WIDTH 8
 #include <ctype.h>
 #include <inttypes.h>
-#include <regex.h>
+#include <pcre2.h>
 
 #include "cli/command.h"
 #include "support/strings.h"
@@ -30,41 +31,58 @@ enum {
 
 struct symbolizer {
 	const struct clew_symbol_search *search;
-	regex_t pattern;
+	pcre2_code *pattern;
+	pcre2_match_data *match;
 	struct clew_strings module_keys;
 	CLEW_VECTOR(struct clew_symbols *) modules; /**< By key; NULL for one that was not found. */
 	clew_source_frames sources;
-	clew_buffer line;
-	regmatch_t parts[PART_COUNT];
+	clew_buffer line, module_key;
 };
 
 static void clew_symbolizer_cleanup(struct symbolizer *s)
 {
-	regfree(&s->pattern);
+	pcre2_code_free(s->pattern);
+	pcre2_match_data_free(s->match);
 	clew_strings_cleanup(&s->module_keys);
 	CLEW_EACH(module, &s->modules)
 		clew_symbols_destroy(*module);
 	CLEW_RELEASE(&s->modules);
 	CLEW_RELEASE(&s->sources);
 	CLEW_RELEASE(&s->line);
+	CLEW_RELEASE(&s->module_key);
+}
+
+/** In bytes, since a path need not be UTF-8. */
+static void compile_pattern(struct symbolizer *s)
+{
+	s->pattern = pcre2_compile((PCRE2_SPTR)frame_pattern, PCRE2_ZERO_TERMINATED, PCRE2_CASELESS,
+				   &(int){ 0 }, &(PCRE2_SIZE){ 0 }, NULL);
+	s->match = pcre2_match_data_create(PART_COUNT, NULL);
+	if (!s->pattern || !s->match)
+		clew_out_of_memory();
+	pcre2_jit_compile(s->pattern, PCRE2_JIT_COMPLETE);
+}
+
+static struct clew_string part_of(const struct symbolizer *s, enum part part)
+{
+	const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(s->match) + 2 * (size_t)part;
+	return bounds[0] == PCRE2_UNSET
+		       ? (struct clew_string){ "", 0 }
+		       : (struct clew_string){ s->line.items + bounds[0], bounds[1] - bounds[0] };
 }
 
 /** The caller frees it. */
 static char *copy_part(const struct symbolizer *s, enum part part)
 {
-	regmatch_t match = s->parts[part];
-	return clew_format("%.*s", match.rm_eo - match.rm_so, s->line.items + CLEW_MAX(match.rm_so, 0));
+	struct clew_string text = part_of(s, part);
+	return clew_format("%.*s", (int)text.length, text.text);
 }
 
-static struct clew_symbols *module_of_line(struct symbolizer *s)
+static struct clew_symbols *open_module(const struct symbolizer *s)
 {
 	CLEW_AUTO(free) char *path = copy_part(s, PART_PATH), *build_id = copy_part(s, PART_BUILD_ID);
 	for (char *digit = build_id; *digit; digit++)
 		*digit = (char)tolower(*digit);
-	CLEW_AUTO(free) char *key = clew_format("%s %s", build_id, path);
-	uint32_t id = clew_strings_add_text(&s->module_keys, key);
-	if (id < s->modules.count)
-		return s->modules.items[id];
 	// With no build id, nothing shows that the file now at that path is the one that ran.
 	struct clew_symbols *symbols = clew_symbols_open(
 		(struct clew_recorded_file){ *build_id ? path : clew_base_name(path), build_id, "" },
@@ -73,7 +91,21 @@ static struct clew_symbols *module_of_line(struct symbolizer *s)
 		clew_say("%s: no file has the build id %s; name its folder with --symbols", path, build_id);
 	else if (!symbols)
 		clew_say("%s has no build id; name the folder of the very same build with --symbols", path);
-	return *CLEW_AT(&s->modules, id) = symbols;
+	return symbols;
+}
+
+static struct clew_symbols *module_of_line(struct symbolizer *s)
+{
+	struct clew_string path = part_of(s, PART_PATH), build_id = part_of(s, PART_BUILD_ID);
+	clew_buffer *key = &s->module_key;
+	key->count = 0;
+	clew_put(key, build_id.text, build_id.length);
+	clew_put_byte(key, ' ');
+	clew_put(key, path.text, path.length);
+	uint32_t id = clew_strings_add(&s->module_keys, key->items, key->count);
+	if (id >= s->modules.count)
+		*CLEW_AT(&s->modules, id) = open_module(s);
+	return s->modules.items[id];
 }
 
 static void put_printable(clew_buffer *out, const char *before, const char *text)
@@ -85,7 +117,8 @@ static void put_printable(clew_buffer *out, const char *before, const char *text
 /** The line up to its address, and then a function. */
 static void put_function(const struct symbolizer *s, struct clew_source_frame frame, clew_buffer *out)
 {
-	clew_put(out, s->line.items, (size_t)s->parts[PART_NUMBER].rm_eo);
+	struct clew_string number = part_of(s, PART_NUMBER);
+	clew_put(out, s->line.items, (size_t)(number.text - s->line.items) + number.length);
 	if (frame.name)
 		put_printable(out, " in ", frame.name);
 	if (frame.file)
@@ -98,7 +131,7 @@ static void put_function(const struct symbolizer *s, struct clew_source_frame fr
 static void look_up(struct symbolizer *s)
 {
 	struct clew_symbols *symbols = module_of_line(s);
-	uint64_t address = strtoull(s->line.items + s->parts[PART_ADDRESS].rm_so, NULL, 16);
+	uint64_t address = strtoull(part_of(s, PART_ADDRESS).text, NULL, 16);
 	s->sources.count = 0;
 	if (symbols)
 		clew_symbols_sources(symbols, address, &s->sources);
@@ -122,13 +155,14 @@ static void put_frames(struct symbolizer *s, clew_buffer *out)
 		clew_put_text(out, clew_ends_with(s->line.items, "\r\n") ? " (inlined)\r\n" : " (inlined)\n");
 	}
 	struct clew_source_frame outermost = s->sources.items[0];
-	CLEW_AUTO(free) char *printed = copy_part(s, PART_SYMBOL);
 	CLEW_AUTO(vector) clew_buffer demangled = { 0 };
-	clew_put_demangled(&demangled, printed);
-	if (!outermost.name && demangled.count)
+	if (!outermost.name && part_of(s, PART_SYMBOL).length) {
+		CLEW_AUTO(free) char *printed = copy_part(s, PART_SYMBOL);
+		clew_put_demangled(&demangled, printed);
 		outermost.name = clew_buffer_text(&demangled);
+	}
 	put_function(s, outermost, out);
-	size_t rest = (size_t)s->parts[PART_MODULE].rm_so;
+	size_t rest = (size_t)(part_of(s, PART_MODULE).text - s->line.items);
 	clew_put(out, s->line.items + rest, s->line.count - rest);
 }
 
@@ -153,16 +187,15 @@ static bool read_line(struct clew_input *input, clew_buffer *line)
 
 static bool is_frame(struct symbolizer *s)
 {
-	const char *line = clew_buffer_text(&s->line);
-	return strchr(line, '+') && regexec(&s->pattern, line, PART_COUNT, s->parts, 0) == 0;
+	return pcre2_match(s->pattern, (PCRE2_SPTR)clew_buffer_text(&s->line), s->line.count, 0, 0, s->match,
+			   NULL) > 0;
 }
 
 static struct clew_error *name_frames(struct clew_input *input, const struct clew_symbol_search *search,
 				      bool is_live, struct clew_output *output)
 {
 	CLEW_AUTO(symbolizer) struct symbolizer s = { .search = search };
-	if (regcomp(&s.pattern, frame_pattern, REG_EXTENDED | REG_ICASE) != 0)
-		clew_out_of_memory();
+	compile_pattern(&s);
 	bool has_frames = false;
 	while (read_line(input, &s.line)) {
 		if (is_frame(&s)) {
