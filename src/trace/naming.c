@@ -1,5 +1,7 @@
 #include "trace/naming.h"
 
+#include "disasm/reach.h"
+
 static uint32_t readable_string(struct clew_profile *profile, struct clew_symbols *symbols, const char *name)
 {
 	return name ? clew_profile_string(profile, clew_symbols_readable(symbols, name)) : 0;
@@ -14,15 +16,22 @@ static struct clew_symbol clip(struct clew_symbol room, uint64_t start, uint64_t
 			   : (struct clew_symbol){ 0 };
 }
 
+static bool is_reached(struct clew_symbols *symbols, struct clew_symbol symbol, uint64_t address)
+{
+	struct clew_machine_code code = clew_symbols_code(symbols, symbol.start, symbol.size);
+	const struct clew_arch *arch = clew_arch_find(code.machine);
+	return arch && clew_code_reaches(arch, (struct clew_window){ symbol.start, code.bytes }, address);
+}
+
 static struct clew_symbol physical_function(struct clew_symbols *symbols, uint64_t address,
 					    uint64_t unnamed_start, uint64_t unnamed_size)
 {
 	struct clew_symbol symbol = { .size = UINT64_MAX };
 	bool is_named = symbols && clew_symbols_find(symbols, address, &symbol);
-	if (is_named && !(symbol.may_overrun && unnamed_size))
+	if (is_named && (!symbol.may_overrun || (!unnamed_size && is_reached(symbols, symbol, address))))
 		return symbol;
 	struct clew_symbol function = clip(symbol, unnamed_start, unnamed_size);
-	function.name = function.start == symbol.start ? symbol.name : NULL;
+	function.name = function.size && function.start == symbol.start ? symbol.name : NULL;
 	return function;
 }
 

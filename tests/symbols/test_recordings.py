@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from harness import stackclew
-from symbols.naming import build, build_id, split_off
+from symbols.naming import PROGRAMS, build, build_id, split_off
 
 WHOLE_CHAIN = "program!main;program!outer;program!middle;program!innermost"
 
@@ -107,3 +107,12 @@ def test_instructions_carry_the_same_samples_as_lines(recorded):
 
 def test_an_unknown_function_is_an_error(trace):
     assert "absent" in stackclew("report", trace, "--view", "source", "--focus", "absent", status=1).stderr
+
+
+def test_a_symbol_without_a_size_does_not_name_the_code_after_its_own(tmp_path):
+    library = build(tmp_path, "gcc -shared -nostdlib -s", [PROGRAMS / "sizeless.s"], "asm.so")
+    (tmp_path / "main.c").write_text("void exported(long); int main(void) { exported(200000000); }")
+    program = build(tmp_path, "gcc", ["main.c", library])
+    stackclew("record", "-o", tmp_path / "trace.nettrace", "--", program)
+    inside = set(re.findall(r"program!main;((?:asm\.so![^; ]+;?)+) ", folded(tmp_path / "trace.nettrace")))
+    assert inside == {"asm.so!exported", "asm.so!exported;asm.so!?"}
