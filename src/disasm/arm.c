@@ -112,12 +112,17 @@ static void describe_arithmetic(uint32_t word, struct clew_instruction *ret)
 		ret->clobbered = clew_slot_bit(to);
 }
 
+static uint64_t branch_target(uint32_t word, uint64_t address)
+{
+	return address + 8 + 4 * (uint64_t)clew_signed_field(word, 0, 24);
+}
+
 static void describe(uint32_t word, uint64_t address, struct clew_instruction *ret)
 {
 	bool is_load = clew_field(word, 20, 1);
 	if (clew_matches(word, 0x0e000000, 0x0a000000)) { // b, bl
 		ret->flow = clew_field(word, 24, 1) ? CLEW_FLOW_CALL : CLEW_FLOW_JUMP;
-		ret->target = address + 8 + 4 * (uint64_t)clew_signed_field(word, 0, 24);
+		ret->target = branch_target(word, address);
 	} else if (clew_matches(word, 0x0ffffff0, 0x012fff30)) { // blx
 		ret->flow = CLEW_FLOW_CALL;
 		ret->target = 0;
@@ -147,8 +152,11 @@ static bool decode(const struct clew_window *code, uint64_t address, struct clew
 	uint32_t word = (uint32_t)clew_code_at(code, address, 4), condition = word >> 28;
 	ret->size = 4;
 	if (condition > CONDITION_ALWAYS) {
-		// blx to Thumb code, whose fate is not looked into.
-		ret->flow = clew_matches(word, 0x0e000000, 0x0a000000) ? CLEW_FLOW_CALL : CLEW_FLOW_NEXT;
+		if (clew_matches(word, 0x0e000000, 0x0a000000)) { // blx
+			ret->flow = CLEW_FLOW_CALL;
+			ret->target =
+				(branch_target(word, address) + 2 * clew_field(word, 24, 1)) | CLEW_THUMB_BIT;
+		}
 		return true;
 	}
 	ret->target = address + 8;
@@ -167,6 +175,12 @@ static bool may_start_function(const struct clew_window *code, uint64_t address)
 	bool pushes = word >> 16 == 0xe92d || clew_matches(word, 0xffff0fff, 0xe52d0004);
 	return (pushes && before >> 16 != 0xe92d) || clew_matches(word, 0xfffffff0, 0xe24dd000) ||
 	       before == 0xe12fff1e;
+}
+
+/* As an instruction, such a word would have a condition, and a call leaves nothing in the flags. */
+static bool starts_literals(const struct clew_window *code, uint64_t address)
+{
+	return clew_arm_looks_like_literal((uint32_t)clew_code_at(code, address, 4));
 }
 
 static bool follows_clone(const struct clew_window *code, uint64_t address)
@@ -194,5 +208,6 @@ const struct clew_isa clew_isa_arm = {
 	.call_alignment = 4,
 	.decode = decode,
 	.may_start_function = may_start_function,
+	.starts_literals = starts_literals,
 	.follows_clone = follows_clone,
 };

@@ -6,7 +6,14 @@
 
 enum {
 	CLEW_ARM_PRESERVED = 0x0ff0, // r4 to r11
+	CLEW_THUMB_BIT = 1,
 };
+
+/** Most literals are offsets or addresses within a file. */
+static inline bool clew_arm_looks_like_literal(uint32_t word)
+{
+	return word >> 24 == 0 || word >> 24 == UINT8_MAX;
+}
 
 /** An address in a load or a store. */
 struct clew_arm_address {

@@ -1,12 +1,13 @@
 #include "disasm/derive.h"
 
+#include "disasm/arm_guess.h"
 #include "disasm/methods.h"
 #include "support/buffer.h"
 
 /* How many instructions each method may decode. */
 enum {
 	BUDGET = 20000,
-	GENERATED_BUDGET = 128,
+	EDGE_BUDGET = 400,
 };
 
 enum {
@@ -195,7 +196,6 @@ static enum clew_outcome derive(struct clew_deriver *deriver, struct clew_analys
 {
 	struct clew_state caller;
 	if (analysis->function->is_generated) {
-		analysis->budget = GENERATED_BUDGET;
 		bool is_found =
 			clew_follow_generated(analysis, &caller) && make_row(deriver, analysis, &caller, ret);
 		return is_found && !ret->expressions.size ? CLEW_OK : CLEW_NOT_COVERED;
@@ -212,6 +212,61 @@ static enum clew_outcome derive(struct clew_deriver *deriver, struct clew_analys
 		return CLEW_UNKNOWN_REGISTER;
 	ret->is_root_in_child = root == CLEW_ROOT_IN_CHILD;
 	return CLEW_OK;
+}
+
+static struct clew_analysis start_analysis(struct clew_deriver *deriver,
+					   const struct clew_function_code *function, struct clew_place place)
+{
+	return (struct clew_analysis){
+		.isa = clew_isa_of(deriver->arch, place.is_thumb),
+		.function = function,
+		.place = place,
+		.fates = &deriver->fates,
+	};
+}
+
+static void clew_analysis_cleanup(struct clew_analysis *analysis)
+{
+	clew_terms_cleanup(&analysis->terms);
+}
+
+static enum clew_outcome derive_in_mode(struct clew_deriver *deriver,
+					const struct clew_function_code *function, struct clew_place place,
+					struct clew_row *ret)
+{
+	CLEW_AUTO(analysis) struct clew_analysis analysis = start_analysis(deriver, function, place);
+	return derive(deriver, &analysis, ret);
+}
+
+/** A return address says whether it is Thumb code, but a sample's pc does not. */
+static bool lacks_mode(const struct clew_deriver *deriver, const struct clew_function_code *function,
+		       struct clew_place place)
+{
+	return deriver->arch == &clew_arch_arm && !place.is_return && !place.is_thumb && !function->is_arm;
+}
+
+static bool find_same_caller(const struct clew_row *a, const struct clew_row *b)
+{
+	struct clew_rule one = clew_row_rule(a, a->return_slot), other = clew_row_rule(b, b->return_slot);
+	return a->cfa_slot == b->cfa_slot && a->cfa_offset == b->cfa_offset && !a->expressions.size &&
+	       !b->expressions.size && one.kind == other.kind && one.value == other.value;
+}
+
+/** Code that is read in the wrong set may well lead to a return. So in doubt, the sets must not disagree. */
+static enum clew_outcome derive_in_unknown_mode(struct clew_deriver *deriver,
+						const struct clew_function_code *function,
+						struct clew_place place, struct clew_row *ret)
+{
+	enum clew_arm_guess guess = clew_guess_arm_mode(&function->code, place.pc);
+	place.is_thumb = guess >= CLEW_LIKELY_THUMB;
+	enum clew_outcome outcome = derive_in_mode(deriver, function, place, ret);
+	if (outcome != CLEW_OK || guess == CLEW_SURELY_ARM || guess == CLEW_SURELY_THUMB)
+		return outcome;
+	place.is_thumb = !place.is_thumb;
+	struct clew_row other;
+	bool is_disputed =
+		derive_in_mode(deriver, function, place, &other) == CLEW_OK && !find_same_caller(ret, &other);
+	return is_disputed ? CLEW_UNKNOWN_REGISTER : CLEW_OK;
 }
 
 static void remember(struct clew_deriver *deriver, uint64_t key, enum clew_outcome outcome,
@@ -234,15 +289,46 @@ enum clew_outcome clew_derive_row(struct clew_deriver *deriver, const struct cle
 		*ret = deriver->answers.items[known - 1].row;
 		return deriver->answers.items[known - 1].outcome;
 	}
-	struct clew_analysis analysis = {
-		.isa = clew_isa_of(deriver->arch, place.is_thumb),
-		.function = function,
-		.place = place,
-		.fates = &deriver->fates,
-	};
-	enum clew_outcome outcome = derive(deriver, &analysis, ret);
-	clew_terms_cleanup(&analysis.terms);
+	enum clew_outcome outcome = lacks_mode(deriver, function, place)
+					    ? derive_in_unknown_mode(deriver, function, place, ret)
+					    : derive_in_mode(deriver, function, place, ret);
 	if (!function->is_generated)
 		remember(deriver, key, outcome, ret);
 	return outcome;
+}
+
+/** Whether the row says that the function has done nothing to its frame yet. */
+static bool is_as_at_entry(const struct clew_row *row, const struct clew_arch *arch)
+{
+	return row->cfa_slot == arch->sp && !row->cfa_offset && !row->changed;
+}
+
+static bool derive_near_edge(struct clew_deriver *deriver, const struct clew_function_code *function,
+			     struct clew_place place, struct clew_row *ret)
+{
+	CLEW_AUTO(analysis) struct clew_analysis analysis = start_analysis(deriver, function, place);
+	analysis.budget = EDGE_BUDGET;
+	struct clew_state caller;
+	return clew_follow_to_near_return(&analysis, &caller) && make_row(deriver, &analysis, &caller, ret);
+}
+
+void clew_correct_row(struct clew_deriver *deriver, const struct clew_function_code *function,
+		      struct clew_place place, struct clew_row *row)
+{
+	const struct clew_arch *arch = deriver->arch;
+	if (row->is_signal_frame || row->cfa_expression || clew_row_is_root(row) ||
+	    clew_row_rule(row, arch->sp).kind != CLEW_RULE_SAME)
+		return;
+	if (lacks_mode(deriver, function, place))
+		place.is_thumb = clew_guess_arm_mode(&function->code, place.pc) >= CLEW_LIKELY_THUMB;
+	struct clew_row derived;
+	if (is_as_at_entry(row, arch) ? derive_in_mode(deriver, function, place, &derived) != CLEW_OK
+				      : !derive_near_edge(deriver, function, place, &derived))
+		return;
+	// A table that reckons from a frame pointer holds until that is restored.
+	bool holds = row->cfa_slot == derived.cfa_slot
+			     ? row->cfa_offset == derived.cfa_offset
+			     : clew_row_rule(&derived, row->cfa_slot).kind != CLEW_RULE_SAME;
+	if (!holds || derived.is_root_in_child || clew_row_is_root(&derived))
+		*row = derived;
 }

@@ -2,8 +2,6 @@
 
 enum {
 	MOST_WAITING_PATHS = 1024,
-	DEEPEST_CALLEE = 4,
-	CALLEE_BUDGET = 400,
 };
 
 void clew_explorer_start(struct clew_explorer *explorer, struct clew_analysis *analysis)
@@ -33,11 +31,16 @@ void clew_explorer_add(struct clew_explorer *explorer, const struct clew_code_pa
 		*CLEW_EXTEND(&explorer->branches, 1) = *path;
 }
 
+static bool is_at_end(const struct clew_explorer *explorer, const struct clew_code_path *path)
+{
+	const struct clew_function_code *function = explorer->analysis->function;
+	return function->size && path->address == function->start + function->size;
+}
+
 void clew_explorer_add_after_call(struct clew_explorer *explorer, const struct clew_code_path *path,
 				  uint64_t callee)
 {
-	const struct clew_function_code *function = explorer->analysis->function;
-	if (function->size && path->address == function->start + function->size)
+	if (is_at_end(explorer, path))
 		return;
 	if (explorer->behind_calls.count == MOST_WAITING_PATHS) {
 		explorer->is_incomplete = true;
@@ -64,6 +67,9 @@ static bool pass_call(struct clew_explorer *explorer)
 	const struct clew_isa *isa = explorer->analysis->isa;
 	clew_state_pass_call(&path->state, isa,
 			     fate == CLEW_FATE_RETURNS ? ~clew_slot_bit(CLEW_RESULT_SLOT) : isa->preserved);
+	if (fate == CLEW_FATE_UNKNOWN && isa->starts_literals &&
+	    isa->starts_literals(&explorer->analysis->function->code, path->address))
+		return false;
 	if (fate == CLEW_FATE_UNKNOWN && !path->is_doubtful) {
 		path->is_doubtful = true;
 		path->call_sp = path->state.registers[isa->arch->sp];
@@ -141,6 +147,8 @@ static bool step(struct clew_explorer *explorer)
 	bool is_conditional = instruction->condition != CLEW_ALWAYS;
 	uint64_t next = path->address + instruction->size;
 	path->address = next;
+	if (path->is_doubtful && instruction->flow == CLEW_FLOW_NEXT && is_at_end(explorer, path))
+		return false;
 	switch (instruction->flow) {
 	case CLEW_FLOW_NEXT:
 		if (!is_conditional)
@@ -186,46 +194,4 @@ void clew_explorer_exit(struct clew_explorer *explorer, struct clew_state *ret)
 	clew_state_execute(ret, &analysis->terms, analysis->isa, &explorer->instruction);
 	if (explorer->instruction.flow != CLEW_FLOW_RETURN)
 		clew_state_return(ret, &analysis->terms, analysis->isa);
-}
-
-static bool is_balanced(struct clew_explorer *explorer)
-{
-	const struct clew_isa *isa = explorer->analysis->isa;
-	struct clew_state exit;
-	clew_explorer_exit(explorer, &exit);
-	return clew_values_equal(exit.registers[isa->arch->sp], clew_entry_cfa(isa));
-}
-
-static enum clew_fate find_fate(struct clew_analysis *analysis, uint64_t callee)
-{
-	CLEW_AUTO(explorer) struct clew_explorer explorer;
-	clew_explorer_start(&explorer, analysis);
-	clew_path_start(&explorer.path, callee);
-	clew_explorer_add(&explorer, &explorer.path);
-	bool may_return = false;
-	while (clew_explorer_next(&explorer)) {
-		if (explorer.instruction.flow == CLEW_FLOW_RETURN && is_balanced(&explorer))
-			return explorer.path.is_doubtful ? CLEW_FATE_UNKNOWN : CLEW_FATE_RETURNS;
-		may_return |=
-			clew_explorer_is_at_exit(&explorer) || explorer.instruction.flow == CLEW_FLOW_SWITCH;
-	}
-	return may_return || explorer.is_incomplete ? CLEW_FATE_UNKNOWN : CLEW_FATE_NEVER_RETURNS;
-}
-
-enum clew_fate clew_fate_of(struct clew_analysis *analysis, uint64_t callee)
-{
-	uint32_t fate = clew_table_get(analysis->fates, callee);
-	if (fate)
-		return fate;
-	if (!callee || analysis->depth == DEEPEST_CALLEE || analysis->budget < CALLEE_BUDGET / 2)
-		return CLEW_FATE_UNKNOWN;
-	// A callee spends a part of its caller's budget.
-	unsigned kept = analysis->budget - CLEW_MIN(analysis->budget, (unsigned)CALLEE_BUDGET);
-	analysis->budget -= kept;
-	analysis->depth++;
-	fate = find_fate(analysis, callee);
-	analysis->depth--;
-	analysis->budget += kept;
-	clew_table_set(analysis->fates, callee, fate);
-	return fate;
 }

@@ -14,7 +14,7 @@ enum {
 enum clew_flow {
 	CLEW_FLOW_NEXT,
 	CLEW_FLOW_JUMP,
-	CLEW_FLOW_CALL,	     /**< The target is 0 if it is computed. */
+	CLEW_FLOW_CALL,	     /**< The target is 0 if it is computed, and has bit 0 set if it is Thumb code. */
 	CLEW_FLOW_RETURN,    /**< Its effects put the return address in the pc's slot. */
 	CLEW_FLOW_TAIL_CALL, /**< Through a pointer, and surely to another function. */
 	CLEW_FLOW_SWITCH,    /**< Through a jump table. The target is where a case is likely to start. */
@@ -66,6 +66,8 @@ struct clew_isa {
 	bool (*decode)(const struct clew_window *code, uint64_t address, struct clew_instruction *ret);
 	/** A quick test of whether a function could start at @p address. */
 	bool (*may_start_function)(const struct clew_window *code, uint64_t address);
+	/** Whether data lies at @p address, which follows a call. May be NULL. */
+	bool (*starts_literals)(const struct clew_window *code, uint64_t address);
 	/** Whether a system call ends at @p address, and is clone or clone3. */
 	bool (*follows_clone)(const struct clew_window *code, uint64_t address);
 };

@@ -17,10 +17,16 @@ enum clew_confidence {
 
 /** Follows the instructions from the place to a return. */
 enum clew_confidence clew_follow_to_return(struct clew_analysis *analysis, struct clew_state *ret);
+/** The same, where the return address is in the link register by the first call, as in an epilogue. */
+bool clew_follow_to_near_return(struct clew_analysis *analysis, struct clew_state *ret);
 /** The same for generated code, only where that has no frame record at the place. */
 bool clew_follow_generated(struct clew_analysis *analysis, struct clew_state *ret);
 /** Follows the instructions from the function's start to the place. It looks for a start if none is known. */
 enum clew_confidence clew_follow_from_start(struct clew_analysis *analysis, struct clew_state *ret);
+
+/** Completes the state in which @p path leaves. Returns false if no function could return in that. */
+bool clew_settle_exit(const struct clew_analysis *analysis, const struct clew_code_path *path,
+		      struct clew_state *exit);
 
 enum clew_root {
 	CLEW_NOT_ROOT,

@@ -12,32 +12,38 @@ static bool covers(const struct clew_analysis *analysis, uint64_t address,
 	return clew_place_address(analysis->place) - address < instruction->size;
 }
 
-/** Follows the entry point's code straight on. It cannot return, so it ends in a jump, a trap or a call. */
+/**
+ * Follows the entry point's code straight on. It cannot return, so it ends in a jump, a trap or a call. It
+ * decides nothing before its first call, unlike the function that older linkers make a library's entry.
+ */
 static bool is_in_entry(struct clew_analysis *analysis)
 {
 	const struct clew_function_code *function = analysis->function;
 	uint64_t entry = function->entry & analysis->isa->arch->code_mask;
-	if (!entry || clew_place_address(analysis->place) - entry >= LONGEST_ENTRY)
+	bool is_in_entrys_set = analysis->isa == clew_isa_of(analysis->isa->arch, function->entry & 1);
+	if (!entry || !is_in_entrys_set || clew_place_address(analysis->place) - entry >= LONGEST_ENTRY)
 		return false;
-	bool is_covered = false, follows_call = false;
+	bool is_covered = false, has_called = false, follows_call = false;
 	uint64_t end = entry + LONGEST_ENTRY;
 	struct clew_instruction instruction;
 	for (uint64_t address = entry;
 	     address < end && clew_decode(analysis->isa, &function->code, address, &instruction);
 	     address += instruction.size) {
-		if (instruction.flow == CLEW_FLOW_RETURN)
+		bool is_call = instruction.flow == CLEW_FLOW_CALL,
+		     is_conditional = instruction.condition != CLEW_ALWAYS;
+		if (instruction.flow == CLEW_FLOW_RETURN || (is_conditional && !has_called))
 			return false;
 		if (follows_call && instruction.is_padding)
 			break;
 		is_covered |= covers(analysis, address, &instruction);
-		follows_call = instruction.flow == CLEW_FLOW_CALL;
-		if (follows_call && instruction.target > address)
-			end = CLEW_MIN(end, instruction.target);
-		if (follows_call && clew_fate_of(analysis, instruction.target) == CLEW_FATE_NEVER_RETURNS)
+		// The second of two calls is to abort(), in case the first returns.
+		if (is_call ? follows_call ||
+				      clew_fate_of(analysis, instruction.target) == CLEW_FATE_NEVER_RETURNS
+			    : instruction.flow != CLEW_FLOW_NEXT && !is_conditional)
 			break;
-		if (instruction.flow != CLEW_FLOW_NEXT && !follows_call &&
-		    instruction.condition == CLEW_ALWAYS)
-			break;
+		if (is_call && instruction.target > address)
+			end = CLEW_MIN(end, instruction.target & analysis->isa->arch->code_mask);
+		has_called |= follows_call = is_call;
 	}
 	return is_covered;
 }

@@ -6,6 +6,7 @@ enum {
 	LR = CLEW_ARM_LR,
 	PC = CLEW_ARM_PC,
 	FIRST_WIDE = 0xe800,
+	NOP = 0xbf00,
 	CONDITION_ALWAYS = 14,
 };
 
@@ -32,7 +33,7 @@ static void describe_miscellaneous(uint32_t half, uint64_t address, struct clew_
 	} else if (clew_matches(half, 0xff00, 0xbf00) && clew_field(half, 0, 4)) { // it
 		ret->governs = (uint8_t)(4 - __builtin_ctz(half));
 	}
-	ret->is_padding = half == 0xbf00;
+	ret->is_padding = half == NOP;
 }
 
 static void describe_narrow(uint32_t half, uint64_t address, struct clew_instruction *ret)
@@ -79,18 +80,19 @@ static void describe_wide_branch(uint32_t word, uint64_t address, struct clew_in
 	uint32_t sign = clew_field(word, 26, 1), j1 = clew_field(word, 13, 1), j2 = clew_field(word, 11, 1);
 	uint32_t low = clew_field(word, 0, 11);
 	bool links = clew_field(word, 14, 1), is_far = clew_field(word, 12, 1);
-	if (is_far) {
+	if (is_far || links) {
 		uint32_t bits = sign << 23 | (uint32_t)(j1 == sign) << 22 | (uint32_t)(j2 == sign) << 21 |
 				clew_field(word, 16, 10) << 11 | low;
 		jump(address, clew_signed_field(bits, 0, 24), CLEW_ALWAYS, ret);
-	} else if (!links && clew_field(word, 22, 4) < CONDITION_ALWAYS) {
+	} else if (clew_field(word, 22, 4) < CONDITION_ALWAYS) {
 		uint32_t bits = sign << 19 | j2 << 18 | j1 << 17 | clew_field(word, 16, 6) << 11 | low;
 		jump(address, clew_signed_field(bits, 0, 20), clew_arm_condition(clew_field(word, 22, 4)),
 		     ret);
 	}
-	// After blx comes ARM code, whose fate is not looked into.
-	if (links)
+	if (links) { // bl, or blx to ARM code
 		ret->flow = CLEW_FLOW_CALL;
+		ret->target = is_far ? ret->target | CLEW_THUMB_BIT : ret->target & ~UINT64_C(3);
+	}
 }
 
 static uint32_t expand_constant(uint32_t bits)
@@ -155,6 +157,7 @@ static void describe_pair(uint32_t word, struct clew_instruction *ret)
 static void describe_wide(const struct clew_window *code, uint32_t word, uint64_t address,
 			  struct clew_instruction *ret)
 {
+	ret->is_padding = word == 0xf3af8000;
 	if (clew_matches(word, 0xf8008000, 0xf0008000)) {
 		describe_wide_branch(word, address, ret);
 	} else if (clew_matches(word, 0xf8008000, 0xf0000000)) {
@@ -199,8 +202,34 @@ static bool may_start_function(const struct clew_window *code, uint64_t address)
 	uint32_t half = (uint32_t)clew_code_at(code, address, 2),
 		 before = (uint32_t)clew_code_at(code, address - 2, 2);
 	bool follows_push = is_push(before) || clew_matches(before, 0xfff8, 0xb080);
-	bool follows_end = before == 0x4770 || before == 0xbf00 || clew_matches(before, 0xff00, 0xbd00);
+	bool follows_end = before == 0x4770 || before == NOP || clew_matches(before, 0xff00, 0xbd00);
 	return ((is_push(half) || clew_matches(half, 0xfff8, 0xb080)) && !follows_push) || follows_end;
+}
+
+/** Whether the instruction at @p address is an ldr of the word at @p literal. */
+static bool loads_literal(const struct clew_window *code, uint64_t address, uint64_t literal)
+{
+	uint32_t pair = (uint32_t)clew_code_at(code, address, 4);
+	uint64_t distance = literal - (address + 4 - address % 4);
+	if (clew_matches(pair, 0xf800, 0x4800))
+		return 4 * clew_field(pair, 0, 8) == distance;
+	return clew_matches(pair, 0xffff, 0xf8df) && clew_field(pair, 16, 12) == distance;
+}
+
+static bool starts_literals(const struct clew_window *code, uint64_t address)
+{
+	enum {
+		FARTHEST = 4096
+	};
+	if (address % 4 && clew_code_at(code, address, 2) == NOP)
+		address += 2;
+	if (address % 4 || !clew_arm_looks_like_literal((uint32_t)clew_code_at(code, address, 4)))
+		return false;
+	for (unsigned distance = 4; distance <= FARTHEST; distance += 2) {
+		if (loads_literal(code, address - distance, address))
+			return true;
+	}
+	return false;
 }
 
 static bool follows_clone(const struct clew_window *code, uint64_t address)
@@ -229,5 +258,6 @@ const struct clew_isa clew_isa_thumb = {
 	.call_alignment = 4,
 	.decode = decode,
 	.may_start_function = may_start_function,
+	.starts_literals = starts_literals,
 	.follows_clone = follows_clone,
 };

@@ -5,9 +5,8 @@ enum {
 	LARGEST_FRAME = 1 << 28
 };
 
-/** Returns false if the state is none that a function could return in. */
-static bool settle_exit(const struct clew_analysis *analysis, const struct clew_code_path *path,
-			struct clew_state *exit)
+bool clew_settle_exit(const struct clew_analysis *analysis, const struct clew_code_path *path,
+		      struct clew_state *exit)
 {
 	const struct clew_isa *isa = analysis->isa;
 	const struct clew_arch *arch = isa->arch;
@@ -36,7 +35,7 @@ static enum clew_confidence judge_exit(struct clew_explorer *explorer, struct cl
 	const struct clew_analysis *analysis = explorer->analysis;
 	const struct clew_arch *arch = analysis->isa->arch;
 	clew_explorer_exit(explorer, ret);
-	if (!settle_exit(analysis, &explorer->path, ret))
+	if (!clew_settle_exit(analysis, &explorer->path, ret))
 		return CLEW_NOT_FOUND;
 	if (explorer->instruction.flow == CLEW_FLOW_COMPUTED)
 		return explorer->path.has_released ? CLEW_LIKELY_RIGHT : CLEW_POSSIBLE;
@@ -94,52 +93,29 @@ enum clew_confidence clew_follow_to_return(struct clew_analysis *analysis, struc
 	return best;
 }
 
-static bool sets_frame_pointer(const struct clew_arch *arch, const struct clew_instruction *instruction)
+/** Whether the path has saved the link register, as the function does that a tail call leads to. */
+static bool has_saved_link(const struct clew_explorer *explorer)
 {
-	const struct clew_instruction_effect *effect = instruction->effects;
-	return instruction->effect_count == 1 && effect->kind == CLEW_EFFECT_COPY &&
-	       effect->slot == arch->fp && effect->base == arch->sp;
+	const struct clew_state *state = &explorer->path.state;
+	struct clew_value link = state->registers[explorer->analysis->isa->link];
+	for (size_t i = 0; i < state->store_count; i++) {
+		if (clew_value_is_known(link) && clew_values_equal(state->stores[i].value, link))
+			return true;
+	}
+	return false;
 }
 
-/** The caller's state according to the frame record that the present instruction points at. */
-static void leave_by_record(struct clew_explorer *explorer, struct clew_state *ret)
+bool clew_follow_to_near_return(struct clew_analysis *analysis, struct clew_state *ret)
 {
-	const struct clew_arch *arch = explorer->analysis->isa->arch;
-	struct clew_terms *terms = &explorer->analysis->terms;
-	*ret = explorer->path.state;
-	struct clew_value record =
-		clew_value_plus(ret->registers[arch->sp], explorer->instruction.effects[0].operand);
-	ret->registers[arch->fp] = clew_state_load(ret, terms, record);
-	ret->registers[arch->pc] = clew_state_load(ret, terms, clew_value_plus(record, arch->word_size));
-	ret->registers[arch->sp] = clew_value_plus(record, 2 * arch->word_size);
-}
-
-bool clew_follow_generated(struct clew_analysis *analysis, struct clew_state *ret)
-{
-	const struct clew_arch *arch = analysis->isa->arch;
 	CLEW_AUTO(explorer) struct clew_explorer explorer;
-	clew_explorer_start(&explorer, analysis);
-	clew_path_start(&explorer.path, analysis->place.pc);
-	if (analysis->place.is_return)
-		clew_state_pass_call(&explorer.path.state, analysis->isa, analysis->isa->preserved);
-	clew_explorer_add(&explorer, &explorer.path);
+	start_at_place(&explorer, analysis);
 	while (clew_explorer_next(&explorer)) {
-		const struct clew_instruction *instruction = &explorer.instruction;
-		if (instruction->flow == CLEW_FLOW_RETURN) {
-			clew_explorer_exit(&explorer, ret);
-		} else if (sets_frame_pointer(arch, instruction) && !analysis->place.is_return) {
-			leave_by_record(&explorer, ret);
-		} else {
-			// A callee may pop its arguments.
-			explorer.is_live = instruction->flow != CLEW_FLOW_CALL;
-			continue;
-		}
-		// A callee may have extended its caller's frame too, so a frame record is the safer way.
-		struct clew_value record =
-			clew_terms_address(&analysis->terms, ret->registers[arch->fp].term);
-		if (analysis->place.is_return && clew_value_is_known(record))
-			return false;
-		return settle_exit(analysis, &explorer.path, ret);
+		if (explorer.instruction.flow == CLEW_FLOW_CALL && !explorer.calls_passed)
+			explorer.is_live =
+				has_saved_link(&explorer) || explorer.instruction.condition != CLEW_ALWAYS;
+		else if (clew_explorer_is_at_exit(&explorer) &&
+			 judge_exit(&explorer, ret) >= CLEW_LIKELY_RIGHT)
+			return true;
 	}
 	return false;
 }

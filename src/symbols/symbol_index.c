@@ -330,12 +330,12 @@ bool clew_symbol_index_is_stub(const struct clew_symbol_index *index, uint64_t a
 	return range && (range->value & PLT_SECTION);
 }
 
-bool clew_symbol_index_is_thumb(struct clew_symbol_index *index, uint64_t address)
+enum clew_arm_mode clew_symbol_index_arm_mode(struct clew_symbol_index *index, uint64_t address)
 {
 	if (!index->has_arm_modes)
 		index->arm_modes = clew_arm_modes(index->tables, CLEW_COUNT(index->tables));
 	index->has_arm_modes = true;
-	return clew_arm_is_thumb(&index->arm_modes, &index->image, address);
+	return clew_arm_mode_at(&index->arm_modes, address);
 }
 
 static bool find_in_table(struct clew_symbol_index *index, const struct clew_symbol_table *table,

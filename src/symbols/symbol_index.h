@@ -12,10 +12,10 @@ struct clew_symbol_index *clew_symbol_index_create(const struct clew_elf *image,
 						   const struct clew_elf *debug);
 void clew_symbol_index_destroy(struct clew_symbol_index *index);
 
-/* As clew_symbols_find(), clew_symbols_find_name() and clew_symbols_is_thumb(). */
+/* As clew_symbols_find(), clew_symbols_find_name() and clew_symbols_arm_mode(). */
 bool clew_symbol_index_find(struct clew_symbol_index *index, uint64_t address, struct clew_symbol *ret);
 bool clew_symbol_index_find_name(struct clew_symbol_index *index, const char *name, struct clew_symbol *ret);
-bool clew_symbol_index_is_thumb(struct clew_symbol_index *index, uint64_t address);
+enum clew_arm_mode clew_symbol_index_arm_mode(struct clew_symbol_index *index, uint64_t address);
 
 bool clew_symbol_index_is_stub(const struct clew_symbol_index *index, uint64_t address);
 

@@ -150,11 +150,12 @@ bool clew_symbols_find_name(struct clew_symbols *symbols, const char *name, stru
 	return clew_symbol_index_find_name(index_of(locked), name, ret);
 }
 
-bool clew_symbols_is_thumb(struct clew_symbols *symbols, uint64_t address)
+enum clew_arm_mode clew_symbols_arm_mode(struct clew_symbols *symbols, uint64_t address)
 {
 	CLEW_AUTO(unlock) struct clew_symbols *locked = lock_opened(symbols);
-	return locked->image.elf.machine == CLEW_EM_ARM &&
-	       clew_symbol_index_is_thumb(index_of(locked), address);
+	return locked->image.elf.machine == CLEW_EM_ARM
+		       ? clew_symbol_index_arm_mode(index_of(locked), address)
+		       : CLEW_MODE_UNKNOWN;
 }
 
 static const struct clew_located_elf *file_with(const struct clew_symbols *symbols, const char *section)

@@ -5,6 +5,7 @@
 #ifndef CLEW_SYMBOLS_SYMBOLS_H
 #define CLEW_SYMBOLS_SYMBOLS_H
 
+#include "symbols/arm_modes.h"
 #include "symbols/search.h"
 
 struct clew_symbol {
@@ -64,8 +65,8 @@ bool clew_symbols_find(struct clew_symbols *symbols, uint64_t address, struct cl
 /** Knows every alias. It reads all the names: where an address is at hand, prefer clew_symbols_find(). */
 bool clew_symbols_find_name(struct clew_symbols *symbols, const char *name, struct clew_symbol *ret);
 
-/** Whether the instruction at @p address is Thumb code. False unless the file is for 32-bit ARM. */
-bool clew_symbols_is_thumb(struct clew_symbols *symbols, uint64_t address);
+/** Unknown unless the file is for 32-bit ARM. */
+enum clew_arm_mode clew_symbols_arm_mode(struct clew_symbols *symbols, uint64_t address);
 
 /** The .debug_frame of the file or of its debug file, decompressed. No bytes if there is none. */
 struct clew_bytes clew_symbols_debug_frame(struct clew_symbols *symbols);

@@ -80,10 +80,21 @@ bool clew_binary_find_go(const struct clew_binary *binary, struct clew_place pla
 	return binary->go.count && clew_pclntab_find(&binary->go, clew_place_address(place), &ret->function);
 }
 
+/** glibc's table for AArch64's lazy resolver forgets what the PLT has pushed, and so points above the frame.
+ */
+static bool saves_return_outside_frame(const struct clew_row *row, const struct clew_arch *arch)
+{
+	struct clew_rule link = clew_row_rule(row, row->return_slot);
+	return link.kind == CLEW_RULE_SAVED && link.value >= 0 && row->cfa_slot == arch->sp &&
+	       !row->cfa_expression && !row->is_signal_frame && !(row->changed & clew_slot_bit(arch->sp));
+}
+
 static enum clew_outcome dwarf_row(struct clew_binary *binary, uint64_t address, struct clew_fde *fde,
 				   struct clew_row *ret)
 {
 	enum clew_outcome outcome = clew_cfi_table_row(eh_frame(binary), address, fde, ret);
+	if (outcome == CLEW_OK && saves_return_outside_frame(ret, binary->arch))
+		return CLEW_NOT_COVERED;
 	return outcome == CLEW_NOT_COVERED ? clew_cfi_table_row(debug_frame(binary), address, fde, ret)
 					   : outcome;
 }
@@ -93,6 +104,42 @@ static bool starts_signal_fde(struct clew_binary *binary, uint64_t pc, struct cl
 			      struct clew_row *ret)
 {
 	return clew_cfi_table_row(eh_frame(binary), pc, fde, ret) == CLEW_OK && ret->is_signal_frame;
+}
+
+static struct clew_deriver *deriver(struct clew_binary *binary)
+{
+	if (!binary->deriver)
+		binary->deriver = clew_deriver_create(binary->arch);
+	return binary->deriver;
+}
+
+static const char *name_at(void *symbols, uint64_t address)
+{
+	struct clew_symbol symbol;
+	return clew_symbols_find(symbols, address, &symbol) && symbol.start == address ? symbol.name : NULL;
+}
+
+/** A return address says whether it is Thumb code. For a sample's pc, symbols may. */
+static struct clew_function_code code_to_analyse(struct clew_binary *binary, struct clew_place *place)
+{
+	bool lacks_mode = binary->arch == &clew_arch_arm && !place->is_return && !place->is_thumb;
+	enum clew_arm_mode mode =
+		lacks_mode ? clew_symbols_arm_mode(binary->symbols, place->pc) : CLEW_MODE_UNKNOWN;
+	place->is_thumb |= mode == CLEW_MODE_THUMB;
+	return (struct clew_function_code){ .code = clew_binary_code(binary, clew_place_address(*place)),
+					    .entry = binary->elf.entry,
+					    .is_arm = mode == CLEW_MODE_ARM,
+					    .name_at = name_at,
+					    .context = binary->symbols };
+}
+
+static void correct_row(struct clew_binary *binary, const struct clew_fde *fde, struct clew_place place,
+			struct clew_row *row)
+{
+	struct clew_function_code function = code_to_analyse(binary, &place);
+	function.start = fde->start;
+	function.size = fde->size;
+	clew_correct_row(deriver(binary), &function, place, row);
 }
 
 static enum clew_outcome native_row(struct clew_binary *binary, struct clew_place place,
@@ -122,6 +169,8 @@ static enum clew_outcome native_row(struct clew_binary *binary, struct clew_plac
 	location->function_size = fde.size;
 	if (ret->is_signal_frame)
 		location->address = place.pc; // The trampoline's symbol starts here.
+	if (!place.is_return && (binary->arch == &clew_arch_arm || binary->arch == &clew_arch_aarch64))
+		correct_row(binary, &fde, place, ret);
 	return CLEW_OK;
 }
 
@@ -157,19 +206,13 @@ enum clew_outcome clew_binary_derive_row(struct clew_binary *binary, struct clew
 	if (clew_binary_find_go(binary, place, &go))
 		return CLEW_UNKNOWN_REGISTER;
 	uint64_t address = clew_place_address(place);
-	struct clew_function_code function = { .code = clew_binary_code(binary, address),
-					       .entry = binary->elf.entry };
+	struct clew_function_code function = code_to_analyse(binary, &place);
 	struct clew_symbol symbol;
 	if (clew_symbols_find(binary->symbols, address, &symbol) && !symbol.may_overrun) {
 		function.start = symbol.start;
 		function.size = symbol.size;
 	}
-	if (!binary->deriver)
-		binary->deriver = clew_deriver_create(binary->arch);
-	// A return address says whether it is Thumb code, but a sample's pc does not.
-	if (binary->arch == &clew_arch_arm && !place.is_return && !place.is_thumb)
-		place.is_thumb = clew_symbols_is_thumb(binary->symbols, address);
-	enum clew_outcome outcome = clew_derive_row(binary->deriver, &function, place, ret);
+	enum clew_outcome outcome = clew_derive_row(deriver(binary), &function, place, ret);
 	return outcome != CLEW_OK && clew_ehabi_row_at(&binary->ehabi, place, ret) == CLEW_OK ? CLEW_OK
 											      : outcome;
 }

@@ -1,4 +1,6 @@
 clew_unit_tests(clew_disasm)
 
-add_executable(compare_rows compare_rows.c)
-target_link_libraries(compare_rows PRIVATE clew_disasm clew_io)
+foreach(program compare_rows guess_modes)
+  add_executable(${program} ${program}.c)
+  target_link_libraries(${program} PRIVATE clew_disasm clew_symbols)
+endforeach()

@@ -14,7 +14,7 @@ static void name_address(struct clew_symbols *symbols, uint64_t address)
 			abort();
 		fuzz_touch(clew_symbols_readable(symbols, symbol.name));
 	}
-	clew_symbols_is_thumb(symbols, address);
+	clew_symbols_arm_mode(symbols, address);
 	clew_symbols_code(symbols, address, sizeof(address));
 	CLEW_AUTO(vector) clew_source_frames frames = { 0 };
 	clew_symbols_sources(symbols, address, &frames);

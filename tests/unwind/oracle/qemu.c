@@ -1,133 +1,113 @@
-/* Speaks gdb's remote protocol to qemu-user. */
-#include <err.h>
-#include <fcntl.h>
+/*
+ * LD_PRELOAD=libqemu_oracle.so qemu-ARCH -U LD_PRELOAD -singlestep -d cpu,nochain,strace -D NAME.steps ...
+ * judges an AArch64 or ARM program, and reports in NAME.steps.
+ *
+ * It takes the place of qemu's log, which gets the registers before each instruction. So it runs on the
+ * thread that it judges, under the log's lock. qemu's gdb stub is much slower, and cannot step threads.
+ */
+#include <dlfcn.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "io/mapping.h"
-#include "target.h"
+#include "judge.h"
+#include "support/text.h"
+#include "trace/procfs.h"
 
 enum {
-	CHUNK = 512,
-	LONGEST_PACKET = 8192,
-	CONNECT_ATTEMPTS = 3000,
-	CONNECT_PAUSE_US = 10000,
-	CPSR_THUMB = 0x20,
+	PSR_THUMB = 0x20,
+	NOP_SIZE = 4,
 };
 
-static FILE *stub;
+extern uintptr_t guest_base; // qemu's
 
-static const char *ask(const char *question)
+static struct judge judge;
+
+/** The host's mappings of the program's code are not executable, so they are added as they are met. */
+static void map_code_at(uint64_t address)
 {
-	static char answer[LONGEST_PACKET];
-	unsigned sum = 0;
-	for (const char *at = question; *at; at++)
-		sum += (unsigned char)*at;
-	dprintf(fileno(stub), "+$%s#%02x", question, sum % 256);
-	if (fscanf(stub, "%*[+]$%8191[^#]#%*2c", answer) != 1)
-		errx(2, "qemu did not answer %s", question);
-	return answer;
+	CLEW_EACH(region, &judge.space.regions) {
+		if (address >= region->start && address < region->end)
+			return;
+	}
+	CLEW_AUTO(vector) clew_buffer maps = { 0 };
+	clew_read_proc_file((uint32_t)getpid(), "maps", &maps);
+	for (char *rest = maps.items, *line; (line = strsep(&rest, "\n"));) {
+		uint64_t start, end, offset;
+		int path_at;
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %*s %n", &start, &end, &offset,
+			   &path_at) != 3 ||
+		    address + guest_base - start >= end - start)
+			continue;
+		struct clew_mapping mapping = { .start = start - guest_base,
+						.size = end - start,
+						.file_offset = offset,
+						.path = line + path_at };
+		// qemu's signal trampoline starts its page. The kernel's has a nop before it.
+		if (clew_mapping_is_anonymous(&mapping)) {
+			uint8_t *copy = CLEW_NEW_ARRAY(uint8_t, mapping.size += NOP_SIZE);
+			memcpy(copy + NOP_SIZE, (const void *)start, end - start);
+			mapping.start -= NOP_SIZE;
+			mapping.image = (struct clew_bytes){ copy, mapping.size };
+		}
+		clew_address_space_map(&judge.space, &mapping);
+	}
 }
 
-static void from_hex(const char *text, void *bytes, size_t size)
+static uint64_t next_value(const char **text)
 {
-	for (size_t i = 0; i < size; i++)
-		((uint8_t *)bytes)[i] =
-			(uint8_t)strtoul((char[]){ text[2 * i], text[2 * i + 1], 0 }, NULL, 16);
+	return strtoull(strchr(*text, '=') + 1, (char **)text, 16);
 }
 
-static enum clew_outcome read_chunk(void *context CLEW_UNUSED, uint64_t address, struct clew_window *ret)
+/** " PC=... X00=... SP=..." or "R00=... R15=... PSR=..." */
+static struct clew_registers read_registers(const struct clew_arch *arch, const char *text)
 {
-	static uint8_t chunk[CHUNK];
-	*ret = (struct clew_window){ address - address % CHUNK, { chunk, CHUNK } };
-	CLEW_AUTO(free) char *question = clew_format("m%" PRIx64 ",%x", ret->address, CHUNK);
-	const char *answer = ask(question);
-	if (strlen(answer) != 2 * CHUNK)
-		return CLEW_UNREADABLE;
-	from_hex(answer, chunk, CHUNK);
-	return CLEW_OK;
-}
-
-static struct clew_registers read_registers(const struct clew_arch *arch)
-{
-	const char *answer = ask("g");
 	struct clew_registers now = { clew_slot_bit(arch->integer_count) - 1, { 0 } };
-	for (size_t slot = 0; slot < arch->integer_count; slot++)
-		from_hex(answer + 2 * slot * arch->word_size, &now.values[slot], arch->word_size);
+	if (arch == &clew_arch_aarch64)
+		now.values[arch->pc] = next_value(&text);
+	for (size_t slot = 0; slot < arch->pc; slot++)
+		now.values[slot] = next_value(&text);
 	if (arch == &clew_arch_arm) {
-		uint32_t status;
-		from_hex(answer + strlen(answer) - 2 * sizeof(status), &status, sizeof(status));
-		now.values[arch->pc] |= (status & CPSR_THUMB) != 0;
+		now.values[arch->pc] = next_value(&text);
+		now.values[arch->pc] |= (next_value(&text) & PSR_THUMB) != 0;
 	}
 	return now;
 }
 
-static bool is_exclusive(const struct clew_address_space *space, uint64_t pc, bool is_load)
+static void take_step(struct thread *thread, const struct clew_arch *arch, const char *text)
 {
-	struct clew_reader r = clew_reader_at(clew_elf_bytes_at(&space->regions.items->binary->elf, pc), 0);
-	return (clew_read_u32(&r) & 0x3fe00000) == (is_load ? 0x08400000 : 0x08000000);
+	struct clew_registers now = read_registers(arch, text);
+	judge.space.arch = arch;
+	judge.host_offset = guest_base;
+	map_code_at(now.values[arch->pc]);
+	if (thread->has_entered_handler)
+		map_code_at(now.values[link_slot(arch)]);
+	judge_step(&judge, thread, &now);
+	thread->has_entered_handler = false;
 }
 
-/** Returns false at the program's end. A stop makes an exclusive store fail, so such a loop is run whole. */
-static bool step(const struct clew_address_space *space, uint64_t pc)
+static ssize_t read_log(void *cookie CLEW_UNUSED, const char *bytes, size_t size)
 {
-	if (space->arch != &clew_arch_aarch64 || !is_exclusive(space, pc, true))
-		return ask("s")[0] == 'T';
-	while (!is_exclusive(space, pc, false))
-		pc += 4;
-	CLEW_AUTO(free) char *breakpoint = clew_format("Z0,%" PRIx64 ",4", pc + 8);
-	ask(breakpoint);
-	ask("c");
-	breakpoint[0] = 'z';
-	return ask(breakpoint)[0] == 'O';
+	static _Thread_local struct thread thread;
+	if (!thread.id)
+		thread.id = gettid();
+	CLEW_AUTO(free) char *text = strndup(bytes, size);
+	if (clew_starts_with(text, " PC="))
+		take_step(&thread, &clew_arch_aarch64, text);
+	else if (clew_starts_with(text, "R00="))
+		take_step(&thread, &clew_arch_arm, text);
+	else if (clew_starts_with(text, "--- SIG"))
+		thread.has_entered_handler = true;
+	else if (strstr(text, "exit_group("))
+		judge_finish(&judge);
+	return (ssize_t)size;
 }
 
-static void map_program(const char *path, struct clew_address_space *space)
+__attribute__((visibility("default"))) FILE *fopen64(const char *path, const char *mode)
 {
-	CLEW_AUTO(mapping) struct clew_bytes file = { 0 };
-	struct clew_elf elf;
-	struct clew_elf_segment code;
-	if (clew_map_file(open(path, O_RDONLY), &file) || !clew_elf_open(file, &elf) ||
-	    !clew_elf_segment_at(&elf, elf.entry, &code))
-		errx(2, "%s is no program", path);
-	space->arch = clew_arch_find(elf.machine);
-	clew_address_space_map(space, &(struct clew_mapping){ .start = code.address,
-							      .size = code.file_size,
-							      .file_offset = code.offset,
-							      .path = path });
-}
-
-int step_under_qemu(char *qemu, char *program, struct clew_address_space *space)
-{
-	map_program(program, space);
-	struct sockaddr_un address = { AF_UNIX, "stub.socket" };
-	unlink(address.sun_path);
-	if (!fork()) {
-		// Pointer authentication is there, with the quicker of its algorithms.
-		char *cpu =
-			space->arch == &clew_arch_arm ? "cortex-a15" : "max,sve=off,sme=off,pauth-impdef=on";
-		execvpe(qemu, (char *[]){ qemu, "-cpu", cpu, "-g", address.sun_path, program, NULL },
-			(char *[]){ NULL });
-		_exit(127);
-	}
-	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
-	for (int attempts = 0; connect(fd, (struct sockaddr *)&address, sizeof(address)); attempts++) {
-		if (attempts == CONNECT_ATTEMPTS)
-			err(2, "connecting to %s", qemu);
-		usleep(CONNECT_PAUSE_US);
-	}
-	stub = fdopen(fd, "r");
-	static struct thread thread;
-	do {
-		struct clew_registers now = read_registers(space->arch);
-		judge(&thread, &now, &(struct clew_memory){ .find = read_chunk });
-	} while (step(space, thread.registers.values[space->arch->pc]));
-	fclose(stub);
-	int status;
-	wait(&status);
-	return status;
+	__typeof__(fopen64) *libc_fopen = dlsym(RTLD_NEXT, "fopen64");
+	FILE *file = libc_fopen(path, mode);
+	if (!file || !clew_ends_with(path, ".steps"))
+		return file;
+	judge_start(&judge, false, file);
+	return fopencookie(NULL, mode, (cookie_io_functions_t){ .write = read_log });
 }

@@ -109,10 +109,18 @@ static FRAME void use_libc(void)
 void misdescribed(void);
 __asm__(".text; .type misdescribed, @function; misdescribed: .cfi_startproc; push $1; pop %rax; ret;"
 	".cfi_endproc; .size misdescribed, . - misdescribed");
+#endif
 
 static void handle(int signal)
 {
 	sink = recurse(signal % 2);
+}
+
+static void handle_with_details(int signal, siginfo_t *details, void *context)
+{
+	KEEP(details);
+	KEEP(context);
+	handle(signal);
 }
 
 static void *run_thread(void *argument)
@@ -126,14 +134,16 @@ static FRAME void use_signals_and_threads(void)
 	static char other_stack[1 << 16];
 	sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL);
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handle }, NULL);
-	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = handle, .sa_flags = SA_ONSTACK }, NULL);
+	sigaction(SIGUSR2,
+		  &(struct sigaction){ .sa_sigaction = handle_with_details,
+				       .sa_flags = SA_SIGINFO | SA_ONSTACK },
+		  NULL);
 	raise(SIGUSR1);
 	raise(SIGUSR2);
 	pthread_t thread;
 	pthread_create(&thread, NULL, run_thread, NULL);
 	pthread_join(thread, NULL);
 }
-#endif
 
 static FRAME _Noreturn void finish(void)
 {
@@ -152,7 +162,7 @@ int main(void)
 	use_libc();
 #ifdef __x86_64__
 	misdescribed();
-	use_signals_and_threads();
 #endif
+	use_signals_and_threads();
 	finish();
 }
