@@ -98,10 +98,10 @@ static void print_row(struct clew_printer *printer, const struct clew_annotation
 static void print_text(struct clew_printer *printer, const struct clew_annotation *annotation,
 		       enum clew_listing listing, double whole)
 {
-	clew_print(printer, CLEW_INK_BOLD, "%s: %.1f%% inclusive", annotation->name,
+	clew_print(printer, CLEW_INK_BOLD, "%s: %.1f%% total", annotation->name,
 		   percent_of(annotation->total, whole));
 	clew_print_newline(printer);
-	clew_print(printer, CLEW_INK_BOLD, "%*s%*s  %*s", SHARE_WIDTH, "Exc%", SHARE_WIDTH, "Inc%",
+	clew_print(printer, CLEW_INK_BOLD, "%*s%*s  %*s", SHARE_WIDTH, "Self", SHARE_WIDTH, "Total",
 		   PLACE_WIDTH, listing == CLEW_LISTING_INSTRUCTIONS ? "Address" : "Line");
 	clew_print_newline(printer);
 	CLEW_EACH(row, &annotation->rows)
