@@ -4,7 +4,9 @@
 #include "formats/strangers.h"
 
 enum {
-	HEAD_SIZE = 1 << 16
+	HEAD_SIZE = 1 << 16,
+	LARGEST_HEAD = 1 << 22,
+	HEAD_GROWTH = 8,
 };
 
 const struct clew_format *const clew_formats[] = {
@@ -23,31 +25,46 @@ const struct clew_format *const clew_formats[] = {
 	NULL,
 };
 
+static const struct clew_format *format_of(struct clew_bytes head)
+{
+	const struct clew_format *const *format = clew_formats;
+	while (*format && !(head.size && (*format)->recognise && (*format)->recognise(head)))
+		format++;
+	return *format;
+}
+
+static struct clew_error *unknown_format(void)
+{
+	CLEW_AUTO(vector) clew_buffer names = { 0 };
+	for (const struct clew_format *const *format = clew_formats; *format; format++) {
+		if ((*format)->recognise)
+			clew_put_format(&names, "%s%s", names.count ? ", " : "", (*format)->name);
+	}
+	return clew_error_new("its start is not that of a profile in any known format (%s)",
+			      clew_buffer_text(&names));
+}
+
 static struct clew_error *find_format(struct clew_input *input, const struct clew_format **ret)
 {
-	struct clew_bytes head = clew_input_peek(input, HEAD_SIZE);
-	head.size = CLEW_MIN(head.size, HEAD_SIZE);
-	if (input->error)
-		return CLEW_TAKE(input->error);
-	CLEW_AUTO(vector) clew_buffer names = { 0 };
-	for (const struct clew_format *const *format = clew_formats; head.size && *format; format++) {
-		if (!(*format)->recognise)
-			continue;
-		if ((*format)->recognise(head)) {
-			*ret = *format;
+	struct clew_bytes head;
+	// The comments of perf script --header on a large machine fill more than the first size.
+	for (size_t size = HEAD_SIZE; size <= LARGEST_HEAD; size *= HEAD_GROWTH) {
+		head = clew_input_peek(input, size);
+		head.size = CLEW_MIN(head.size, size);
+		if (input->error)
+			return CLEW_TAKE(input->error);
+		if ((*ret = format_of(head)))
 			return NULL;
-		}
-		clew_put_format(&names, "%s%s", names.count ? ", " : "", (*format)->name);
+		const char *advice = clew_stranger_advice(head);
+		if (advice)
+			return clew_error_new("%s", advice);
+		if (head.size < size)
+			break;
 	}
 	if (input->is_cut)
 		return clew_error_new("it is truncated before its first sample; copy or record it again");
-	if (!head.size)
-		return clew_error_new("it is empty; 'stackclew record' makes a profile");
-	const char *advice = clew_stranger_advice(head);
-	if (advice)
-		return clew_error_new("%s", advice);
-	return clew_error_new("its start is not that of a profile in any known format (%s)",
-			      clew_buffer_text(&names));
+	return head.size ? unknown_format()
+			 : clew_error_new("it is empty; 'stackclew record' makes a profile");
 }
 
 static const char *shown_name(const char *path)

@@ -110,8 +110,19 @@ static uint32_t under_broken(struct guesser *guesser, uint32_t stack)
 	return broken;
 }
 
-void clew_guess_verdicts(struct clew_profile *profile, struct clew_metric *metric)
+static void mark_broken(struct guesser *guesser, struct clew_metric *metric)
 {
+	for (size_t i = 0; i < metric->count; i++) {
+		uint32_t process = guesser->profile->threads.items[metric->threads[i]].process;
+		if (metric->stacks[i] && !looks_whole(guesser, metric->stacks[i], process))
+			metric->stacks[i] = under_broken(guesser, metric->stacks[i]);
+	}
+}
+
+void clew_guess_verdicts(struct clew_profile *profile, const clew_metric_list *metrics)
+{
+	if (!metrics->count)
+		return;
 	struct guesser guesser = { profile, CLEW_NEW_ARRAY(struct stack_state, profile->stacks.count),
 				   .starts = CLEW_NEW_ARRAY(uint8_t, profile->functions.count) };
 	for (uint32_t id = 1; id < profile->stacks.count; id++) {
@@ -119,10 +130,12 @@ void clew_guess_verdicts(struct clew_profile *profile, struct clew_metric *metri
 		guesser.stacks[id].outermost =
 			profile->stacks.items[parent].parent ? guesser.stacks[parent].outermost : id;
 	}
-	for (size_t i = 0; i < metric->count; i++) {
-		uint32_t process = profile->threads.items[metric->threads[i]].process;
-		if (metric->stacks[i] && !looks_whole(&guesser, metric->stacks[i], process))
-			metric->stacks[i] = under_broken(&guesser, metric->stacks[i]);
+	// A metric may be listed twice, and its stacks are then newer than the guesser's tables.
+	CLEW_AUTO(table) struct clew_table done = { 0 };
+	CLEW_EACH(metric, metrics) {
+		if (!clew_table_get(&done, (*metric)->name))
+			mark_broken(&guesser, *metric);
+		clew_table_set(&done, (*metric)->name, true);
 	}
 	profile->provenance.guessed_verdicts = true;
 	free(guesser.stacks);

@@ -5,8 +5,19 @@
 #include "formats/numbers.h"
 #include "io/lines.h"
 
+enum {
+	/** A kernel has a few thousand tracepoints. Metrics are searched one by one. */
+	MOST_METRICS = 10000
+};
+
 struct clew_metric *clew_import_metric(struct clew_import *import, const char *name, enum clew_unit unit)
 {
+	if (import->input && import->profile->metrics.count >= MOST_METRICS) {
+		clew_input_fail(
+			import->input,
+			clew_error_new("it has %d kinds of events or more; record fewer", MOST_METRICS));
+		return CLEW_LAST(&import->profile->metrics);
+	}
 	struct clew_metric *metric = clew_profile_metric(import->profile, name, unit);
 	if (metric->unit != unit)
 		clew_profile_warn(

@@ -22,7 +22,7 @@ struct clew_import {
 	bool is_cut; /**< Set by clew_import_warn_cut(). */
 };
 
-/** The metric of that name, with a warning if it has another unit already. */
+/** The metric of that name, with a warning if it has another unit already. Too many fail the input. */
 struct clew_metric *clew_import_metric(struct clew_import *import, const char *name, enum clew_unit unit);
 
 /** Warns that the file ends early. */

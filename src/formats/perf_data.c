@@ -103,9 +103,8 @@ static void add_metric(struct reader *reader, size_t index)
 
 static struct clew_error *start_sampling(struct reader *reader, uint64_t time_ns)
 {
-	if (reader->import->profile->metrics.count + reader->header.events.count > UINT16_MAX)
-		return clew_error_new("it has more than %d events", UINT16_MAX);
-	for (size_t i = 0; i < reader->header.events.count; i++) {
+
+	for (size_t i = 0; i < reader->header.events.count && !reader->import->input->error; i++) {
 		// That one only brings the records of mappings and threads.
 		if (!is_software(&reader->header.events.items[i].attr, PERF_COUNT_SW_DUMMY))
 			add_metric(reader, i);
@@ -281,12 +280,14 @@ static void finish(struct reader *reader)
 	reader->named_batch = clew_trace_take(reader->trace);
 	name_batch(reader);
 	clew_namer_finish(reader->namer);
+	CLEW_AUTO(vector) clew_metric_list guessed = { 0 };
 	for (size_t i = 0; i < reader->events.count; i++) {
 		const struct perf_event_attr *attr = &reader->header.events.items[i].attr;
 		const struct clew_perf_metric *weights = &reader->events.items[i].weights;
 		if (weights->metric && attr->sample_type & PERF_SAMPLE_CALLCHAIN && !has_stack_copies(attr))
-			clew_guess_verdicts(profile, weights->metric);
+			CLEW_PUSH(&guessed, weights->metric);
 	}
+	clew_guess_verdicts(profile, &guessed);
 	profile->provenance.lost_samples = CLEW_MAX(reader->lost_from_rings, reader->lost_by_events);
 	profile->provenance.duration_ms = (double)(reader->end_ns - reader->start_ns) / CLEW_NS_PER_MS;
 	profile->provenance.throttles = reader->throttles;

@@ -284,11 +284,13 @@ static struct clew_error *read_script(struct clew_import *import)
 	struct script_reader reader = { import, import->profile, .lines.input = import->input,
 					.stacks.profile = import->profile };
 	struct clew_error *error = read_lines(&reader);
+	CLEW_AUTO(vector) clew_metric_list guessed = { 0 };
 	CLEW_EACH(event, &reader.events) {
 		// Without the field "dso", the start of a thread cannot be told from any other function.
 		if (event->metric && reader.has_call_chains && reader.frames_end_in_dso)
-			clew_guess_verdicts(import->profile, event->metric);
+			CLEW_PUSH(&guessed, event->metric);
 	}
+	clew_guess_verdicts(import->profile, &guessed);
 	clew_text_stacks_cleanup(&reader.stacks);
 	clew_strings_cleanup(&reader.event_names);
 	CLEW_RELEASE(&reader.events);

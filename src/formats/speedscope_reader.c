@@ -73,7 +73,7 @@ struct reader {
 	CLEW_VECTOR(double) weights;
 	CLEW_VECTOR(struct lane) lanes;
 	struct clew_table processes;
-	bool is_our_own;
+	bool is_our_own, has_profiles;
 	/* What is being read. */
 	struct clew_frame frame;
 	struct lane lane;
@@ -200,6 +200,9 @@ static const char *visit(void *context, int place, const struct clew_json_value 
 	case START_VALUE:
 		reader->lane.start = reader->lane.is_evented ? reader->lane.start : value->number;
 		break;
+	case PROFILES:
+		reader->has_profiles = true;
+		break;
 	case PROFILE:
 		close_lane(reader);
 		return reader->samples.count == reader->weights.count
@@ -284,6 +287,8 @@ static struct clew_error *read_document(struct reader *reader, struct clew_impor
 	CLEW_TRY(clew_json_read(import, &schema, reader));
 	if (import->is_cut)
 		close_cut_lane(reader);
+	else if (!reader->has_profiles)
+		return clew_error_new("it has no \"profiles\", so it is not in speedscope's format");
 	CLEW_AUTO(free) uint32_t *stacks = CLEW_NEW_ARRAY(uint32_t, reader->raw->stacks.count);
 	for (size_t id = 1; id < reader->raw->stacks.count; id++) {
 		struct clew_stack raw = reader->raw->stacks.items[id];

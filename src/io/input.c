@@ -28,15 +28,22 @@ static void fill_from_file(struct clew_input *input)
 	input->has_ended = count <= 0;
 }
 
+void clew_input_fail(struct clew_input *input, struct clew_error *error)
+{
+	if (input->error)
+		clew_error_destroy(error);
+	else
+		input->error = error;
+	input->window.count = input->next;
+	input->has_ended = true;
+}
+
 static void refuse_piece(struct clew_input *input, uint64_t offset)
 {
-	if (!input->error)
-		input->error =
+	clew_input_fail(input,
 			clew_error_new("near offset %ju, one line, value or record is longer than %d MiB; "
 				       "the file is damaged, or is not a profile",
-				       (uintmax_t)offset, CLEW_LARGEST_PIECE >> 20);
-	input->next = input->window.count;
-	input->has_ended = true;
+				       (uintmax_t)offset, CLEW_LARGEST_PIECE >> 20));
 }
 
 struct clew_bytes clew_input_peek(struct clew_input *input, size_t size)

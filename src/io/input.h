@@ -48,10 +48,13 @@ struct clew_bytes clew_input_peek(struct clew_input *input, size_t size);
  */
 struct clew_bytes clew_input_peek_part(struct clew_input *input, size_t *unfinished);
 
+/** Ends the bytes here, and takes over @p error. The first failure is the one that is kept. */
+void clew_input_fail(struct clew_input *input, struct clew_error *error);
+
 /** Consumes bytes that a peek has given. */
 static inline void clew_input_skip(struct clew_input *input, size_t size)
 {
-	input->next += size;
+	input->next = CLEW_MIN(input->next + size, input->window.count); // A failure may have come between.
 	input->offset += size;
 }
 

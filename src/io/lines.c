@@ -18,8 +18,8 @@ bool clew_lines_next(struct clew_lines *lines, struct clew_string *line)
 		struct clew_bytes window = clew_input_peek(input, wanted), rest = window;
 		if (!clew_split_line(&rest, line))
 			return false;
-		if (!lines->number && !input->error && memchr(line->text, '\r', line->length)) {
-			input->error = clew_error_new("%s", CLEW_CR_ALONE);
+		if (!lines->number && memchr(line->text, '\r', line->length)) {
+			clew_input_fail(input, clew_error_new("%s", CLEW_CR_ALONE));
 			return false;
 		}
 		lines->is_unfinished = rest.data[-1] != '\n';

@@ -1,11 +1,13 @@
 """Each limit of docs/limits.md that other tests leave: real use passes, and excess is refused quickly."""
 
 import gzip
+import re
 import resource
 import struct
 
 import pytest
 
+from formats.profiles import perf_pipe, perf_record
 from harness import SANITIZED, run, stackclew
 from symbols.naming import NAME_ADDRESSES, build, sections, symbols
 
@@ -59,6 +61,10 @@ def test_endless_nesting_is_refused(report, start, filler):
     assert "nested more than 1000 deep" in report(bomb(start, filler))
 
 
+def test_endless_comments_are_refused(report):
+    assert "known format" in report(bomb(b"", b"# a\n"))
+
+
 def test_a_long_value_below_the_limit_is_read(report):
     assert "work" in report(CPUPROFILE + b'"work","other":"' + b"a" * 20 * MIB + b'"}}]}', status=0)
 
@@ -84,6 +90,28 @@ def test_packing_upon_packing_ends(report):
 @pytest.mark.parametrize("packer", [["xz", "--lzma2=dict=512MiB,mf=hc3"], ["zstd", "--long=29"]])
 def test_a_window_that_needs_too_much_memory_is_refused(report, packer):
     assert "too much memory" in report(run(*packer, "-c", input=b"main;work 1\n", text=False).stdout)
+
+
+@pytest.mark.parametrize(
+    "event",
+    [b"a 1 1.0: 1 e%d:\n\t1 f (/a)\n\n", b"\x32\x00\x0a\x00\x32\x05%05d"],
+    ids=["perf script", "pprof"],
+)
+def test_too_many_kinds_of_events_are_refused(report, event):
+    assert "10000 kinds of events" in report(b"".join(event % number for number in range(90000)))
+
+
+def test_an_endless_line_of_a_perf_map_is_cut(report, tmp_path):
+    (tmp_path / "tmp").mkdir()
+    with (tmp_path / "tmp/perf-7.map").open("wb") as names:
+        names.write(b"1000 10 " + b"x" * 2 * MIB)
+        names.seek(200 * MIB)
+        names.write(b"\n1010 10 next\n")
+    samples = [perf_record(9, struct.pack("<QII", pc, 7, 7)) for pc in (0x1000, 0x1010)]
+    shown = report(
+        perf_pipe(3, *samples), "--sysroot", tmp_path, "--format", "json", status=0, memory=200 * MIB
+    )
+    assert "[jit]!next" in shown and MIB // 2 < len(max(re.findall("x+", shown), key=len)) <= MIB
 
 
 def test_a_number_beyond_any_measure_is_refused(report):

@@ -1,6 +1,7 @@
 """What the tests of formats share."""
 
 import json
+import struct
 from collections import Counter
 from pathlib import Path
 
@@ -50,6 +51,20 @@ def saved(folder, content, name="profile"):
     path = folder / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
+
+
+def perf_record(kind, body, mode=2):
+    """One of perf's records, from user mode, padded to whole words."""
+    body += bytes(-len(body) % 8)
+    return struct.pack("<IHH", kind, mode, 8 + len(body)) + body
+
+
+def perf_pipe(fields, *records, branch_fields=0, registers=0):
+    """A perf.data in pipe mode. Its one event is a clock, and process 7 has anonymous code at 0x1000."""
+    attr = struct.pack("<IIQQQ40xQQ40x", 1, 128, 0, 1_000_000, fields, branch_fields, registers)
+    code = struct.pack("<IIQQQ", 7, 7, 0x1000, 0x1000, 0) + b"//anon\0"
+    start = b"PERFILE2" + struct.pack("<Q", 16) + perf_record(64, attr) + perf_record(1, code)
+    return start + b"".join(records)
 
 
 def refusal(*arguments):

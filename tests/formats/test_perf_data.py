@@ -5,11 +5,13 @@ import os
 import random
 import re
 import shutil
+import struct
 import subprocess
 import time
 from collections import Counter
 
 import pytest
+from formats import profiles
 from formats.profiles import DATA, below_threads, folded, refusal, report, saved
 from harness import run, stackclew
 
@@ -183,6 +185,21 @@ def test_recordings_joined_by_cat_are_refused(program, is_piped):
         data = record(program, *CLOCK).read_bytes()
         folded(saved(program.parent, data + b"more"), warning=f"its end at offset {len(data):#x}")
     assert f"another recording follows at offset {len(data):#x}" in refusal(saved(program.parent, data * 2))
+
+
+def test_the_records_of_newer_kernels(tmp_path):
+    ip, tid, branches, registers, stack, branch_counters = 1, 2, 1 << 11, 1 << 12, 1 << 13, 1 << 19
+    one_branch, sp_and_pc = (1, 0, 0, 0, 0xFFFF), (2, 0x8000, 0x1004)
+    words = struct.pack("<QII11Q", 0x1004, 7, 7, *one_branch, *sp_and_pc, 8, 0, 8)
+    fields = ip | tid | branches | registers | stack
+    data = profiles.perf_pipe(
+        fields, profiles.perf_record(9, words), branch_fields=branch_counters, registers=0x180
+    )
+    (tmp_path / "tmp").mkdir()
+    saved(tmp_path, "1000 10 jitted\n", "tmp/perf-7.map")
+    [stack] = folded(saved(tmp_path, data), "--sysroot", tmp_path)
+    assert stack.endswith("[jit]!jitted")
+    assert "deferred" in refusal(saved(tmp_path, data + profiles.perf_record(22, bytes(16))))
 
 
 def test_kernel_frames_have_names(program):

@@ -149,6 +149,12 @@ def test_speedscope_frames_of_one_name_differ_by_their_files(tmp_path):
     assert folded(path) == {"a.py!run;b.py!run": 2, "a.py!run;m!f": 3}
 
 
+@pytest.mark.parametrize("specimen", ["perf script", "folded"])
+def test_a_long_header_of_comments_is_passed_over(tmp_path, specimen):
+    text, stacks = SPECIMENS[specimen]
+    assert folded(saved(tmp_path, "# CPU 191: Core ID 95, Die ID 0, Socket ID 1\n" * 5000 + text)) == stacks
+
+
 def test_a_differential_file_is_pointed_out(tmp_path):
     assert sum(folded(saved(tmp_path, "a;b 1 2\na;c 3 4\n"), warning="two numbers").values()) == 6
 
@@ -269,6 +275,7 @@ def with_wrong_checksum(packed):
         (b"\x7fELF\x02\x01\x01" + bytes(9) + b"\4\0", "stack --core"),
         ("<!doctype html><html>", "in a browser"),
         ('{"head":{"callFrame":{},"selfSize":0},"samples":[{}]}', "V8 heap profile"),
+        ('{"shared": {"frames": []}}', 'no "profiles"'),
         ('{"profile": {"nodes": [{"callFrame": {}}]}}', 'no "nodes"'),
         ("goroutine profile: total 1\n1 @ 0x1\n#\t0x1\nWarning\n", "line 4: it is neither"),
         ("Dear reader,\nthis is a letter.\n", "any known format"),

@@ -27,15 +27,17 @@ struct foreign_reader {
 	struct clew_table threads;	  /**< By process and tid. */
 	clew_u32_vector path;
 	bool has_native_samples;
+	clew_metric_list guessed;
 };
 
-static struct handler universal_handler(struct clew_profile *raw, const char *name)
+static struct handler universal_handler(const struct foreign_reader *reader, const char *name)
 {
+	struct clew_import raw = { reader->raw.profile, reader->import->input, .path = reader->import->path };
 	const struct clew_universal_metric *known = clew_universal_metrics;
 	while (known->event && strcmp(known->event, name) != 0)
 		known++;
 	struct clew_metric *metric =
-		clew_profile_metric(raw, known->event ? known->metric : name, known->unit);
+		clew_import_metric(&raw, known->event ? known->metric : name, known->unit);
 	metric->is_span = strcmp(name, UNIVERSAL_SWITCH) == 0;
 	return (struct handler){ .metric = metric, metric->is_span ? VALUE_WAIT : VALUE_WEIGHT };
 }
@@ -44,7 +46,7 @@ static struct handler handler_of(struct foreign_reader *reader, const struct cle
 {
 	if (strcmp(type->provider, UNIVERSAL_EVENTS) == 0) {
 		reader->has_native_samples = true;
-		return universal_handler(reader->raw.profile, type->name);
+		return universal_handler(reader, type->name);
 	}
 	if (strcmp(type->provider, DOTNET_SAMPLER) == 0 && type->id == DOTNET_SAMPLE)
 		return (struct handler){ .metric = clew_profile_metric(reader->raw.profile, "cpu",
@@ -124,7 +126,7 @@ static void add_samples(struct foreign_reader *reader, const struct clew_metric 
 				named_thread(reader, epoch.process, row));
 	}
 	if (reader->has_native_samples)
-		clew_guess_verdicts(reader->import->profile, metric);
+		CLEW_PUSH(&reader->guessed, metric);
 }
 
 void clew_read_foreign_trace(struct clew_import *import, struct clew_stream *stream)
@@ -146,10 +148,12 @@ void clew_read_foreign_trace(struct clew_import *import, struct clew_stream *str
 		if (*metric != cpu)
 			add_samples(&reader, *metric);
 	}
+	clew_guess_verdicts(import->profile, &reader.guessed);
 	import->profile->provenance.lost_samples = stream->lost_events;
 
 	clew_raw_stacks_cleanup(&reader.raw);
 	CLEW_RELEASE(&reader.handlers);
+	CLEW_RELEASE(&reader.guessed);
 	CLEW_RELEASE(&reader.path);
 	clew_table_cleanup(&reader.frames);
 	clew_table_cleanup(&reader.stacks);
