@@ -137,9 +137,9 @@ static bool load_object(struct clew_bpf *bpf)
 		libbpf_set_print(NULL);
 	bpf->loaded.object =
 		bpf_object__open_mem(clew_bpf_object, (size_t)(clew_bpf_object_end - clew_bpf_object), NULL);
-	int cpus = libbpf_num_possible_cpus();
-	if (!bpf->loaded.object || cpus < 0)
+	if (!bpf->loaded.object)
 		return false;
+	long cpus = sysconf(_SC_NPROCESSORS_CONF); // Unlike libbpf, this can do without /sys.
 	for (size_t i = 0; i < CLEW_BPF_PROGRAM_COUNT; i++)
 		bpf_program__set_autoload(find_program(bpf, i), bpf->needs.programs[i]);
 	bpf->ring_size = choose_ring_size(bpf->needs.ring_size);

@@ -185,6 +185,7 @@ static void give_up_streams(void)
 static struct clew_error *begin(struct recorder *r)
 {
 	const struct clew_record_request *request = r->request;
+	CLEW_TRY(clew_check_proc());
 	if (request->command)
 		CLEW_TRY(clew_launch_fork(clew_runtimes_add_flags(&r->runtimes), request->keeps_privileges,
 					  &r->launch));

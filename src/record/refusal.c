@@ -77,6 +77,14 @@ struct clew_error *clew_explain_refusal(int os_code, const struct clew_record_re
 	return error;
 }
 
+struct clew_error *clew_check_proc(void)
+{
+	char own[sizeof("4294967295")] = "";
+	if (readlink("/proc/self", own, sizeof(own) - 1) > 0 && atoi(own) == getpid())
+		return NULL;
+	return clew_error_new("/proc does not show the processes of this pid namespace; mount one that does, as unshare --mount-proc does");
+}
+
 struct clew_error *clew_check_spare_descriptors(const struct clew_record_request *request)
 {
 	int spares[SPARE_DESCRIPTORS];

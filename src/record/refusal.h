@@ -11,6 +11,9 @@
 CLEW_MUST_USE struct clew_error *clew_explain_refusal(int os_code, const struct clew_record_request *request,
 						      uint32_t pid);
 
+/** Fails if /proc is missing, or would tell of other processes under the same ids. */
+CLEW_MUST_USE struct clew_error *clew_check_proc(void);
+
 /** Fails unless some descriptors are left: with no binary opened, every stack would break. */
 CLEW_MUST_USE struct clew_error *clew_check_spare_descriptors(const struct clew_record_request *request);
 

@@ -14,11 +14,8 @@ static inline uint64_t clew_clock_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/** The clock of all events. */
-static inline uint64_t clew_now_ns(void)
-{
-	return clew_clock_ns(CLOCK_MONOTONIC);
-}
+/** The clock of all events: the kernel's CLOCK_MONOTONIC, without the shift of a time namespace. */
+uint64_t clew_now_ns(void);
 
 struct clew_sampler_totals {
 	uint64_t lost_samples, throttles;

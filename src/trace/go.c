@@ -14,6 +14,13 @@ static bool parks_goroutine(const struct clew_go_function *function)
 	       is_named(function, "gogo");
 }
 
+/** A signal handler makes it look as if the interrupted instruction had called it. */
+static bool is_injected(const struct clew_go_function *function)
+{
+	return is_named(function, "runtime.asyncPreempt") || is_named(function, "runtime.debugCallV2") ||
+	       is_named(function, "runtime.sigpanic") || is_named(function, "runtime.sigpanic0");
+}
+
 bool clew_go_switches_stacks(const struct clew_go_function *function)
 {
 	return (function->flags & CLEW_GO_WRITES_SP) &&
@@ -97,8 +104,7 @@ enum clew_outcome clew_go_row(const struct clew_go_place *at, struct clew_row *r
 		return CLEW_NOT_COVERED;
 	row_from_frame_size(at, size, ret);
 	ret->is_root_in_child = is_named(function, "runtime.clone");
-	// A signal handler makes it look as if the interrupted instruction had called this.
-	ret->is_signal_frame = is_named(function, "runtime.asyncPreempt");
+	ret->is_signal_frame = is_injected(function);
 	return CLEW_OK;
 }
 

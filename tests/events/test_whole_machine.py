@@ -9,7 +9,7 @@ import pytest
 
 from events.scenes import Recording, program, weight
 from guest.guest import boot, native_programs
-from harness import SANITIZED, STACKCLEW
+from harness import SANITIZED, STACKCLEW, run, stackclew
 from record.recording import whole_share
 
 pytestmark = [
@@ -103,3 +103,10 @@ def test_refusals_name_the_remedy(results):
     assert "no version 2 cgroup /nothing" in (results / "no-cgroup").read_text()
     service = (results / "service-refusal").read_text()
     assert "grant CAP_SYS_ADMIN" in service and "sudo" not in service
+
+
+def test_each_process_of_a_whole_machine_has_its_container(results):
+    stackclew("export", results / "machine", "--metric", "off-cpu", "-o", results / "machine.pprof.gz")
+    tags = run("go", "tool", "pprof", "-tags", "-tagfocus", f"container_id={CONTAINER}", results / "machine.pprof.gz")
+    (inside,) = pids(results, "inside")
+    assert re.findall(r"\): (\S+)", tags.stdout.split("pid:")[1].split("\n\n")[0]) == [str(inside)]

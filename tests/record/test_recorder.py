@@ -1,5 +1,6 @@
 """How `record` starts and ends, and what it leaves alone."""
 
+import json
 import os
 import pty
 import pwd
@@ -7,6 +8,7 @@ import re
 import resource
 import signal
 import stat
+import time
 from pathlib import Path
 
 import pytest
@@ -327,3 +329,20 @@ def test_little_locked_memory_is_enough():
         **as_ordinary_user(),
     )
     assert_chain(read_stacks(folder / "trace.nettrace"), *MAIN, "leaf", least=5)
+
+
+@needs_root
+@pytest.mark.parametrize("shift_s", [-5, 100000])
+def test_a_time_namespace_shifts_no_sample(tmp_path, shift_s):
+    shifted = ["unshare", "--time", "--fork", f"--monotonic={shift_s}", STACKCLEW, "record"]
+    start = time.monotonic()
+    run(*shifted, "--", build("shapes"), "thread", cwd=tmp_path)
+    within = ["--start", 1, "--end", 1000 * (time.monotonic() - start)]
+    report = stackclew("report", "trace.nettrace", "--format", "json", *within, cwd=tmp_path)
+    assert json.loads(report.stdout)["total"] > 100
+
+
+@needs_root
+def test_the_proc_of_another_pid_namespace_is_refused(tmp_path):
+    done = run("unshare", "--pid", "--fork", STACKCLEW, "record", "--", "echo", "ran", cwd=tmp_path, status=1)
+    assert done.stdout == "" and "--mount-proc" in done.stderr
