@@ -37,9 +37,9 @@ static bool load_in_kernel(struct clew_bpf_object *self)
 	return true;
 }
 
-bool clew_bpf_object_load(struct clew_bpf_object *self, bool for_libbpf)
+bool clew_bpf_object_load(struct clew_bpf_object *self, bool is_logged)
 {
-	return for_libbpf ? bpf_object__load(self->object) == 0 : load_in_kernel(self);
+	return is_logged ? bpf_object__load(self->object) == 0 : load_in_kernel(self);
 }
 
 void clew_bpf_object_cleanup(struct clew_bpf_object *self)

@@ -19,9 +19,9 @@ struct clew_bpf_object {
 
 /**
  * On failure, errno says why.
- * @param for_libbpf Whether libbpf is to attach programs afterwards, for which it must load them itself.
+ * @param is_logged Has libbpf do the loading, which is slower but shows the verifier's reasons.
  */
-bool clew_bpf_object_load(struct clew_bpf_object *self, bool for_libbpf);
+bool clew_bpf_object_load(struct clew_bpf_object *self, bool is_logged);
 void clew_bpf_object_cleanup(struct clew_bpf_object *self);
 
 int clew_bpf_object_map(const struct clew_bpf_object *self, const char *name);

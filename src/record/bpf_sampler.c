@@ -48,7 +48,7 @@ struct clew_bpf {
 	struct clew_bpf_object loaded;
 	volatile struct clew_bpf_shared *shared;
 	struct clew_bpf_needs needs;
-	struct bpf_link *links[CLEW_BPF_PROGRAM_COUNT];
+	int links[CLEW_BPF_PROGRAM_COUNT];
 	enum clew_bpf_scope scope;
 	uint32_t lanes_per_cpu;
 	int servant, ring;
@@ -77,7 +77,7 @@ void clew_bpf_destroy(struct clew_bpf *bpf)
 	if (bpf->shared)
 		munmap((void *)bpf->shared, sizeof(*bpf->shared));
 	for (size_t i = 0; i < CLEW_COUNT(bpf->links); i++)
-		bpf_link__destroy(bpf->links[i]);
+		clew_fd_cleanup(&bpf->links[i]);
 	clew_bpf_object_cleanup(&bpf->loaded);
 	CLEW_EACH(lane, &bpf->lanes)
 		CLEW_RELEASE(&lane->pieces);
@@ -119,11 +119,13 @@ static size_t choose_ring_size(size_t asked_for_each_cpu)
 
 static bool attach_programs(struct clew_bpf *bpf)
 {
-	for (size_t i = CLEW_BPF_ON_FORK; i < CLEW_BPF_PROGRAM_COUNT; i++) {
+	for (enum clew_bpf_program i = CLEW_BPF_ON_FORK; i < CLEW_BPF_PROGRAM_COUNT; i++) {
 		if (!bpf->needs.programs[i])
 			continue;
-		bpf->links[i] = bpf_program__attach(find_program(bpf, i));
-		if (!bpf->links[i])
+		int program = clew_bpf_program(bpf, i);
+		bpf->links[i] = i == CLEW_BPF_FIND_SLEEPERS ? bpf_link_create(program, 0, BPF_TRACE_ITER, NULL)
+							    : bpf_raw_tracepoint_open(NULL, program);
+		if (bpf->links[i] < 0)
 			return false;
 	}
 	return true;
@@ -147,7 +149,7 @@ static bool load_object(struct clew_bpf *bpf)
 	bpf->lanes_per_cpu = bpf->needs.filters_tasks ? CLEW_BPF_MOST_LANES : 1;
 	return bpf_map__set_max_entries(find_map(bpf, "lanes"), (uint32_t)cpus * bpf->lanes_per_cpu) == 0 &&
 	       bpf_map__set_max_entries(find_map(bpf, "ring"), (uint32_t)bpf->ring_size) == 0 &&
-	       clew_bpf_object_load(&bpf->loaded, bpf->needs.filters_tasks || is_logged);
+	       clew_bpf_object_load(&bpf->loaded, is_logged);
 }
 
 struct clew_error *clew_bpf_load(struct clew_bpf_needs needs, struct clew_bpf **ret)
@@ -156,6 +158,7 @@ struct clew_error *clew_bpf_load(struct clew_bpf_needs needs, struct clew_bpf **
 		return clew_error_new("the BPF sampler is only in a 64-bit stackclew");
 	CLEW_AUTO(bpf) struct clew_bpf *bpf = CLEW_NEW(struct clew_bpf);
 	bpf->needs = needs;
+	memset(bpf->links, -1, sizeof(bpf->links));
 	bpf->page_size = (size_t)sysconf(_SC_PAGESIZE);
 	if (!load_object(bpf) || !attach_programs(bpf))
 		return clew_error_os(errno, "loading the BPF program");
@@ -181,7 +184,7 @@ struct clew_error *clew_bpf_watch_process(struct clew_bpf *bpf, uint32_t pid)
 		return NULL;
 	bpf->scope = CLEW_BPF_NAMED_TASKS;
 	CLEW_AUTO(fd) int process = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (process < 0 || bpf_map_update_elem(bpf_map__fd(find_map(bpf, "threads")), &process,
+	if (process < 0 || bpf_map_update_elem(clew_bpf_object_map(&bpf->loaded, "threads"), &process,
 					       &(struct clew_bpf_thread){ 0 }, BPF_ANY))
 		return clew_error_os(errno, "watching process %u", pid);
 	return NULL;
@@ -211,7 +214,7 @@ void clew_bpf_stop(struct clew_bpf *bpf)
 bool clew_bpf_find_sleepers(struct clew_bpf *bpf)
 {
 	// The program writes nothing here, so one read takes it through all tasks.
-	CLEW_AUTO(fd) int tasks = bpf_iter_create(bpf_link__fd(bpf->links[CLEW_BPF_FIND_SLEEPERS]));
+	CLEW_AUTO(fd) int tasks = bpf_iter_create(bpf->links[CLEW_BPF_FIND_SLEEPERS]);
 	char nothing;
 	return tasks >= 0 && read(tasks, &nothing, sizeof(nothing)) == 0;
 }
@@ -226,14 +229,10 @@ int clew_bpf_ring(const struct clew_bpf *bpf)
 	return bpf->ring;
 }
 
-uint64_t clew_bpf_lost_switches(const struct clew_bpf *bpf)
+struct clew_bpf_losses clew_bpf_losses(const struct clew_bpf *bpf)
 {
-	return bpf->shared->lost_switches;
-}
-
-uint64_t clew_bpf_lost_samples(const struct clew_bpf *bpf)
-{
-	return bpf->shared->lost_samples;
+	return (struct clew_bpf_losses){ bpf->shared->lost_samples, bpf->shared->lost_switches,
+					 bpf->shared->has_cut_stacks };
 }
 
 /* The kernel prints "name", "name [module]", or the address if it knows neither. */

@@ -57,8 +57,14 @@ bool clew_bpf_find_sleepers(struct clew_bpf *bpf);
 int clew_bpf_program(const struct clew_bpf *bpf, enum clew_bpf_program program);
 /** Wakes its waiters when the ring is filling up. */
 int clew_bpf_ring(const struct clew_bpf *bpf);
-uint64_t clew_bpf_lost_samples(const struct clew_bpf *bpf);
-uint64_t clew_bpf_lost_switches(const struct clew_bpf *bpf);
+
+struct clew_bpf_losses {
+	uint64_t samples, switches;
+	bool has_cut_stacks;
+};
+
+struct clew_bpf_losses clew_bpf_losses(const struct clew_bpf *bpf);
+
 /** One thread at a time may use the result. */
 struct clew_kernel_names clew_bpf_kernel_names(struct clew_bpf *bpf);
 

@@ -15,10 +15,11 @@ static void warn_of_limits(const struct clew_kernel_sampler *self, struct clew_t
 	if (self->request->wants_off_cpu && !self->bpf)
 		clew_trace_warn(
 			trace,
-			"without BPF, the time from a wake-up to the CPU counts as blocked, and wakers are unknown%s; sudo gives all of these",
+			"without BPF, the time from a wake-up to the CPU counts as blocked, and wakers are unknown%s; %s",
 			self->sampler.excludes_kernel
 				? ". All waits are timed, but only long ones have a stack, and the others show as BROKEN"
-				: "");
+				: "",
+			geteuid() ? "sudo gives all of these" : "'stackclew doctor' says what BPF needs");
 	if (self->probes_miss_children)
 		clew_trace_warn(
 			trace, "probes fire only in the %s, not in later children; --cgroup covers those",
@@ -30,6 +31,7 @@ static void begin(struct clew_sampler *sampler, struct clew_trace *trace, uint64
 	struct clew_kernel_sampler *self = (struct clew_kernel_sampler *)sampler;
 	const struct clew_record_request *request = self->request;
 	warn_of_limits(self, trace);
+	self->next_roll_call_ns = start_ns + CLEW_ROLL_CALL_INTERVAL_NS;
 	if (clew_request_has_strangers(request))
 		clew_trace_adopt_strangers(trace);
 	if (!request->wants_off_cpu)
@@ -53,10 +55,12 @@ static void account_for_losses(struct clew_kernel_sampler *self, struct clew_tra
 		if (lost)
 			clew_trace_add_lost(trace, feed->metric, (double)lost * feed->weight);
 	}
+	if (self->bpf && clew_bpf_losses(self->bpf).has_cut_stacks)
+		clew_trace_warn(trace, "some stacks were cut, because the ring was full; raise --per-cpu-buffer-size-mb");
 	if (!self->request->wants_off_cpu)
 		return;
 	uint64_t lost =
-		self->bpf ? clew_bpf_lost_switches(self->bpf) : clew_perf_events_read(&self->side).lost;
+		self->bpf ? clew_bpf_losses(self->bpf).switches : clew_perf_events_read(&self->side).lost;
 	if (lost)
 		clew_trace_warn(
 			trace,
@@ -121,7 +125,7 @@ static struct clew_sampler_totals totals(struct clew_sampler *sampler)
 		sums.charged_cpu_ms = (double)(counts_others ? clew_perf_events_read(&self->side) : counts).running_ns / 1e6;
 	}
 	// A record of losses is written only once there is room again, and older kernels have nothing else.
-	sums.lost_samples = self->bpf ? clew_bpf_lost_samples(self->bpf)
+	sums.lost_samples = self->bpf ? clew_bpf_losses(self->bpf).samples
 				      : CLEW_MAX(sums.lost_samples, self->reported_losses);
 	return sums;
 }
@@ -139,6 +143,7 @@ static void destroy(struct clew_sampler *sampler)
 	clew_cgroup_destroy(self->own_cgroup);
 	free(self->cgroup_folder);
 	clew_table_cleanup(&self->strays);
+	CLEW_RELEASE(&self->doubtful);
 	clew_bpf_destroy(self->bpf);
 	clew_kallsyms_destroy(self->kernel_list);
 	clew_side_queue_cleanup(&self->queue);

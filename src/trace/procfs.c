@@ -56,12 +56,16 @@ void clew_list_threads(uint32_t pid, clew_u32_vector *ret)
 	clew_list_numbered(path, ret);
 }
 
+bool clew_has_memory(uint32_t tid)
+{
+	CLEW_AUTO(vector) clew_buffer sizes = { 0 };
+	return clew_read_proc_file(tid, "statm", &sizes) && *sizes.items != '0';
+}
+
 uint32_t clew_live_thread(uint32_t pid)
 {
 	CLEW_AUTO(vector) clew_u32_vector tids = { 0 };
-	CLEW_AUTO(vector) clew_buffer sizes = { 0 };
-	bool is_empty = clew_read_proc_file(pid, "statm", &sizes) && *sizes.items == '0';
-	if (is_empty)
+	if (!clew_has_memory(pid))
 		clew_list_threads(pid, &tids);
 	return tids.count > 1 ? tids.items[1] : pid; // The leader is listed first.
 }

@@ -20,6 +20,8 @@ void clew_list_numbered(const char *path, clew_u32_vector *ret);
 /** Replaces @p ret with the process's thread ids. */
 void clew_list_threads(uint32_t pid, clew_u32_vector *ret);
 
+/** False for a thread that has ended or is about to, and for the kernel's. */
+bool clew_has_memory(uint32_t tid);
 /** Whom to ask about a process: itself, or another of its threads once the first has ended. */
 uint32_t clew_live_thread(uint32_t pid);
 

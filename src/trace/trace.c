@@ -93,11 +93,17 @@ void clew_trace_adopt_again(struct clew_trace *trace, uint32_t pid)
 {
 	const struct clew_task *leader = clew_tasks_find(&trace->tasks, pid);
 	char program[PATH_MAX] = "";
-	if (!leader || (find_program(pid, program) && strcmp(clew_base_name(program), leader->group->name) != 0))
+	if (!clew_trace_is_alive(trace, pid) || (find_program(pid, program) && strcmp(clew_base_name(program), leader->group->name) != 0))
 		clew_trace_exec(trace, pid, "");
 	else
 		clew_address_space_reread(&leader->group->space);
 	clew_trace_adopt(trace, pid);
+}
+
+bool clew_trace_is_alive(const struct clew_trace *trace, uint32_t pid)
+{
+	const struct clew_task *leader = clew_tasks_find(&trace->tasks, pid);
+	return leader && !leader->exit_ns && pid != trace->awaited_pid;
 }
 
 void clew_trace_lose(struct clew_trace *trace, uint32_t pid)

@@ -47,6 +47,8 @@ CLEW_DEFINE_CLEANUP(trace)
 void clew_trace_adopt(struct clew_trace *trace, uint32_t pid);
 /** The same for a process whose events have been missed for a while, in which it may have called exec. */
 void clew_trace_adopt_again(struct clew_trace *trace, uint32_t pid);
+/** Whether the process has been seen to start or to run, and not to end. */
+bool clew_trace_is_alive(const struct clew_trace *trace, uint32_t pid);
 /** Says that a process has ended, although the news of that may still come. */
 void clew_trace_lose(struct clew_trace *trace, uint32_t pid);
 /** Replaces @p ret with the processes that have not been seen to end. */

@@ -106,7 +106,8 @@ def test_refusals_name_the_remedy(results):
 
 
 def test_each_process_of_a_whole_machine_has_its_container(results):
-    stackclew("export", results / "machine", "--metric", "off-cpu", "-o", results / "machine.pprof.gz")
-    tags = run("go", "tool", "pprof", "-tags", "-tagfocus", f"container_id={CONTAINER}", results / "machine.pprof.gz")
+    exported = results / "machine.pb.gz"
+    stackclew("export", results / "machine", "--metric", "off-cpu", "--format", "pprof", "-o", exported)
+    tags = run("go", "tool", "pprof", "-tags", "-tagfocus", f"container_id={CONTAINER}", exported).stdout
     (inside,) = pids(results, "inside")
-    assert re.findall(r"\): (\S+)", tags.stdout.split("pid:")[1].split("\n\n")[0]) == [str(inside)]
+    assert re.findall(r"\): (\d+)", tags.split("pid:")[1].split("\n\n")[0]) == [str(inside)]

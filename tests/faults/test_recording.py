@@ -3,12 +3,14 @@
 import os
 import resource
 import shutil
+import signal
+import time
 from pathlib import Path
 
 import pytest
 
 from harness import SANITIZED, STACKCLEW, run, stackclew
-from record.recording import MAIN, assert_chain, build, holding, needs_root, read_stacks, started
+from record.recording import MAIN, assert_chain, build, holding, needs_root, read_stacks, started, wait_until
 
 SAMPLERS = [pytest.param("bpf", marks=needs_root), "perf"]
 THREAD = ("_*clone3?", "start_thread", "worker")
@@ -78,8 +80,39 @@ def test_bpf_refused(target):
     denied = ["setpriv", "--bounding-set=-bpf,-sys_admin", "--inh-caps=-all", STACKCLEW, "record"]
     refusal = run(*denied, "--sampler", "bpf", "--", target, "spin", status=1)
     assert refusal.stdout == "" and "BPF" in refusal.stderr
-    run(*denied, "--", target, "spin")
+    assert "the kernel copied 64 KB" in run(*denied, "--", target, "spin").stderr
     assert_chain(stacks(), *MAIN, "spin")
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_a_recorder_killed_at_any_moment(target, sampler):
+    """The program runs to its end or not at all, and a file that has been begun opens."""
+    outputs = set()
+    for delay_ms in 0, 5, 10, 20, 40, 80, None:
+        path = Path(f"{delay_ms}.nettrace")
+        with started(STACKCLEW, "record", "--sampler", sampler, "-o", path, "--", target, "spin") as recorder:
+            if delay_ms is None:
+                wait_until(lambda: path.exists() and path.stat().st_size)
+            else:
+                time.sleep(delay_ms / 1000)
+            recorder.kill()
+            outputs.add(recorder.stdout.read())
+        if path.exists() and path.stat().st_size:
+            stackclew("report", path)
+    assert {"done\n"} <= outputs <= {"", "done\n"}
+
+
+@needs_root
+def test_a_recorder_that_is_stopped_for_a_while_loses_nothing():
+    with started(STACKCLEW, "record", "--sampler", "bpf", "--", build("shapes"), "serve") as recorder:
+        recorder.stdout.readline()
+        recorder.send_signal(signal.SIGSTOP)
+        for _ in range(3):
+            print(file=recorder.stdin, flush=True)
+            assert recorder.stdout.readline() == "done\n"
+        recorder.send_signal(signal.SIGCONT)
+        assert " 0 lost" in recorder.communicate(timeout=60)[1]
+    assert_chain(stacks(), *THREAD, "leaf", least=0.9 * 3 * 120)
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS)
@@ -129,6 +162,7 @@ def test_a_storm_of_forks(target, sampler):
 
 def test_a_binary_truncated_while_mapped(target):
     library = shutil.copy(build("plugin", "-shared", "-fPIC", "-DWORK=work", "-DFRAME_SIZE=8"), ".")
+    os.utime(library, (0, 0))  # The recorder would copy a fresh one.
     with started(STACKCLEW, "record", "--", target, "library", library) as recorder:
         recorder.stdout.readline()
         os.truncate(library, 0)

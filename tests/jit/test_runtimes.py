@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import STACKCLEW, run, stackclew
-from record.recording import FLAGS, cpu_ms, holding, needs_root, read_stacks, started, wait_until, whole_share
+from record.recording import FLAGS, cpu_ms, holding, needs_root, read_stacks, started, wait_for_samples, wait_until, whole_share
 
 PROGRAMS = Path(__file__).parent / "programs"
 JAVA = [
@@ -115,7 +115,7 @@ def test_a_java_that_a_script_starts_is_asked_while_it_runs(tmp_path, java_class
     command = ["timeout", "600", *JAVA, "-cp", java_classes, "Work", "forever"]
     with started(STACKCLEW, "record", "--", *command, cwd=tmp_path) as recorder:
         assert recorder.stdout.readline() == "ready\n"
-        wait_until(lambda: "leafWork" in stackclew("report", tmp_path / "trace.nettrace").stdout)
+        wait_for_samples(tmp_path / "trace.nettrace", "leafWork")
         recorder.terminate()
         assert recorder.communicate(timeout=60)[0] == ""
     assert_named_between_native_frames(tmp_path, "outerWork", "leafWork")

@@ -109,6 +109,11 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+def wait_for_samples(recording, function):
+    """In a file that is still being written."""
+    wait_until(lambda: function in run(STACKCLEW, "report", recording, status=None).stdout)
+
+
 def cpu_ms(pid):
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")

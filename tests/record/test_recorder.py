@@ -6,6 +6,7 @@ import pty
 import pwd
 import re
 import resource
+import shutil
 import signal
 import stat
 import time
@@ -27,8 +28,11 @@ from record.recording import (
     public_stackclew,
     read_stacks,
     started,
+    wait_for_samples,
     wait_until,
 )
+
+UNUSED_GROUP = 59876
 
 
 def is_finished(recording):
@@ -170,7 +174,7 @@ def test_a_killed_recorder_leaves_a_named_recording_and_a_living_program(tmp_pat
         pid = int(recorder.stdout.readline())
         print(file=recorder.stdin, flush=True)
         assert recorder.stdout.readline() == "done\n"
-        wait_until(lambda: "leaf" in stackclew("report", tmp_path / name, status=None).stdout)
+        wait_for_samples(tmp_path / name, "leaf")
         recorder.kill()
         print(file=recorder.stdin, flush=True)
         assert recorder.stdout.readline() == "done\n"
@@ -265,7 +269,7 @@ def test_a_process_that_leaves_the_cgroup_is_followed(tmp_path, start):
     with started(STACKCLEW, "record", "--", "sh", "-c", script, cwd=tmp_path) as recorder:
         pid = int(recorder.stdout.readline())
         assert "stackclew-" not in Path(f"/proc/{pid}/cgroup").read_text()
-        wait_until(lambda: "leaf" in stackclew("report", tmp_path / "trace.nettrace").stdout)
+        wait_for_samples(tmp_path / "trace.nettrace", "leaf")
     stacks = read_stacks(tmp_path / "trace.nettrace")
     assert_chain(stacks, *MAIN, "leaf", least=1)
     assert {stack.process.split()[1] for stack in holding(stacks, "leaf")} == {"shapes"}
@@ -346,3 +350,28 @@ def test_a_time_namespace_shifts_no_sample(tmp_path, shift_s):
 def test_the_proc_of_another_pid_namespace_is_refused(tmp_path):
     done = run("unshare", "--pid", "--fork", STACKCLEW, "record", "--", "echo", "ran", cwd=tmp_path, status=1)
     assert done.stdout == "" and "--mount-proc" in done.stderr
+
+
+@pytest.fixture
+def privileged_shapes():
+    """It is set-group-ID, to a group that owns nothing."""
+    program = Path(shutil.copy(build("shapes"), open_folder()))
+    os.chown(program, 0, UNUSED_GROUP)
+    program.chmod(0o2755)
+    return program
+
+
+@needs_root
+@pytest.mark.parametrize("through", [[], ["env"]], ids=["at once", "later"])
+def test_root_follows_a_privileged_program_without_a_cgroup(tmp_path, privileged_shapes, through):
+    with started(STACKCLEW, "record", "--no-cgroup", "--", *through, privileged_shapes, "forever", cwd=tmp_path) as recorder:
+        recorder.stdout.readline()
+        wait_for_samples(tmp_path / "trace.nettrace", "leaf")
+    assert_chain(read_stacks(tmp_path / "trace.nettrace"), *MAIN, "leaf", least=1)
+
+
+@needs_root
+@needs_perf_events
+def test_a_user_is_told_that_a_privileged_program_is_not_sampled(privileged_shapes):
+    done = run(public_stackclew(), "record", "--", privileged_shapes, "linger", cwd=open_folder(), **as_ordinary_user())
+    assert "privileged program, and was not sampled from then on: sudo" in done.stderr

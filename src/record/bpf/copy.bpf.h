@@ -46,7 +46,7 @@ static __always_inline void send_piece(struct lane *lane)
 		return;
 	if (unread_bytes() >= shared.room_for_pieces ||
 	    bpf_ringbuf_output(&ring, &lane->piece, sizeof(lane->piece) + size, BPF_RB_NO_WAKEUP))
-		lane->is_cut = true;
+		shared.has_cut_stacks = lane->is_cut = true;
 }
 
 static long copy_page(__u32 index, struct lane **context)

@@ -130,6 +130,7 @@ enum clew_bpf_scope {
 /** The program's global variables, which the recorder maps. */
 struct clew_bpf_shared {
 	__u64 lost_samples, lost_switches;
+	__u64 has_cut_stacks; /**< For want of room in the ring. */
 	__u64 address_to_name;
 	__u64 cgroup_id;
 	__u64 room_for_pieces, wakeup_level; /**< In unread bytes of the ring. */

@@ -154,6 +154,7 @@ static struct clew_error *watch_child(struct clew_kernel_sampler *self, uint32_t
 	CLEW_EACH(feed, &self->feeds)
 		feed->events.attr.enable_on_exec = 1;
 	clew_cgroup_destroy(CLEW_TAKE(self->own_cgroup));
+	CLEW_PUSH(&self->doubtful, child);
 	struct clew_perf_target target = { (int)child, false };
 	CLEW_TRY(open_events(self, target, false, 0));
 	return hook_feeds(self, CLEW_FEED_PROBE, target, child);
@@ -352,9 +353,9 @@ struct clew_error *clew_kernel_open(struct clew_kernel_sampler *self, uint32_t c
 	return NULL;
 }
 
-struct clew_error *clew_kernel_open_stray(struct clew_kernel_sampler *self, uint32_t pid)
+struct clew_error *clew_kernel_open_stray(struct clew_kernel_sampler *self, uint32_t pid, bool of_cgroup)
 {
-	CLEW_TRY(watch_threads(self, pid, true));
+	CLEW_TRY(watch_threads(self, pid, of_cgroup));
 	if (!route_events(self, CLEW_SMALLEST_SAMPLE_RING))
 		return clew_error_os(errno, "following it");
 	index_feeds(self);

@@ -33,11 +33,14 @@ static bool is_duplicate(const struct clew_kernel_sampler *self, struct clew_fee
 	return first && first != id;
 }
 
-static void forget_first_events(struct clew_kernel_sampler *self, struct clew_bytes exit_record)
+static void note_exit(struct clew_kernel_sampler *self, struct clew_bytes record)
 {
-	struct clew_reader r =
-		clew_reader_at(exit_record, sizeof(struct perf_event_header) + 2 * sizeof(uint32_t));
+	struct clew_reader r = clew_reader_at(record, sizeof(struct perf_event_header));
+	uint32_t pid = clew_read_u32(&r);
+	clew_read_u32(&r); // The parent.
 	uint32_t tid = clew_read_u32(&r);
+	if (pid == tid && !self->side.are_on_cgroup && !self->request->wants_whole_machine)
+		CLEW_PUSH(&self->doubtful, pid);
 	for (uint32_t cpu = 0; self->may_sample_twice && cpu < self->side_rings.count; cpu++) {
 		CLEW_EACH(feed, &self->feeds)
 			clew_table_remove(&feed->first_events, clew_pair(tid, cpu));
@@ -67,7 +70,7 @@ static void queue_side_records(struct clew_kernel_sampler *self)
 		uint64_t time_ns = 0;
 		for (struct clew_bytes record; (record = clew_perf_ring_next(ring)).size;) {
 			if (clew_load_u32(record.data) == PERF_RECORD_EXIT)
-				forget_first_events(self, record);
+				note_exit(self, record);
 			time_ns = clew_perf_record_time(&self->side.attr, record);
 			clew_side_queue_add(&self->queue, time_ns, record, is_left_out);
 		}
@@ -226,7 +229,7 @@ static void set_pace(struct clew_kernel_sampler *self, bool is_quiet)
 
 static void note_lost_switches(struct clew_kernel_sampler *self, struct clew_trace *trace)
 {
-	uint64_t losses = self->bpf ? clew_bpf_lost_switches(self->bpf) : self->overflows;
+	uint64_t losses = self->bpf ? clew_bpf_losses(self->bpf).switches : self->overflows;
 	if (losses != self->known_switch_losses)
 		clew_trace_doubt_switches(trace, clew_now_ns());
 	self->known_switch_losses = losses;

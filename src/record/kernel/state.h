@@ -14,6 +14,7 @@
 enum {
 	CLEW_SIDE_RING_SIZE = 512 << 10,
 	CLEW_SMALLEST_SAMPLE_RING = 128 << 10,
+	CLEW_ROLL_CALL_INTERVAL_NS = 100 * 1000 * 1000,
 };
 
 enum clew_feed_kind {
@@ -46,6 +47,7 @@ struct clew_kernel_sampler {
 	struct clew_cgroup *own_cgroup;
 	char *cgroup_folder; /**< Of the cgroup that events are on, or NULL. */
 	struct clew_table strays; /**< Processes that have left that, and have events of their own. */
+	clew_u32_vector doubtful; /**< Processes whose own events may have ended before they have. */
 	uint64_t next_roll_call_ns;
 	struct clew_kallsyms *kernel_list;
 	CLEW_VECTOR(struct clew_feed) feeds;
@@ -85,9 +87,13 @@ CLEW_MUST_USE struct clew_error *clew_kernel_open(struct clew_kernel_sampler *se
 
 void clew_kernel_enable(struct clew_kernel_sampler *self);
 
-/** Gives a running process, which has left the cgroup, events in place of the cgroup's. */
-CLEW_MUST_USE struct clew_error *clew_kernel_open_stray(struct clew_kernel_sampler *self, uint32_t pid);
-/** Finds such processes, and follows them. */
+/**
+ * Gives a running process new events of its own.
+ * @param of_cgroup In place of the cgroup's, or else of those that it has lost.
+ */
+CLEW_MUST_USE struct clew_error *clew_kernel_open_stray(struct clew_kernel_sampler *self, uint32_t pid,
+							bool of_cgroup);
+/** Finds the processes that need those. */
 void clew_kernel_follow_strays(struct clew_kernel_sampler *self, struct clew_trace *trace);
 
 /** Gives the trace what the rings hold. */

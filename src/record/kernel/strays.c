@@ -1,12 +1,12 @@
-/* A process can leave the cgroup that events are on, as under systemd-run, su or a container's runtime. */
+/*
+ * Processes that events no longer reach. One can leave the cgroup that they are on, as under systemd-run, su
+ * or a container's runtime. And the kernel ends a process's own events when it runs a set-user-ID program.
+ */
 #include <errno.h>
+#include <unistd.h>
 
 #include "record/kernel/state.h"
 #include "trace/procfs.h"
-
-enum {
-	ROLL_CALL_INTERVAL_NS = 100 * 1000 * 1000
-};
 
 static bool has_left(const struct clew_kernel_sampler *self, uint32_t pid)
 {
@@ -30,21 +30,31 @@ static void list_children(uint32_t pid, clew_u32_vector *ret)
 	}
 }
 
-/** With the children that it has had since it left. */
-static void follow(struct clew_kernel_sampler *self, struct clew_trace *trace, uint32_t pid)
+/** Returns false if it is not sampled. */
+static bool reopen(struct clew_kernel_sampler *self, struct clew_trace *trace, uint32_t pid, bool of_cgroup)
 {
-	if (clew_table_get(&self->strays, pid) || !has_left(self, pid))
-		return;
-	clew_table_set(&self->strays, pid, true);
-	CLEW_AUTO(error) struct clew_error *error = clew_kernel_open_stray(self, pid);
+	CLEW_AUTO(error) struct clew_error *error = clew_kernel_open_stray(self, pid, of_cgroup);
 	if (error && error->os_code != ESRCH)
-		clew_trace_warn(trace, "process %u has left its cgroup, and is not sampled: %s", pid, error->message);
-	if (self->side.are_on_cgroup)
+		clew_trace_warn(trace, "%s, and was not sampled from then on: %s",
+				of_cgroup ? "a process left its cgroup" : "a process ran a privileged program",
+				error->os_code == EACCES && geteuid() ? "sudo follows it" : error->message);
+	if (!error && self->side.are_on_cgroup == of_cgroup)
 		clew_trace_adopt_again(trace, pid);
+	return !error;
+}
+
+/** With the children that it has had since. */
+static void follow(struct clew_kernel_sampler *self, struct clew_trace *trace, uint32_t pid, bool of_cgroup)
+{
+	if (of_cgroup ? clew_table_get(&self->strays, pid) || !has_left(self, pid) : clew_trace_is_alive(trace, pid))
+		return;
+	if (of_cgroup)
+		clew_table_set(&self->strays, pid, true);
 	CLEW_AUTO(vector) clew_u32_vector children = { 0 };
-	list_children(pid, &children);
+	if (reopen(self, trace, pid, of_cgroup))
+		list_children(pid, &children);
 	CLEW_EACH(child, &children)
-		follow(self, trace, *child);
+		follow(self, trace, *child, of_cgroup);
 }
 
 /** It has inherited a stray's events. */
@@ -67,12 +77,8 @@ static void forget_ended(struct clew_table *strays, const clew_u32_vector *livin
 	}
 }
 
-void clew_kernel_follow_strays(struct clew_kernel_sampler *self, struct clew_trace *trace)
+static void call_roll(struct clew_kernel_sampler *self, struct clew_trace *trace)
 {
-	uint64_t now_ns = clew_now_ns();
-	if (!self->cgroup_folder || self->request->cgroup || now_ns < self->next_roll_call_ns)
-		return;
-	self->next_roll_call_ns = now_ns + ROLL_CALL_INTERVAL_NS;
 	CLEW_AUTO(vector) clew_u32_vector pids = { 0 };
 	CLEW_AUTO(table) struct clew_table present = { 0 };
 	clew_cgroup_list(self->cgroup_folder, false, &pids);
@@ -87,6 +93,21 @@ void clew_kernel_follow_strays(struct clew_kernel_sampler *self, struct clew_tra
 		if (!clew_process_is_running(*pid))
 			clew_trace_lose(trace, *pid);
 		else if (!is_heir(self, *pid))
-			follow(self, trace, *pid);
+			follow(self, trace, *pid, true);
 	}
+}
+
+void clew_kernel_follow_strays(struct clew_kernel_sampler *self, struct clew_trace *trace)
+{
+	uint64_t now_ns = clew_now_ns();
+	if (now_ns < self->next_roll_call_ns)
+		return;
+	self->next_roll_call_ns = now_ns + CLEW_ROLL_CALL_INTERVAL_NS;
+	if (self->cgroup_folder && !self->request->cgroup)
+		call_roll(self, trace);
+	CLEW_EACH(pid, &self->doubtful) {
+		if (clew_has_memory(*pid))
+			follow(self, trace, *pid, false);
+	}
+	self->doubtful.count = 0;
 }
