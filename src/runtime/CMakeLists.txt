@@ -33,9 +33,9 @@ else()
 endif()
 string(REPLACE x86_64 x86 core_arch ${arch})
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-# In this order, the first memos too are in the page that the loader has written already.
+# With memo.c first, the first memos too are in the page that the loader has written already.
 add_library(clew_runtime OBJECT
-  ${sources} ${format} arch/${arch}.S libc/${CLEW_LIBC}.c ../elf/elf.c ../unwind/arch_${core_arch}.c
+  memo.c ${sources} ${format} arch/${arch}.S libc/${CLEW_LIBC}.c ../elf/elf.c ../unwind/arch_${core_arch}.c
   ../unwind/cfi_records.c ../unwind/expression.c ../unwind/row.c ../unwind/step.c)
 target_compile_definitions(clew_runtime PRIVATE ${libc_macro})
 target_compile_options(clew_runtime PRIVATE "$<$<COMPILE_LANGUAGE:C>:${CLEW_WARNINGS}>" -O2

@@ -34,11 +34,12 @@ static struct clew_answer answer_from(const struct clew_question *question, cons
 void clew_answer_learn(const struct clew_question *question, const struct clew_plan *plan,
 		       const clew_exception *exception, enum clew_reason reason)
 {
-	struct clew_answer known;
-	if (!clew_answers) {
-		clew_answers = places;
+	static CLEW_EARLY atomic_bool has_been_asked;
+	if (!has_been_asked) {
+		has_been_asked = true;
 		return;
 	}
+	struct clew_answer known;
 	if (clew_answer_find(question, &known))
 		return;
 	struct clew_answer answer = answer_from(question, plan, exception, reason);
@@ -47,6 +48,9 @@ void clew_answer_learn(const struct clew_question *question, const struct clew_p
 		return;
 	place->address = question->address;
 	place->type = question->type;
-	place->answer = answer;
+	place->reason = answer.reason;
+	place->findings = answer.findings;
 	clew_sequence_end_write(&place->sequence);
+	if (!clew_answers)
+		clew_answers = places;
 }

@@ -35,10 +35,11 @@ enum {
 struct clew_answer_place {
 	uintptr_t address, type;
 	struct clew_sequence sequence;
-	struct clew_answer answer;
+	enum clew_reason reason; /**< An answer's two fields, which thus fit in a cache line. */
+	struct clew_findings findings;
 };
 
-/** NULL until there has been a first question, which is thus spared the page faults. */
+/** NULL until the second question, so that the first is spared the page faults. */
 extern CLEW_INTERNAL _Atomic(struct clew_answer_place *) clew_answers;
 
 /** Returns false unless the exception is libstdc++'s and the site a permanent one of the plain routine. */
@@ -66,7 +67,8 @@ CLEW_INLINE bool clew_answer_find(const struct clew_question *question, struct c
 		return false;
 	place += clew_answer_index(question);
 	unsigned begun = clew_sequence_begin_read(&place->sequence);
-	*ret = CLEW_RACY(place->answer);
+	ret->reason = CLEW_RACY(place->reason);
+	ret->findings = CLEW_RACY(place->findings);
 	return CLEW_RACY(place->address == question->address && place->type == question->type) &&
 	       clew_sequence_end_read(&place->sequence, begun);
 }

@@ -58,6 +58,7 @@ bool clew_file_open(const struct clew_loaded *module, struct clew_elf *ret)
 	if (clew_elf_open(file, ret) && is_file_of(ret, module))
 		return true;
 	clew_unmap(file.data, file.size);
+	ret->file = (struct clew_bytes){ 0 };
 	return false;
 }
 

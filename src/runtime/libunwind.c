@@ -174,8 +174,10 @@ int unw_is_signal_frame(unw_cursor_t *cursor)
 int unw_get_proc_info(unw_cursor_t *cursor, unw_proc_info_t *info)
 {
 	*info = (unw_proc_info_t){ 0 };
-	return clew_tables_tell(clew_cursor_address(&walk_of(cursor)->cursor), info) ? UNW_ESUCCESS
-										     : UNW_ENOINFO;
+	struct walk *walk = walk_of(cursor);
+	struct clew_plan plan;
+	bool is_told = find_plan(walk, &plan) && clew_tables_tell(clew_cursor_address(&walk->cursor), &plan, info);
+	return is_told ? UNW_ESUCCESS : UNW_ENOINFO;
 }
 
 int unw_get_proc_name(unw_cursor_t *cursor, char *name, size_t size, unw_word_t *offset)

@@ -26,7 +26,7 @@ struct clew_memo {
 };
 
 enum {
-	CLEW_MEMO_CAPACITY = 880 * 1024 / sizeof(struct clew_memo),
+	CLEW_MEMO_CAPACITY = 888 * 1024 / sizeof(struct clew_memo),
 	CLEW_MEMO_WAYS = 4,
 	CLEW_MEMO_BUCKET_BITS = 13,
 	CLEW_MEMO_FIRST_BUCKET_BITS = 6,
@@ -63,17 +63,9 @@ CLEW_INLINE bool clew_memo_begin(const struct clew_memo *memo, uintptr_t address
 	return CLEW_RACY(memo->address) == address;
 }
 
-/**
- * Begins to read the memo of @p address, in a walk that has just used @p last. Returns NULL on a miss.
- * Address 0 finds an empty memo, which has no shortcut.
- */
-CLEW_INLINE const struct clew_memo *clew_memo_find(const struct clew_memo *last, uintptr_t address,
-						   unsigned *begun)
+/** Begins to read the memo of @p address, or returns NULL. Address 0 finds an empty one, without a shortcut. */
+CLEW_INLINE const struct clew_memo *clew_memo_look_up(uintptr_t address, unsigned *begun)
 {
-	if (CLEW_LIKELY(clew_memo_begin(last + 1, address, begun)))
-		return last + 1;
-	if (clew_memo_begin(last, address, begun))
-		return last;
 	const atomic_ushort *bucket = clew_memo_bucket(address);
 	for (size_t way = 0; way < CLEW_MEMO_WAYS; way++) {
 		const struct clew_memo *memo =
@@ -84,29 +76,32 @@ CLEW_INLINE const struct clew_memo *clew_memo_find(const struct clew_memo *last,
 	return NULL;
 }
 
+/** The same in a walk that has just used @p last. */
+CLEW_INLINE const struct clew_memo *clew_memo_find(const struct clew_memo *last, uintptr_t address,
+						   unsigned *begun)
+{
+	if (CLEW_LIKELY(clew_memo_begin(last + 1, address, begun)))
+		return last + 1;
+	return clew_memo_begin(last, address, begun) ? last : clew_memo_look_up(address, begun);
+}
+
 CLEW_INLINE uintptr_t clew_memo_pointer(uintptr_t address, int32_t offset)
 {
 	return offset ? clew_offset_by(address, offset) : 0;
 }
 
-CLEW_INLINE struct clew_plan clew_memo_plan(const struct clew_memo *memo)
-{
-	uintptr_t address = memo->address;
-	return (struct clew_plan){
-		.stride = memo->stride,
-		.arguments_size = memo->argument_words * CLEW_WORD,
-		.personality = memo->personality,
-		.start = address - memo->start_distance,
-		.lsda = clew_memo_pointer(address, memo->lsda_offset),
-		.landing_pad = clew_memo_pointer(address, memo->landing_offset),
-		.witness = memo->witness,
-	};
-}
-
 /** Ends a read of @p memo with all that it holds. Returns false if a write came in between. */
 CLEW_INLINE bool clew_memo_unpack(const struct clew_memo *memo, unsigned begun, struct clew_plan *ret)
 {
-	*ret = CLEW_RACY(clew_memo_plan(memo));
+	uintptr_t address = CLEW_RACY(memo->address);
+	ret->stride = CLEW_RACY(memo->stride);
+	ret->arguments_size = CLEW_RACY(memo->argument_words * (uint32_t)CLEW_WORD);
+	ret->personality = CLEW_RACY(memo->personality);
+	ret->start = CLEW_RACY(address - memo->start_distance);
+	ret->lsda = clew_memo_pointer(address, CLEW_RACY(memo->lsda_offset));
+	ret->landing_pad = clew_memo_pointer(address, CLEW_RACY(memo->landing_offset));
+	ret->text_base = ret->data_base = 0;
+	ret->witness = CLEW_RACY(memo->witness);
 	return clew_sequence_end_read(&memo->sequence, begun);
 }
 

@@ -40,7 +40,8 @@ static void compact(const struct clew_row *row, struct clew_stride *stride)
 	for (size_t i = 0; i < CLEW_KEPT_COUNT; i++) {
 		fits &= compact_rule(row, clew_kept_slots[i], &stride->saved[i]);
 		followed |= clew_slot_bit(clew_kept_slots[i]);
-		stride->has_saved |= stride->saved[i] != 0;
+		if (stride->saved[i])
+			stride->saved_kinds |= clew_kept_slots[i] < CLEW_INTEGER_COUNT ? CLEW_INTEGERS : CLEW_DOUBLES;
 	}
 	if (!fits || (row->changed & ~followed))
 		stride->step.kind = CLEW_STEP_GENERAL;

@@ -33,12 +33,17 @@ enum {
 	CLEW_TWO_BITS = 3,		    /**< Shows the compiler that a value fits its field. */
 };
 
+enum clew_register_kind {
+	CLEW_INTEGERS = 1,
+	CLEW_DOUBLES = 2,
+};
+
 /** A row in its compact form, and the small facts about it. */
 struct clew_stride {
 	struct clew_step step;
 	int8_t saved[CLEW_KEPT_COUNT]; /**< In words from the return address; 0 if a register is not saved. */
 	uint8_t shortcut; /**< 1 more than the duty if the plan is permanent and compact, else 0. */
-	bool has_saved;
+	uint8_t saved_kinds; /**< Of enum clew_register_kind. */
 	uint8_t duty : 2, source : 2, lifetime : 2;
 	uint8_t has_indirect_personality : 1;
 	uint8_t has_inline_entry : 1; /**< On ARM. */
@@ -46,12 +51,16 @@ struct clew_stride {
 
 /** Shows whether the table that a plan was read from is still there. */
 struct clew_witness {
-	uint32_t entry, stamp;
-	int32_t table_offset; /**< From the plan's address, as is the next. */
-	union {
-		int32_t fde_offset;  /**< Of a permanent plan too. 0 if it is out of reach. */
-		uint32_t table_size; /**< On ARM, as clew_refind_image() gives it. */
-	};
+	uint32_t entry, stamp; /**< The entry's number in the index, and a hash of what it says. */
+	int32_t table_offset;  /**< From the plan's address. */
+#ifdef __arm__
+	uint32_t table_size; /**< As clew_refind_image() gives it. */
+	uint32_t second_word; /**< Of the index entry. */
+	uint16_t word_count;  /**< Of the table entry that this points to, or 0. */
+	bool is_last;
+#else
+	int32_t fde_offset; /**< The same. A permanent plan has it too. 0 if it is out of reach. */
+#endif
 };
 
 struct clew_plan {

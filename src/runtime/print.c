@@ -59,34 +59,61 @@ static void put_number(struct output *out, const char *prefix, uintptr_t number,
 	put_text(out, first);
 }
 
-/** @p address and @p pc are link-time ones. */
-static bool put_symbol_from(struct output *out, const struct clew_elf *elf, const char *table,
-			    uintptr_t address, uintptr_t pc)
+/** The module of the last frame. Most of the cost of a line is in finding out this much. */
+struct source {
+	struct clew_loaded module;
+	struct clew_bytes build_id;
+	struct clew_elf file; /**< It has no bytes if it cannot be used. */
+	struct clew_bytes symbols, names;
+	struct clew_elf_symbol function; /**< The last one found. */
+};
+
+static void close_source(struct source *source)
 {
-	struct clew_elf_section symbols;
-	if (!clew_elf_find_section(elf, table, &symbols))
-		return false;
-	struct clew_reader r = clew_reader_at(symbols.bytes, 0);
-	for (struct clew_elf_symbol symbol; clew_elf_next_symbol(&r, elf->word_size, &symbol);) {
-		uintptr_t start = clew_code_address((uintptr_t)symbol.value);
-		if (symbol.type != STT_FUNC || symbol.section == SHN_UNDEF || address - start >= symbol.size)
-			continue;
-		put_text(out, " in ");
-		put_text(out, clew_elf_string(clew_elf_section(elf, symbols.link).bytes, symbol.name));
-		put_number(out, "+0x", pc - start, HEXADECIMAL);
-		return true;
-	}
-	return false;
+	if (source->file.file.data)
+		clew_file_close(&source->file);
+	*source = (struct source){ 0 };
 }
 
-static void put_symbol(struct output *out, const struct clew_loaded *module, uintptr_t address, uintptr_t pc)
+/** Makes it the source of @p address. Returns false if that is in no module. */
+static bool reach_source(struct source *source, uintptr_t address)
 {
-	struct clew_elf elf;
-	if (!clew_file_open(module, &elf))
-		return;
-	if (!put_symbol_from(out, &elf, ".symtab", address, pc))
-		put_symbol_from(out, &elf, ".dynsym", address, pc);
-	clew_file_close(&elf);
+	if (clew_loaded_holds(&source->module, address))
+		return true;
+	close_source(source);
+	struct clew_loaded module;
+	if (!clew_find_loaded(address, &module))
+		return false;
+	source->module = module;
+	source->build_id = clew_loaded_build_id(&module);
+	struct clew_elf_section table;
+	if (clew_file_open(&module, &source->file) && (clew_elf_find_section(&source->file, ".symtab", &table) ||
+						       clew_elf_find_section(&source->file, ".dynsym", &table))) {
+		source->symbols = table.bytes;
+		source->names = clew_elf_section(&source->file, table.link).bytes;
+	}
+	return true;
+}
+
+CLEW_INLINE bool is_function_of(const struct clew_elf_symbol *symbol, uintptr_t address)
+{
+	return address - clew_code_address((uintptr_t)symbol->value) < symbol->size &&
+	       symbol->type == STT_FUNC && symbol->section != SHN_UNDEF;
+}
+
+/** @p address and @p pc are link-time ones. */
+static void put_symbol(struct output *out, struct source *source, uintptr_t address, uintptr_t pc)
+{
+	struct clew_reader r = clew_reader_at(source->symbols, 0);
+	struct clew_elf_symbol symbol = source->function;
+	while (!is_function_of(&symbol, address)) {
+		if (!clew_elf_next_symbol(&r, CLEW_WORD, &symbol))
+			return;
+	}
+	source->function = symbol;
+	put_text(out, " in ");
+	put_text(out, clew_elf_string(source->names, symbol.name));
+	put_number(out, "+0x", pc - clew_code_address((uintptr_t)symbol.value), HEXADECIMAL);
 }
 
 static CLEW_NOINLINE void put_program_path(struct output *out)
@@ -96,8 +123,9 @@ static CLEW_NOINLINE void put_program_path(struct output *out)
 	put_text(out, size > 0 ? path : CLEW_PROGRAM_PATH);
 }
 
-static void put_module(struct output *out, const struct clew_loaded *module, uintptr_t address)
+static void put_module(struct output *out, const struct source *source, uintptr_t address)
 {
+	const struct clew_loaded *module = &source->module;
 	put_text(out, " (");
 	if (clew_loaded_is_program(module))
 		put_program_path(out);
@@ -105,7 +133,7 @@ static void put_module(struct output *out, const struct clew_loaded *module, uin
 		put_text(out, module->path);
 	put_number(out, "+0x", address, HEXADECIMAL);
 	put_text(out, ")");
-	struct clew_bytes id = clew_loaded_build_id(module);
+	struct clew_bytes id = source->build_id;
 	if (!id.size)
 		return;
 	put_text(out, " (BuildId: ");
@@ -114,15 +142,14 @@ static void put_module(struct output *out, const struct clew_loaded *module, uin
 	put_text(out, ")");
 }
 
-static CLEW_NOINLINE void put_frame(struct output *out, size_t number, const struct clew_cursor *cursor)
+static CLEW_NOINLINE void put_frame(struct output *out, struct source *source, size_t number, const struct clew_cursor *cursor)
 {
 	uintptr_t pc = clew_code_address(cursor->r[CLEW_PC]), address = clew_cursor_address(cursor);
 	put_number(out, "#", number, DECIMAL);
 	put_number(out, " 0x", pc, HEXADECIMAL);
-	struct clew_loaded module;
-	if (clew_find_loaded(address, &module)) {
-		put_symbol(out, &module, address - module.bias, pc - module.bias);
-		put_module(out, &module, address - module.bias);
+	if (reach_source(source, address)) {
+		put_symbol(out, source, address - source->module.bias, pc - source->module.bias);
+		put_module(out, source, address - source->module.bias);
 	}
 	put_byte(out, '\n');
 }
@@ -134,12 +161,14 @@ void clew_enter_print(int fd, const void *context, struct clew_cursor *cursor)
 	struct output out = { .fd = fd };
 	struct clew_tracer tracer;
 	clew_tracer_start(&tracer, cursor);
+	struct source source = { 0 };
 	size_t count = 0;
 	do {
 		if (count < MOST_LINES)
-			put_frame(&out, count, cursor);
+			put_frame(&out, &source, count, cursor);
 		count++;
 	} while (clew_tracer_step(&tracer));
+	close_source(&source);
 	if (count > MOST_LINES) {
 		put_number(&out, "... ", count - MOST_LINES, DECIMAL);
 		put_text(&out, " more frames");

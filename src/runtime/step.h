@@ -11,19 +11,23 @@ CLEW_INLINE uintptr_t clew_step_base(struct clew_step step, uintptr_t sp, uintpt
 }
 
 /* Which integer registers are saved is hard to predict, so each is read, or the return address instead. */
-CLEW_INLINE void clew_restore_kept(struct clew_cursor *cursor, const int8_t *saved, uintptr_t return_at)
+CLEW_INLINE void clew_restore_integers(struct clew_cursor *cursor, const int8_t *saved, uintptr_t return_at)
 {
 #pragma GCC unroll 32
-	for (size_t i = 0; i < CLEW_KEPT_COUNT; i++) {
-		size_t slot = clew_kept_slots[i];
+	for (size_t i = 0; i < CLEW_KEPT_COUNT - CLEW_DOUBLE_COUNT; i++) {
+		uintptr_t value = clew_peek(clew_offset_by(return_at, (intptr_t)saved[i] * CLEW_WORD));
+		uintptr_t present = cursor->r[clew_kept_slots[i]];
+		__asm__("" : "+r"(value), "+r"(present)); // Or the compiler makes a branch of it.
+		cursor->r[clew_kept_slots[i]] = saved[i] ? value : present;
+	}
+}
+
+CLEW_INLINE void clew_restore_doubles(struct clew_cursor *cursor, const int8_t *saved, uintptr_t return_at)
+{
+	for (size_t i = CLEW_KEPT_COUNT - CLEW_DOUBLE_COUNT; i < CLEW_KEPT_COUNT; i++) {
 		uintptr_t place = clew_offset_by(return_at, (intptr_t)saved[i] * CLEW_WORD);
-		if (slot < CLEW_INTEGER_COUNT) {
-			uintptr_t value = clew_peek(place), present = cursor->r[slot];
-			__asm__("" : "+r"(value), "+r"(present)); // Or the compiler makes a branch of it.
-			cursor->r[slot] = saved[i] ? value : present;
-		} else if (saved[i]) {
-			clew_cursor_set(cursor, slot, clew_load_u64((const void *)place));
-		}
+		if (saved[i])
+			clew_cursor_set(cursor, clew_kept_slots[i], clew_load_u64((const void *)place));
 	}
 }
 
@@ -31,8 +35,10 @@ CLEW_INLINE void clew_stride_take(struct clew_cursor *cursor, const struct clew_
 {
 	uintptr_t base = clew_step_base(stride->step, cursor->r[CLEW_SP], cursor->r[CLEW_FP]);
 	uintptr_t return_at = clew_offset_by(base, stride->step.return_offset);
-	if (stride->has_saved)
-		clew_restore_kept(cursor, stride->saved, return_at);
+	if (stride->saved_kinds)
+		clew_restore_integers(cursor, stride->saved, return_at);
+	if (CLEW_UNLIKELY(stride->saved_kinds & CLEW_DOUBLES))
+		clew_restore_doubles(cursor, stride->saved, return_at);
 	uintptr_t saved_fp = clew_peek(clew_offset_by(return_at, stride->step.frame_offset));
 	cursor->r[CLEW_FP] = stride->step.frame_offset ? saved_fp : cursor->r[CLEW_FP];
 	cursor->r[CLEW_SP] = clew_offset_by(base, stride->step.cfa_offset);

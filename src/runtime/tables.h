@@ -23,7 +23,7 @@ enum clew_duty clew_tables_duty(uintptr_t address, struct clew_plan *plan);
 enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
 				   struct clew_own_stack *stack);
 
-/** Fills in what unw_get_proc_info() reports. Returns false if no table covers @p address. */
-bool clew_tables_tell(uintptr_t address, unw_proc_info_t *ret);
+/** Fills in what unw_get_proc_info() reports, given a good plan. Returns false if no table covers it. */
+bool clew_tables_tell(uintptr_t address, const struct clew_plan *plan, unw_proc_info_t *ret);
 
 #endif

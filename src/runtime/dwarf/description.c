@@ -168,9 +168,20 @@ enum clew_outcome clew_describe(uintptr_t address, bool may_lock, struct clew_de
 	return outcome;
 }
 
-/* libgcc_s calls this through its PLT, and so sees the frames that were registered here. */
-const void *_Unwind_Find_FDE(uintptr_t address, struct clew_bases *bases)
+CLEW_INLINE const void *fde_of_plan(uintptr_t address, const struct clew_plan *plan, struct clew_bases *bases)
 {
+	*bases = (struct clew_bases){ plan->text_base, plan->data_base, plan->start };
+	return (const void *)clew_offset_by(address, plan->witness.fde_offset);
+}
+
+/* Rules that make no sense here give no plan, but the caller may understand them. */
+static CLEW_NOINLINE const void *find_fde(uintptr_t address, struct clew_bases *bases)
+{
+	struct clew_trail trail;
+	clew_trail_start(&trail, true);
+	struct clew_plan plan;
+	if (clew_plan_find(&trail, address, &plan) == CLEW_OK && plan.witness.fde_offset)
+		return fde_of_plan(address, &plan, bases);
 	struct clew_description found;
 	if (clew_describe(address, true, &found) != CLEW_OK)
 		return NULL;
@@ -178,10 +189,18 @@ const void *_Unwind_Find_FDE(uintptr_t address, struct clew_bases *bases)
 	return (const void *)clew_description_address(&found);
 }
 
+/* libgcc_s calls this through its PLT, in a cancellation too, and so sees the frames that were registered here. */
+const void *_Unwind_Find_FDE(uintptr_t address, struct clew_bases *bases)
+{
+	unsigned begun;
+	const struct clew_memo *memo = clew_memo_look_up(address, &begun);
+	struct clew_plan plan;
+	bool is_at_hand = memo && clew_memo_unpack(memo, begun, &plan) && plan.stride.shortcut && plan.witness.fde_offset;
+	return is_at_hand ? fde_of_plan(address, &plan, bases) : find_fde(address, bases);
+}
+
 uintptr_t _Unwind_FindEnclosingFunction(uintptr_t return_address)
 {
-	struct clew_trail trail;
-	clew_trail_start(&trail, true);
-	struct clew_plan plan;
-	return clew_plan_find(&trail, return_address - 1, &plan) == CLEW_OK ? plan.start : 0;
+	struct clew_bases bases;
+	return _Unwind_Find_FDE(return_address - 1, &bases) ? bases.function : 0;
 }

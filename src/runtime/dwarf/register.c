@@ -33,11 +33,10 @@ void __unw_add_dynamic_eh_frame_section(const void *section)
 /* libgcc takes a section here, and LLVM one FDE. A section starts with a CIE, whose second word is 0. */
 void __register_frame(const void *records)
 {
-	const uint8_t *bytes = records;
-	if (!bytes || !clew_load_u32(bytes))
+	if (!records || !clew_load_u32(records))
 		return;
-	size_t id_at = sizeof(uint32_t) + (clew_load_u32(bytes) == UINT32_MAX ? sizeof(uint64_t) : 0);
-	add(records, NULL, (struct clew_records){ .is_single = clew_load_u32(bytes + id_at) != 0 });
+	const void *second_word = (const void *)clew_record_body((uintptr_t)records);
+	add(records, NULL, (struct clew_records){ .is_single = clew_load_u32(second_word) != 0 });
 }
 
 void __register_frame_info(const void *section, void *owner)

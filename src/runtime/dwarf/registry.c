@@ -24,7 +24,7 @@ struct registration {
 };
 
 /* Writers take the lock. Readers only count themselves, and nothing is freed while there are any. */
-static struct {
+static CLEW_EARLY struct {
 	pthread_mutex_t lock;
 	struct clew_code_range keys, ranges;
 	struct part *retired;
@@ -35,7 +35,7 @@ static struct {
 CLEW_EARLY atomic_uint clew_registry_generation;
 
 /* A static program registers its own records before main. Most never throw, so the index can wait. */
-static struct {
+static CLEW_EARLY struct {
 	atomic_uintptr_t first;
 	_Atomic(struct part *) part;
 } program;
@@ -53,7 +53,7 @@ extern CLEW_EXPORT int __register_atfork(void (*before)(void), void (*parent)(vo
 					 const void *module) __attribute__((weak));
 extern CLEW_INTERNAL const char __dso_handle __attribute__((weak));
 
-__attribute__((constructor)) static void prepare_for_fork(void)
+static void prepare_for_fork(void)
 {
 #ifdef CLEW_LIBC_MUSL
 	pthread_atfork(NULL, NULL, forget_other_threads);
@@ -70,11 +70,9 @@ static size_t measure(const struct clew_records *records, struct clew_cfi_sectio
 	size_t count = 0;
 	for (uint32_t length; !(count && records->is_single) && (length = clew_load_u32((const void *)end));
 	     count++) {
-		bool is_long = length == UINT32_MAX;
-		uintptr_t body = end + sizeof(length) + is_long * sizeof(uint64_t);
-		end = body + (is_long ? clew_load_u64((const void *)(end + sizeof(length))) : length);
-		uintptr_t cie = clew_offset_by(body, -(intptr_t)(int32_t)clew_load_u32((const void *)body));
-		start = CLEW_MIN(start, cie);
+		start = CLEW_MIN(start, clew_cie_of(end));
+		end = clew_record_body(end) +
+		      (length == UINT32_MAX ? clew_load_u64((const void *)(end + sizeof(length))) : length);
 	}
 	// The linker lets a program's FDEs share a CIE that stands, with FDEs of its own, before the first.
 	if (start < records->first && !records->is_single)
@@ -206,6 +204,13 @@ static void add_part(struct registration *registration, const struct clew_record
 	clew_ranges_insert(&registry.ranges, &part->range);
 }
 
+static void start_writing(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, prepare_for_fork);
+	pthread_mutex_lock(&registry.lock);
+}
+
 static void finish_writing(void)
 {
 	clew_registry_generation++;
@@ -226,12 +231,12 @@ static bool adopt_program(const struct clew_records *records)
 	       atomic_compare_exchange_strong(&program.first, &none, records->first);
 }
 
-/** Takes the lock, which finish_writing() gives back. */
+/** Must be followed by finish_writing(). */
 static struct registration *begin_registration(const void *key, void *owner)
 {
 	struct registration *registration = require(malloc(sizeof(*registration)));
 	*registration = (struct registration){ .key.start = (uintptr_t)key, .owner = owner };
-	pthread_mutex_lock(&registry.lock);
+	start_writing();
 	clew_ranges_insert(&registry.keys, &registration->key);
 	return registration;
 }
@@ -269,7 +274,7 @@ static void retire(struct registration *registration)
 void *clew_registry_remove(const void *key)
 {
 	void *owner = NULL;
-	pthread_mutex_lock(&registry.lock);
+	start_writing();
 	struct clew_code_range *latest = clew_ranges_floor(&registry.keys, (uintptr_t)key);
 	if (key && latest->start == (uintptr_t)key) {
 		owner = ((struct registration *)latest)->owner;

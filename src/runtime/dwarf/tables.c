@@ -1,5 +1,6 @@
 #include "runtime/tables.h"
 
+#include "runtime/dwarf/abi.h"
 #include "runtime/dwarf/description.h"
 #include "runtime/dwarf/personality.h"
 #include "runtime/lsda.h"
@@ -58,21 +59,25 @@ enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew
 	return outcome == CLEW_OK ? clew_step_by_row(cursor, &row, stack) : outcome;
 }
 
-bool clew_tables_tell(uintptr_t address, unw_proc_info_t *ret)
+bool clew_tables_tell(uintptr_t address, const struct clew_plan *plan, unw_proc_info_t *ret)
 {
-	struct clew_description found;
-	struct clew_row row;
-	if (clew_describe(address, true, &found) != CLEW_OK ||
-	    clew_cfi_row(&found.section, &found.fde, address, &row) != CLEW_OK)
+	struct clew_bases bases;
+	uintptr_t record = (uintptr_t)_Unwind_Find_FDE(address, &bases);
+	if (!record)
+		return false;
+	uintptr_t cie = clew_cie_of(record);
+	struct clew_cfi_section section = clew_section_at(CLEW_MIN(cie, record));
+	struct clew_fde fde;
+	if (!clew_cfi_read_fde(&section, record - section.address, &fde))
 		return false;
 	*ret = (unw_proc_info_t){
-		.start_ip = found.fde.start,
-		.end_ip = found.fde.start + found.fde.size,
-		.lsda = follow(found.fde.lsda, found.fde.lsda_encoding),
-		.handler = follow(found.fde.personality, found.fde.personality_encoding),
-		.gp = row.arguments_size,
-		.unwind_info_size = found.fde.end - found.fde.offset,
-		.unwind_info = clew_description_address(&found),
+		.start_ip = plan->start,
+		.end_ip = plan->start + fde.size,
+		.lsda = plan->lsda,
+		.handler = plan->personality,
+		.gp = plan->arguments_size,
+		.unwind_info_size = fde.end - fde.offset,
+		.unwind_info = record,
 	};
 	return true;
 }

@@ -5,8 +5,6 @@
 #include "runtime/finder.h"
 #include "runtime/hash.h"
 
-#define IS_LAST (UINT32_C(1) << 31) /**< In a witness's entry. */
-
 static struct clew_ehabi_table table_of(const struct clew_image *image)
 {
 	return (struct clew_ehabi_table){
@@ -22,40 +20,30 @@ static bool has_descriptors(const struct clew_ehabi_entry *entry)
 	return entry->model <= CLEW_EHABI_PR2 && !entry->is_inline && clew_peek(entry->data);
 }
 
-static CLEW_NOINLINE uint64_t stamp_table_entry(uint64_t stamp, const struct clew_image *image, size_t number)
+CLEW_INLINE const uint32_t *index_words(uintptr_t table, size_t number)
 {
-	struct clew_ehabi_table table = table_of(image);
-	struct clew_ehabi_entry entry;
-	if (!clew_ehabi_read_entry(&table, number, &entry) || entry.model == CLEW_EHABI_CANNOT_UNWIND)
-		return stamp;
-	return clew_stamp_bytes(stamp + has_descriptors(&entry), (const void *)entry.address,
-				entry.data - entry.address);
+	return (const uint32_t *)(table + number * CLEW_EHABI_INDEX_ENTRY_SIZE);
 }
 
-/** Covers all that a plan is made from: the index entry, where the next one starts, and the opcodes. */
-CLEW_INLINE uint32_t stamp_entry(const struct clew_image *image, uint32_t entry)
+/** With the second word, it covers all that a plan is made from: where the function starts and ends, and its entry. */
+CLEW_INLINE uint32_t stamp_entry(const uint32_t *index, const struct clew_witness *witness)
 {
-	size_t number = entry & ~IS_LAST;
-	uintptr_t words = image->table + number * CLEW_EHABI_INDEX_ENTRY_SIZE;
-	uint64_t stamp = clew_stamp_word(entry & IS_LAST ? 0 : clew_peek(words + CLEW_EHABI_INDEX_ENTRY_SIZE),
-					 clew_stamp_word(0, clew_load_u64((const void *)words)));
-	bool is_inline = (int32_t)clew_peek(words + CLEW_WORD) < 0;
-	return (uint32_t)(is_inline ? stamp : stamp_table_entry(stamp, image, number));
+	uint64_t stamp = clew_stamp_word(witness->is_last ? 0 : *index_words((uintptr_t)index, 1), (uint64_t)index[0] << 32);
+	const uint32_t *words = (const uint32_t *)clew_ehabi_prel31(index[1], (uint32_t)&index[1]);
+	for (size_t i = 0; i < witness->word_count; i++)
+		stamp = clew_stamp_word(stamp, words[i]);
+	return (uint32_t)stamp;
 }
 
-/* The size may be overstated, so only an equal one shows that the entry is still inside the table. */
-CLEW_INLINE bool bears_out(const struct clew_image *image, uintptr_t address,
-			   const struct clew_witness *witness)
-{
-	return image->table == clew_offset_by(address, witness->table_offset) &&
-	       image->table_size == witness->table_size &&
-	       stamp_entry(image, witness->entry) == witness->stamp;
-}
-
+/* The table's size may be overstated, so only an equal one shows that the entry is still inside it. */
 bool clew_tables_confirm(struct clew_trail *trail, uintptr_t address, enum clew_lifetime lifetime CLEW_UNUSED,
 			 const struct clew_witness *witness)
 {
-	return clew_trail_reach(trail, address) && bears_out(&trail->image, address, witness);
+	uintptr_t table = clew_offset_by(address, witness->table_offset);
+	const uint32_t *index = index_words(table, witness->entry);
+	return clew_trail_reach(trail, address) && trail->image.table == table &&
+	       trail->image.table_size == witness->table_size && index[1] == witness->second_word &&
+	       stamp_entry(index, witness) == witness->stamp;
 }
 
 struct found {
@@ -79,13 +67,20 @@ static struct clew_witness make_witness(const struct found *found, uintptr_t add
 {
 	struct clew_image unchecked = { 0 };
 	clew_refind_image(address, may_lock, &unchecked);
-	uint32_t entry = found->number | (found->number + 1 == clew_ehabi_count(&found->table) ? IS_LAST : 0);
-	return (struct clew_witness){
-		.entry = entry,
-		.stamp = stamp_entry(&found->image, entry),
+	const struct clew_ehabi_entry *entry = &found->entry;
+	const uint32_t *index = index_words(found->image.table, found->number);
+	struct clew_witness witness = {
+		.entry = found->number,
 		.table_offset = (int32_t)(found->image.table - address),
 		.table_size = unchecked.table_size,
+		.second_word = index[1],
+		.is_last = found->number + 1 == clew_ehabi_count(&found->table),
 	};
+	// The word after a compact entry's opcodes says whether it has descriptors.
+	if (!entry->is_inline && entry->model != CLEW_EHABI_CANNOT_UNWIND)
+		witness.word_count = (uint16_t)((entry->data - entry->address) / CLEW_WORD + (entry->model != CLEW_EHABI_GENERIC));
+	witness.stamp = stamp_entry(index, &witness);
+	return witness;
 }
 
 static uintptr_t personality_of(const struct clew_ehabi_entry *entry)
@@ -133,7 +128,7 @@ enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew
 		       : CLEW_MALFORMED;
 }
 
-bool clew_tables_tell(uintptr_t address, unw_proc_info_t *ret)
+bool clew_tables_tell(uintptr_t address, const struct clew_plan *plan CLEW_UNUSED, unw_proc_info_t *ret)
 {
 	struct found found;
 	if (find(address, true, &found) != CLEW_OK || found.entry.model == CLEW_EHABI_CANNOT_UNWIND)
