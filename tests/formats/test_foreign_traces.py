@@ -1,6 +1,7 @@
 """Other tools' .nettrace files, built here byte by byte, for what the format allows."""
 
 import calendar
+import json
 import os
 import struct
 
@@ -188,6 +189,15 @@ def test_events_are_listed_in_order_with_their_fields(with_fields):
     assert (
         len(stackclew("report", with_fields, "--view", "events", "--format", "csv").stdout.splitlines()) == 3
     )
+
+
+def test_arrays_that_all_point_at_the_same_bytes_end_quickly(tmp_path):
+    trace, size = Trace(), 30000
+    payload = struct.pack("<HH", 4, size) + struct.pack("<HH", 4 + size, size) * (size // 4) + bytes(size)
+    for time in range(40):
+        trace.event("Mine", 9, "Nested", time, payload, fields=[("Texts", [25, 25, 23])])
+    done = stackclew("report", trace.save(tmp_path), "--view", "events", "--format", "json", timeout=20)
+    assert [list(row["fields"]) for row in json.loads(done.stdout)["rows"]] == [["Bytes"]] * 40
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,20 @@ static struct clew_error *read_if_chosen(void *context CLEW_UNUSED, const struct
 								: format->read(import);
 }
 
+static void touch_field(void *context CLEW_UNUSED, struct clew_string name CLEW_UNUSED, const char *value,
+			bool is_number CLEW_UNUSED)
+{
+	fuzz_touch(value);
+}
+
+static void list_events(const char *path, struct clew_load_options options)
+{
+	CLEW_AUTO(event_log) struct clew_event_log *log = clew_event_log_create();
+	fuzz_succeeds(clew_event_log_load(log, path, options));
+	CLEW_EACH(event, &log->events)
+		clew_visit_fields(&log->types.items[event->type].layout, event->payload, touch_field, NULL);
+}
+
 void fuzz(struct clew_bytes input)
 {
 	const struct clew_load_options options = { .sysroot = "." };
@@ -58,6 +72,7 @@ void fuzz(struct clew_bytes input)
 		view_metric(profile, profile->metrics.items[0]);
 		write_profile(profile, input.size);
 	}
-	CLEW_AUTO(event_log) struct clew_event_log *log = clew_event_log_create();
-	fuzz_succeeds(clew_event_log_load(log, path, options));
+	// The events of the other formats are their samples, and one of those formats is enough to try that.
+	if (clew_format_nettrace.recognise(input) || clew_format_cpuprofile.recognise(input))
+		list_events(path, options);
 }

@@ -7,13 +7,16 @@
 enum {
 	WIDE_VALUE_SIZE = 16,
 	LOCATION_SIZE_SHIFT = 16,
-	LONGEST_VALUE = 1 << 20, /**< Arrays of arrays can point at the same bytes without end. */
+	/* Arrays of arrays can point at the same bytes without end. A payload has at most 64 KiB. */
+	LONGEST_VALUE = 1 << 20,
+	MOST_VALUES = 1 << 18,
 };
 
 struct decoder {
 	const struct clew_event_layout *layout;
 	struct clew_bytes payload;
 	clew_buffer text;
+	size_t value_count;
 	size_t located_end; /**< Of the arrays that lie after the fields. */
 };
 
@@ -141,7 +144,7 @@ static bool put_value(struct decoder *decoder, struct clew_reader *r, size_t ind
 {
 	clew_buffer *text = &decoder->text;
 	enum nettrace_type code = decoder->layout->types.items[index].code;
-	r->failed |= text->count > LONGEST_VALUE;
+	r->failed |= text->count > LONGEST_VALUE || ++decoder->value_count > MOST_VALUES;
 	if (put_integer(text, r, code == TYPE_DATE && decoder->layout->is_old ? TYPE_U64 : code))
 		return true;
 	switch (code) {
