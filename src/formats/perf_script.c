@@ -234,10 +234,11 @@ static bool add_chain_frame(struct script_reader *reader, struct clew_string lin
 
 static struct clew_error *read_line(struct script_reader *reader, struct clew_string line)
 {
+	if (line.length && (*line.text == '#' || (*line.text == '\t' && add_chain_frame(reader, line))))
+		return NULL;
+	line = clew_script_without_details(line);
 	if (!line.length)
 		return close_sample(reader);
-	if (*line.text == '#' || (*line.text == '\t' && add_chain_frame(reader, line)))
-		return NULL;
 	// A sample without a call chain is indented too, and an editor may have turned tabs into spaces.
 	struct clew_script_header header = clew_parse_script_header(line);
 	bool has_frames = reader->stacks.pending.count;

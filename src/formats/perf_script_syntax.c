@@ -8,6 +8,8 @@ enum {
 	ADDRESS_DIGITS = 16,
 	/* With the blanks before it, perf pads a field to at least this. Only that tells numbers apart. */
 	PERIOD_WIDTH = 11,
+	ID_WIDTH = 6,
+	BARE_CPU_WIDTH = 4,
 	ADDRESS_WIDTH = ADDRESS_DIGITS + 1,
 };
 
@@ -108,13 +110,33 @@ static bool is_mode_letter(char c)
 	return c && strchr("KUHGgMESp", c);
 }
 
+/** The field "tod" is two words: "2027-01-02 12:58:05.104255". */
+static bool ends_in_date(const struct words *words, size_t end)
+{
+	if (end < 2)
+		return false;
+	struct clew_string date = words->items[end - 2], time = words->items[end - 1];
+	return date.length == strlen("YYYY-MM-DD") && date.text[strlen("YYYY")] == '-' &&
+	       time.length > strlen("hh:mm:ss") && time.text[strlen("hh")] == ':';
+}
+
+/** With --Latency, the CPU has no brackets. */
+static bool ends_in_bare_cpu(const struct words *words, size_t end)
+{
+	return end > 2 && width(words, end - 1) == BARE_CPU_WIDTH &&
+	       all_are(words->items[end - 1], is_digit) && width(words, end - 2) >= ID_WIDTH &&
+	       parse_ids(words->items[end - 2], &(struct clew_script_header){ 0 });
+}
+
 /** Reads the words before @p end from the right, so that the name may hold spaces and digits. */
 static void parse_thread(const struct words *words, size_t end, struct clew_script_header *header)
 {
+	if (ends_in_date(words, end))
+		end -= 2;
 	if (end > 1 && all_are(words->items[end - 1], is_mode_letter) &&
 	    (is_cpu(words->items[end - 2]) || parse_ids(words->items[end - 2], header)))
 		end--;
-	end -= end && is_cpu(words->items[end - 1]);
+	end -= end && (is_cpu(words->items[end - 1]) || ends_in_bare_cpu(words, end));
 	header->has_id = end && parse_ids(words->items[end - 1], header);
 	end -= header->has_id;
 	if (end)
@@ -204,6 +226,19 @@ struct clew_script_header clew_parse_script_header(struct clew_string line)
 	if (address < words.count)
 		header.frame = between(words.items[address].text, words.end);
 	return header;
+}
+
+struct clew_string clew_script_without_details(struct clew_string line)
+{
+	static const char *const marks[] = { " ABI:", " ilen: ", " insn: " };
+	if (line.length > 1 && *line.text == '|' && is_digit(line.text[1]))
+		line.length = 0;
+	for (size_t i = 0; i < CLEW_COUNT(marks); i++) {
+		const char *mark = memmem(line.text, line.length, marks[i], strlen(marks[i]));
+		if (mark)
+			line = clew_trim_end(between(line.text, mark));
+	}
+	return line;
 }
 
 static struct clew_string without_offset(struct clew_string text)

@@ -20,6 +20,8 @@ struct clew_script_frame {
 	bool in_kernel, is_inlined;
 };
 
+/** Cuts off what follows a sample's frames: registers, the instruction, or a line of source code. */
+struct clew_string clew_script_without_details(struct clew_string line);
 struct clew_script_header clew_parse_script_header(struct clew_string line);
 bool clew_parse_script_frame(struct clew_string line, struct clew_script_frame *ret);
 

@@ -130,6 +130,21 @@ def test_frame_pointer_chains_are_those_of_perf_script(program):
     assert "guess" in stackclew("report", path, "--view", "trust").stdout
 
 
+@pytest.mark.parametrize("chains", [[], ["-g"]])
+def test_other_fields_of_perf_script_change_no_stack(program, chains):
+    program = program.rename(program.with_name("my app 2"))
+    path = record(
+        program, "-e", "cpu-clock:u", "-F", "200", "--sample-cpu", "--user-regs", "-k", "monotonic", *chains
+    )
+
+    def read_with(*options):
+        return folded(input=run("perf", "script", "--no-inline", "-i", path, *options).stdout)
+
+    plain = read_with()
+    for option in ["-L", "-F+tod,+misc", "-F+uregs", "-F+insn,+insnlen", "-F+srccode"]:
+        assert read_with(option) == plain, option
+
+
 def test_without_call_graphs_a_sample_is_its_function(program):
     path = record(program, *CLOCK)
     stacks = folded(path)
