@@ -7,6 +7,10 @@
 enum {
 	/** The most CPU time that waits for a fairer sample. */
 	MOST_UNWEIGHED_NS = 48 * 1000 * 1000,
+	/** A thread that is first caught with less CPU time than this may be one of many brief ones. */
+	YOUTH_NS = 4 * 1000 * 1000,
+	/** If it is not, it should not get all of their time. */
+	MOST_INHERITED_NS = 16 * 1000 * 1000,
 	/** More than the CPU time that a stop itself takes. */
 	LEAST_PROGRESS_NS = 100 * 1000,
 };
@@ -51,8 +55,7 @@ static double take_weight_ms(struct clew_family_member *member, const struct cle
 			     bool was_on_cpu)
 {
 	uint64_t used_ns = now->run_ns - CLEW_MIN(member->weighed_ns, now->run_ns);
-	// Processes that live for less than a period are mostly missed, so one that is caught stands for
-	// those.
+	// Most processes that live for less than a period are missed, so one that is caught stands for those.
 	double least_ns = member->tracee.tid == member->tracee.pid ? (double)member->unwatched_ns : 0;
 	if (!was_on_cpu)
 		least_ns *= (double)now->run_ns / (double)(now->run_ns + now->wait_ns + 1);
@@ -69,10 +72,11 @@ double clew_weigh_stopped(struct clew_family_member *member, uint64_t period_ns)
 	    !is_worth_sampling(member, &now, period_ns))
 		return 0;
 	bool is_young_thread =
-		member->tracee.tid != member->tracee.pid && !member->weighed_ns && now.run_ns < period_ns;
+		member->tracee.tid != member->tracee.pid && !member->weighed_ns && now.run_ns < YOUTH_NS;
 	double weight_ms = take_weight_ms(member, &now, now.turns == member->schedule.turns);
 	// Likewise for threads, but there the process's clock tells how much was missed.
 	uint64_t missed_ns = is_young_thread ? time_of_missed_threads(member->household) : 0;
+	missed_ns = CLEW_MIN(missed_ns, MOST_INHERITED_NS);
 	member->household->weighed_ns += missed_ns;
 	return weight_ms + (double)missed_ns / 1e6;
 }
