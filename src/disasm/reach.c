@@ -6,7 +6,7 @@ enum {
 	BUDGET = 20000
 };
 
-static bool reaches_as(const struct clew_isa *isa, struct clew_window code, uint64_t address)
+static uint64_t reach_as(const struct clew_isa *isa, struct clew_window code)
 {
 	CLEW_AUTO(table) struct clew_table fates = { 0 };
 	struct clew_function_code function = { .code = code };
@@ -17,15 +17,16 @@ static bool reaches_as(const struct clew_isa *isa, struct clew_window code, uint
 	clew_explorer_start(&explorer, &analysis);
 	clew_path_start(&explorer.path, code.address);
 	clew_explorer_add(&explorer, &explorer.path);
-	bool is_reached = false;
-	while (!is_reached && clew_explorer_next(&explorer))
-		is_reached = address - explorer.path.address < explorer.instruction.size;
+	uint64_t reach = 0;
+	while (clew_explorer_next(&explorer))
+		reach = CLEW_MAX(reach, explorer.path.address + explorer.instruction.size - code.address);
 	clew_terms_cleanup(&analysis.terms);
-	return is_reached;
+	return reach;
 }
 
-bool clew_code_reaches(const struct clew_arch *arch, struct clew_window code, uint64_t address)
+uint64_t clew_code_reach(const struct clew_arch *arch, struct clew_window code)
 {
-	return reaches_as(clew_isa_of(arch, false), code, address) ||
-	       (arch == &clew_arch_arm && reaches_as(clew_isa_of(arch, true), code, address));
+	uint64_t reach = reach_as(clew_isa_of(arch, false), code);
+	uint64_t as_thumb = arch == &clew_arch_arm ? reach_as(clew_isa_of(arch, true), code) : 0;
+	return CLEW_MAX(reach, as_thumb);
 }

@@ -5,7 +5,8 @@
 #include "unwind/arch.h"
 #include "unwind/memory.h"
 
-/** Whether some path from the start of @p code is seen to lead to the instruction that holds @p address. */
-bool clew_code_reaches(const struct clew_arch *arch, struct clew_window code, uint64_t address);
+/** The bytes from the start of @p code to the end of the last instruction that some path is seen to lead to.
+ */
+uint64_t clew_code_reach(const struct clew_arch *arch, struct clew_window code);
 
 #endif

@@ -16,11 +16,11 @@ static struct clew_symbol clip(struct clew_symbol room, uint64_t start, uint64_t
 			   : (struct clew_symbol){ 0 };
 }
 
-static bool is_reached(struct clew_symbols *symbols, struct clew_symbol symbol, uint64_t address)
+static uint64_t reach_of(struct clew_symbols *symbols, struct clew_symbol symbol)
 {
 	struct clew_machine_code code = clew_symbols_code(symbols, symbol.start, symbol.size);
 	const struct clew_arch *arch = clew_arch_find(code.machine);
-	return arch && clew_code_reaches(arch, (struct clew_window){ symbol.start, code.bytes }, address);
+	return arch ? clew_code_reach(arch, (struct clew_window){ symbol.start, code.bytes }) : 0;
 }
 
 static struct clew_symbol physical_function(struct clew_symbols *symbols, uint64_t address,
@@ -28,10 +28,14 @@ static struct clew_symbol physical_function(struct clew_symbols *symbols, uint64
 {
 	struct clew_symbol symbol = { .size = UINT64_MAX };
 	bool is_named = symbols && clew_symbols_find(symbols, address, &symbol);
-	if (is_named && (!symbol.may_overrun || (!unnamed_size && is_reached(symbols, symbol, address))))
+	if (is_named && !symbol.may_overrun)
 		return symbol;
+	if (is_named && !unnamed_size) {
+		symbol.size = reach_of(symbols, symbol);
+		return address - symbol.start < symbol.size ? symbol : (struct clew_symbol){ 0 };
+	}
 	struct clew_symbol function = clip(symbol, unnamed_start, unnamed_size);
-	function.name = function.size && function.start == symbol.start ? symbol.name : NULL;
+	function.name = function.start == symbol.start ? symbol.name : NULL;
 	return function;
 }
 
