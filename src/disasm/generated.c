@@ -1,7 +1,9 @@
 #include "disasm/methods.h"
 
+/* How many instructions may be decoded. A return address is analysed once, a sample's pc every time. */
 enum {
-	GENERATED_BUDGET = 128
+	BUDGET_AT_RETURN = 1024,
+	BUDGET_AT_SAMPLE = 128,
 };
 
 static bool sets_frame_pointer(const struct clew_arch *arch, const struct clew_instruction *instruction)
@@ -24,11 +26,23 @@ static void leave_by_record(struct clew_explorer *explorer, struct clew_state *r
 	ret->registers[arch->sp] = clew_value_plus(record, 2 * arch->word_size);
 }
 
+/** Whether the function returns by popping the frame pointer from just under the return address. */
+static bool pops_record(const struct clew_analysis *analysis, const struct clew_state *exit)
+{
+	const struct clew_arch *arch = analysis->isa->arch;
+	struct clew_value fp_at = clew_terms_address(&analysis->terms, exit->registers[arch->fp].term);
+	struct clew_value pc_at = clew_terms_address(&analysis->terms, exit->registers[arch->pc].term);
+	// A return address that is not seen to come from the stack is no evidence against a record.
+	return clew_value_is_known(fp_at) &&
+	       (!clew_value_is_known(pc_at) ||
+		clew_values_equal(clew_value_plus(fp_at, arch->word_size), pc_at));
+}
+
 bool clew_follow_generated(struct clew_analysis *analysis, struct clew_state *ret)
 {
 	const struct clew_arch *arch = analysis->isa->arch;
 	CLEW_AUTO(explorer) struct clew_explorer explorer;
-	analysis->budget = GENERATED_BUDGET;
+	analysis->budget = analysis->place.is_return ? BUDGET_AT_RETURN : BUDGET_AT_SAMPLE;
 	clew_explorer_start(&explorer, analysis);
 	clew_path_start(&explorer.path, analysis->place.pc);
 	if (analysis->place.is_return)
@@ -36,19 +50,17 @@ bool clew_follow_generated(struct clew_analysis *analysis, struct clew_state *re
 	clew_explorer_add(&explorer, &explorer.path);
 	while (clew_explorer_next(&explorer)) {
 		const struct clew_instruction *instruction = &explorer.instruction;
-		if (instruction->flow == CLEW_FLOW_RETURN) {
+		bool is_behind_call = analysis->place.is_return || explorer.calls_passed;
+		if (instruction->flow == CLEW_FLOW_RETURN)
 			clew_explorer_exit(&explorer, ret);
-		} else if (sets_frame_pointer(arch, instruction) && !analysis->place.is_return) {
-			leave_by_record(&explorer, ret);
-		} else {
-			// A callee may pop its arguments.
-			explorer.is_live = instruction->flow != CLEW_FLOW_CALL;
+		else if (!sets_frame_pointer(arch, instruction))
 			continue;
-		}
-		// A callee may have extended its caller's frame too, so a frame record is the safer way.
-		struct clew_value record =
-			clew_terms_address(&analysis->terms, ret->registers[arch->fp].term);
-		if (analysis->place.is_return && clew_value_is_known(record))
+		else if (is_behind_call)
+			return false;
+		else
+			leave_by_record(&explorer, ret);
+		// A callee may pop its arguments or extend its caller's frame, so a record is the safer way.
+		if (is_behind_call && pops_record(analysis, ret))
 			return false;
 		return clew_settle_exit(analysis, &explorer.path, ret);
 	}

@@ -5,7 +5,7 @@
 #include "unwind/cfi_table.h"
 
 enum {
-	CODE_AHEAD = 512,
+	CODE_AHEAD = 4096,
 	CODE_AROUND = 16 << 10,
 };
 

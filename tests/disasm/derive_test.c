@@ -81,6 +81,7 @@ static void check(const struct clew_arch *arch, const struct example *examples, 
 #define POP_RBP "\x5d"
 #define SET_RBP "\x48\x89\xe5"
 #define SUB_32 "\x48\x83\xec\x20"
+#define ADD_8 "\x48\x83\xc4\x08"
 #define ADD_32 "\x48\x83\xc4\x20"
 #define CALL_RAX "\xff\xd0"
 #define JUMP_RAX "\xff\xe0"
@@ -147,6 +148,13 @@ TEST(generated_code)
 		{ "a return to an epilogue", AROUND("", ADD_32 POP_RBP RET), GENERATED | RETURN, TRY_RECORD,
 		  0 },
 		{ "the last instruction", AROUND("", RET), GENERATED, RSP, 8 },
+		{ "calls, and no record", AROUND("", CALL_RAX CALL_RAX ADD_8 RET), GENERATED, RSP, 16 },
+		{ "a return there", AROUND("", CALL_RAX ADD_8 RET), GENERATED | RETURN, RSP, 16 },
+		{ "the frame pointer as any register", AROUND("", CALL_RAX POP_RBP POP_RBX POP_RBX RET),
+		  GENERATED, RSP, 32 },
+		{ "a leaf after a call that never returns", AROUND("", CALL_RAX RET), GENERATED, TRY_RECORD,
+		  0 },
+		{ "a prologue after one", AROUND("", CALL_RAX PUSH_RBP SET_RBP), GENERATED, TRY_RECORD, 0 },
 		{ "a trampoline with no record", AROUND("", ADD_32 RET), GENERATED | RETURN, RSP, 40 },
 	};
 	check(&clew_arch_x86_64, examples, CLEW_COUNT(examples));
