@@ -1,12 +1,6 @@
 /* By Name: a sample counts once for each name in its stack, however often that occurs. */
 #include "analysis/shares.h"
 
-struct tally {
-	struct clew_sums inclusive;
-	uint32_t occurrences; /**< In the present stack. */
-	uint32_t row;	      /**< Its index plus 1, once it has one. */
-};
-
 /** Samples of earlier paths that the first @c length frames of the present stack have yet to get. */
 struct debt {
 	uint32_t length;
@@ -14,22 +8,22 @@ struct debt {
 };
 
 struct counter {
-	struct tally *tallies;
+	struct clew_sums *inclusive; /**< By name. */
+	uint32_t *occurrences;	     /**< Of each name in the present stack. */
 	uint32_t *stack;
 	struct debt *debts, *top; /**< By rising length, from 0 to that of the stack. */
 };
 
 /** Pops frames down to @p length. A name gets its samples when its outermost occurrence goes. */
-static void leave_frames(struct counter *c, uint32_t length)
+CLEW_INLINE void leave_frames(struct counter *c, uint32_t length)
 {
 	while (c->top->length > length) {
 		struct debt *below = c->top - 1;
 		const struct debt debt = *c->top;
 		uint32_t floor = CLEW_MAX(length, below->length);
 		for (uint32_t depth = floor; depth < debt.length; depth++) {
-			struct tally *tally = &c->tallies[c->stack[depth]];
-			if (!--tally->occurrences)
-				clew_sums_add(&tally->inclusive, debt.sums);
+			if (!--c->occurrences[c->stack[depth]])
+				clew_sums_add(&c->inclusive[c->stack[depth]], debt.sums);
 		}
 		c->top->length = floor;
 		if (floor == below->length) {
@@ -44,7 +38,8 @@ static void enter_frames(struct counter *c, const struct clew_result *result, co
 	const uint32_t *tail = result->paths.tails.items + path->tail;
 	for (uint32_t depth = path->shared, length = path->length; depth < length; depth++) {
 		uint32_t name = c->stack[depth] = *tail++;
-		c->tallies[name].occurrences++;
+		c->occurrences[name]++;
+		__builtin_prefetch(&c->inclusive[name]);
 	}
 	if (path->length > c->top->length)
 		*++c->top = (struct debt){ path->length, result->sums[path->origin] };
@@ -52,51 +47,47 @@ static void enter_frames(struct counter *c, const struct clew_result *result, co
 		clew_sums_add(&c->top->sums, result->sums[path->origin]);
 }
 
-static struct clew_view_row *row_of(struct clew_view *view, struct tally *tallies, uint32_t name)
+struct clew_sums *clew_by_name_totals(const struct clew_result *result, uint32_t *leaves)
 {
-	if (!tallies[name].row) {
-		CLEW_PUSH(&view->rows, clew_empty_row(name));
-		tallies[name].row = (uint32_t)view->rows.count;
-	}
-	return &view->rows.items[tallies[name].row - 1];
-}
-
-static int compare_by_exclusive(const void *left, const void *right)
-{
-	double a = fabs(((const struct clew_view_row *)left)->exclusive);
-	double b = fabs(((const struct clew_view_row *)right)->exclusive);
-	return a != b ? CLEW_COMPARE(b, a) : clew_compare_rows(left, right);
-}
-
-void clew_by_name_count(struct clew_view *view)
-{
-	const struct clew_result *result = view->result;
 	size_t name_count = result->source->names.all.count;
-	CLEW_AUTO(free) struct tally *tallies = CLEW_NEW_ARRAY(struct tally, name_count);
+	struct clew_sums *inclusive = clew_reallocate(NULL, name_count, sizeof(*inclusive));
 	for (size_t name = 0; name < name_count; name++)
-		tallies[name].inclusive = CLEW_NO_SUMS;
+		inclusive[name] = CLEW_NO_SUMS;
+	CLEW_AUTO(free) uint32_t *occurrences = CLEW_NEW_ARRAY(uint32_t, name_count);
 	CLEW_AUTO(free) uint32_t *stack = clew_paths_new_stack(&result->paths);
 	CLEW_AUTO(free) struct debt *debts = CLEW_NEW_ARRAY(struct debt, (size_t)result->paths.longest + 1);
-	struct counter counter = { tallies, stack, debts, debts };
-
+	struct counter counter = { inclusive, occurrences, stack, debts, debts };
 	CLEW_EACH(path, &result->paths.all) {
 		leave_frames(&counter, path->shared);
 		enter_frames(&counter, result, path);
-		uint32_t leaf = path->length ? stack[path->length - 1] : CLEW_NAME_ROOT;
-		clew_row_add_exclusive(row_of(view, tallies, leaf), result->sums[path->origin], path->folded);
+		if (leaves)
+			*leaves++ = path->length ? stack[path->length - 1] : CLEW_NAME_ROOT;
 	}
 	leave_frames(&counter, 0);
-	tallies[CLEW_NAME_ROOT].inclusive = result->total;
-	for (uint32_t name = 0; name < name_count; name++) {
-		if (name == CLEW_NAME_ROOT || tallies[name].inclusive.first <= tallies[name].inclusive.last)
-			row_of(view, tallies, name)->inclusive = tallies[name].inclusive;
-	}
+	inclusive[CLEW_NAME_ROOT] = result->total;
+	return inclusive;
 }
 
 void clew_by_name_build(struct clew_view *view)
 {
-	clew_by_name_count(view);
-	CLEW_SORT(&view->rows, compare_by_exclusive);
+	const struct clew_result *result = view->result;
+	size_t name_count = result->source->names.all.count;
+	CLEW_AUTO(free) uint32_t *leaves = CLEW_NEW_ARRAY(uint32_t, result->paths.all.count);
+	CLEW_AUTO(free) struct clew_sums *inclusive = clew_by_name_totals(result, leaves);
+	CLEW_AUTO(free) uint32_t *rows = CLEW_NEW_ARRAY(uint32_t, name_count);
+	for (uint32_t name = 0; name < name_count; name++) {
+		if (name != CLEW_NAME_ROOT && inclusive[name].first > inclusive[name].last)
+			continue;
+		rows[name] = (uint32_t)view->rows.count;
+		CLEW_PUSH(&view->rows, clew_empty_row(name));
+		CLEW_LAST(&view->rows).inclusive = inclusive[name];
+	}
+	for (size_t i = 0; i < result->paths.all.count; i++) {
+		const struct clew_path *path = &result->paths.all.items[i];
+		clew_row_add_exclusive(&view->rows.items[rows[leaves[i]]], result->sums[path->origin],
+				       path->folded);
+	}
+	clew_sort_rows(view->rows.items, view->rows.count, true);
 }
 
 struct wanted {

@@ -60,20 +60,13 @@ static void add_share(void *context, size_t key, struct clew_share share)
 	clew_row_add(row_of(b, key), b->view->result, share);
 }
 
-static int compare_by_relation(const void *left, const void *right)
-{
-	int order = ((const struct clew_view_row *)left)->relation -
-		    ((const struct clew_view_row *)right)->relation;
-	return order ? order : clew_compare_rows(left, right);
-}
-
 void clew_caller_callee_build(struct clew_view *view)
 {
 	CLEW_AUTO(free) uint32_t *rows = new_key_map(view);
 	struct builder builder = { view, rows };
 	row_of(&builder, key_of(view->focus, CLEW_RELATION_FOCUS));
 	visit_keys(view, (struct clew_visitor){ add_share, &builder });
-	CLEW_SORT(&view->rows, compare_by_relation);
+	clew_sort_rows(view->rows.items, view->rows.count, false);
 }
 
 struct sieve {

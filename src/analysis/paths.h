@@ -21,6 +21,13 @@ struct clew_paths {
 	uint32_t longest;
 };
 
+/** Most runs are too short for a call of memcpy() to pay. */
+CLEW_INLINE void clew_copy_ids(uint32_t *to, const uint32_t *from, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		to[i] = from[i];
+}
+
 /** Adds the path whose whole stack is at @p frames. */
 CLEW_INLINE void clew_paths_add(struct clew_paths *paths, struct clew_path path, const uint32_t *frames)
 {
@@ -28,7 +35,7 @@ CLEW_INLINE void clew_paths_add(struct clew_paths *paths, struct clew_path path,
 	if (CLEW_UNLIKELY(added > UINT32_MAX - paths->tails.count))
 		clew_out_of_memory();
 	path.tail = (uint32_t)paths->tails.count;
-	memcpy(CLEW_EXTEND(&paths->tails, added), frames + path.shared, added * sizeof(*frames));
+	clew_copy_ids(CLEW_EXTEND(&paths->tails, added), frames + path.shared, added);
 	paths->longest = CLEW_MAX(paths->longest, path.length);
 	CLEW_PUSH(&paths->all, path);
 }
@@ -50,8 +57,7 @@ static inline uint32_t *clew_paths_new_stack(const struct clew_paths *paths)
 CLEW_INLINE void clew_paths_step(const struct clew_paths *paths, const struct clew_path *path,
 				 uint32_t *stack)
 {
-	memcpy(stack + path->shared, paths->tails.items + path->tail,
-	       (path->length - path->shared) * sizeof(*stack));
+	clew_copy_ids(stack + path->shared, paths->tails.items + path->tail, path->length - path->shared);
 }
 
 static inline void clew_paths_cleanup(struct clew_paths *paths)

@@ -86,22 +86,20 @@ static void sum_result(struct clew_result *result)
 static bool *find_large_names(struct clew_result *result, double threshold)
 {
 	uint32_t broken = clew_strings_add_text(&result->source->names, "BROKEN");
-	bool *is_large = CLEW_NEW_ARRAY(bool, result->source->names.all.count);
-	struct clew_view by_name = { .result = result };
-	clew_by_name_count(&by_name);
-	CLEW_EACH(row, &by_name.rows)
-		is_large[row->name] = fabs(row->inclusive.weight) >= threshold;
-	CLEW_RELEASE(&by_name.rows);
+	size_t count = result->source->names.all.count;
+	bool *is_large = CLEW_NEW_ARRAY(bool, count);
+	CLEW_AUTO(free) struct clew_sums *totals = clew_by_name_totals(result, NULL);
+	for (size_t name = 0; name < count; name++)
+		is_large[name] = fabs(totals[name].weight) >= threshold;
 	is_large[broken] = true;
 	return is_large;
 }
 
 /** For each path of the source, the depth of its first node that is too small, or 0. */
-static uint32_t *find_cuts(struct clew_result *result, double threshold)
+static void find_small_nodes(struct clew_result *result, const bool *is_large, double threshold,
+			     uint32_t *cuts)
 {
-	CLEW_AUTO(free) bool *is_large = find_large_names(result, threshold);
 	CLEW_AUTO(view) struct clew_view *tree = clew_view_create(result, CLEW_VIEW_TREE, 0);
-	uint32_t *cuts = CLEW_NEW_ARRAY(uint32_t, result->source->paths.all.count);
 	bool stays = true;
 	for (uint32_t index = 0; (index = clew_view_next(tree, index, stays));) {
 		const struct clew_view_row *row = &tree->rows.items[index];
@@ -109,12 +107,39 @@ static uint32_t *find_cuts(struct clew_result *result, double threshold)
 		for (uint32_t i = 0; !stays && i < row->member_count; i++)
 			cuts[clew_view_member(tree, row, i)] = row->depth;
 	}
-	return cuts;
+}
+
+/** The same without the tree. It holds where no weight is negative, so that no node outweighs its name. */
+static void find_small_names(const struct clew_paths *paths, const bool *is_large, uint32_t *cuts)
+{
+	uint32_t cut = 0;
+	CLEW_EACH(path, &paths->all) {
+		if (cut > path->shared)
+			cut = 0;
+		for (uint32_t depth = path->shared; !cut && depth < path->length; depth++)
+			cut = is_large[clew_paths_frame(paths, path, depth)] ? 0 : depth + 1;
+		cuts[path->origin] = cut;
+	}
+}
+
+static bool has_negative_weights(const struct clew_result *result)
+{
+	CLEW_EACH(path, &result->paths.all) {
+		if (result->sums[path->origin].weight < 0)
+			return true;
+	}
+	return false;
 }
 
 static void fold_small_nodes(struct clew_result *result, double percent)
 {
-	CLEW_AUTO(free) uint32_t *cuts = find_cuts(result, fabs(result->total.weight) * percent / 100);
+	double threshold = fabs(result->total.weight) * percent / 100;
+	CLEW_AUTO(free) bool *is_large = find_large_names(result, threshold);
+	CLEW_AUTO(free) uint32_t *cuts = CLEW_NEW_ARRAY(uint32_t, result->source->paths.all.count);
+	if (has_negative_weights(result))
+		find_small_nodes(result, is_large, threshold, cuts);
+	else
+		find_small_names(&result->paths, is_large, cuts);
 	// Paths that share a node are cut alike there, so a path's tail only gets shorter.
 	CLEW_EACH(path, &result->paths.all) {
 		if (cuts[path->origin]) {

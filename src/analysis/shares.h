@@ -43,8 +43,11 @@ CLEW_INLINE void clew_row_add(struct clew_view_row *row, const struct clew_resul
 		clew_row_add_exclusive(row, sums, share.path->folded);
 }
 
-/** For qsort(): the largest inclusive weight first, then the earliest. */
-int clew_compare_rows(const void *left, const void *right);
+/**
+ * Sorts by the exclusive weight, or else by the relation; then by the inclusive weight, the largest first;
+ * then by time.
+ */
+void clew_sort_rows(struct clew_view_row *rows, size_t count, bool by_exclusive);
 
 /** Follows a list of paths, and knows where one name is in the present stack. */
 struct clew_tracker {
@@ -61,8 +64,11 @@ void clew_tracker_cleanup(struct clew_tracker *tracker);
 
 /* One file each: by_name.c, caller_callee.c and tree.c. */
 void clew_by_name_build(struct clew_view *view);
-/** The same rows, in no order. */
-void clew_by_name_count(struct clew_view *view);
+/**
+ * The inclusive sums of each name, which the caller frees.
+ * @param[out] leaves NULL, or gets the last name of each of the result's paths.
+ */
+struct clew_sums *clew_by_name_totals(const struct clew_result *result, uint32_t *leaves);
 void clew_by_name_visit(const struct clew_view *view, const uint32_t *rows, size_t count,
 			struct clew_visitor visitor);
 void clew_caller_callee_build(struct clew_view *view);

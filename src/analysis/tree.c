@@ -6,12 +6,18 @@
 
 #define NO_DEPTH UINT32_MAX
 
+/** Neighbouring members that share their next frame. */
+struct run {
+	uint32_t name, count;
+};
+
 struct clew_tree {
 	const struct clew_paths *paths;
 	struct clew_paths derived;
 	clew_u32_vector exclusive_depths; /**< Of each reversed path. Others count where they end. */
 	uint32_t *members;		  /**< Indices of paths, in order within a row not yet expanded. */
-	uint32_t *unsorted, *names;	  /**< While expanding: a row's members, and the next name of each. */
+	uint32_t *unsorted;		  /**< While expanding: the members that go on. */
+	CLEW_VECTOR(struct run) runs;	  /**< Of those. */
 	uint32_t *children;		  /**< While expanding: for each name, its row. Else zeros. */
 };
 
@@ -78,12 +84,26 @@ CLEW_INLINE struct clew_share share_of(const struct clew_tree *tree, uint32_t me
 				    depth == (exclusive_depths ? exclusive_depths[member] : path->length) };
 }
 
-CLEW_INLINE void add_member(const struct clew_view *view, struct clew_view_row *row, uint32_t member)
+/** Adds the first of @p members, and those after it that share with it the frames down to the row's. */
+CLEW_INLINE uint32_t add_run(const struct clew_view *view, struct clew_view_row *row, const uint32_t *members,
+			     uint32_t most)
 {
-	struct clew_share share = share_of(view->tree, member, row->depth);
-	clew_row_add(row, view->result, share);
-	row->has_children |= share.path->length > row->depth;
-	row->member_count++;
+	const struct clew_tree *tree = view->tree;
+	const uint32_t depth = row->depth;
+	struct clew_sums inclusive = row->inclusive;
+	uint32_t count = 0, longest = 0;
+	do {
+		struct clew_share share = share_of(tree, members[count], depth);
+		struct clew_sums sums = view->result->sums[share.path->origin];
+		clew_sums_add(&inclusive, sums);
+		if (share.is_exclusive)
+			clew_row_add_exclusive(row, sums, share.path->folded);
+		longest = CLEW_MAX(longest, share.path->length);
+	} while (++count < most && tree->paths->all.items[members[count]].shared >= depth);
+	row->inclusive = inclusive;
+	row->has_children |= longest > depth;
+	row->member_count += count;
+	return count;
 }
 
 void clew_tree_build(struct clew_view *view)
@@ -98,14 +118,26 @@ void clew_tree_build(struct clew_view *view)
 	size_t count = tree->paths->all.count;
 	tree->members = CLEW_NEW_ARRAY(uint32_t, count);
 	tree->unsorted = CLEW_NEW_ARRAY(uint32_t, count);
-	tree->names = CLEW_NEW_ARRAY(uint32_t, count);
 	tree->children = CLEW_NEW_ARRAY(uint32_t, view->result->source->names.all.count);
 	struct clew_view_row root = clew_empty_row(view->focus);
-	for (uint32_t member = 0; member < count; member++) {
+	for (uint32_t member = 0; member < count; member++)
 		tree->members[member] = member;
-		add_member(view, &root, member);
-	}
+	if (count)
+		add_run(view, &root, tree->members, (uint32_t)count);
 	CLEW_PUSH(&view->rows, root);
+}
+
+static struct clew_view_row *child_named(struct clew_view *view, uint32_t parent, uint32_t name)
+{
+	uint32_t *child = &view->tree->children[name];
+	if (!*child) {
+		struct clew_view_row row = clew_empty_row(name);
+		row.depth = view->rows.items[parent].depth + 1;
+		row.parent = parent;
+		*child = (uint32_t)view->rows.count;
+		CLEW_PUSH(&view->rows, row);
+	}
+	return &view->rows.items[*child];
 }
 
 /** Adds a child for each next name. Returns how many members go on; the others move to the front. */
@@ -114,27 +146,21 @@ static uint32_t add_children(struct clew_view *view, uint32_t index)
 	struct clew_tree *tree = view->tree;
 	const struct clew_view_row parent = view->rows.items[index];
 	uint32_t *members = tree->members + parent.first_member;
-	uint32_t name = 0, ending = 0, going_on = 0;
-	for (uint32_t i = 0; i < parent.member_count; i++) {
-		uint32_t member = members[i];
-		const struct clew_path *path = &tree->paths->all.items[member];
+	uint32_t ending = 0, going_on = 0;
+	tree->runs.count = 0;
+	for (uint32_t i = 0; i < parent.member_count;) {
+		const struct clew_path *path = &tree->paths->all.items[members[i]];
 		if (path->length == parent.depth) {
-			members[ending++] = member;
+			members[ending++] = members[i++];
 			continue;
 		}
-		// Otherwise it shares that frame with the path before it, which is the member before it.
-		if (path->shared <= parent.depth)
-			name = clew_paths_frame(tree->paths, path, parent.depth);
-		if (!tree->children[name]) {
-			struct clew_view_row child = clew_empty_row(name);
-			child.depth = parent.depth + 1;
-			child.parent = index;
-			tree->children[name] = (uint32_t)view->rows.count;
-			CLEW_PUSH(&view->rows, child);
-		}
-		add_member(view, &view->rows.items[tree->children[name]], member);
-		tree->unsorted[going_on] = member;
-		tree->names[going_on++] = name;
+		uint32_t name = clew_paths_frame(tree->paths, path, parent.depth);
+		uint32_t count =
+			add_run(view, child_named(view, index, name), members + i, parent.member_count - i);
+		clew_copy_ids(tree->unsorted + going_on, members + i, count);
+		CLEW_PUSH(&tree->runs, { name, count });
+		going_on += count;
+		i += count;
 	}
 	return going_on;
 }
@@ -149,8 +175,7 @@ void clew_view_expand(struct clew_view *view, uint32_t row)
 	struct clew_view_row *parent = &view->rows.items[row], *children = &view->rows.items[first_child];
 	parent->first_child = first_child;
 	parent->child_count = (uint32_t)view->rows.count - first_child;
-	if (parent->child_count > 1)
-		qsort(children, parent->child_count, sizeof(*children), clew_compare_rows);
+	clew_sort_rows(children, parent->child_count, false);
 
 	// For a moment, a name's entry is the next free place in its child's run.
 	uint32_t place = parent->first_member + parent->member_count - going_on;
@@ -158,8 +183,12 @@ void clew_view_expand(struct clew_view *view, uint32_t row)
 		tree->children[children[i].name] = children[i].first_member = place;
 		place += children[i].member_count;
 	}
-	for (uint32_t i = 0; i < going_on; i++)
-		tree->members[tree->children[tree->names[i]]++] = tree->unsorted[i];
+	const uint32_t *next = tree->unsorted;
+	CLEW_EACH(run, &tree->runs) {
+		clew_copy_ids(tree->members + tree->children[run->name], next, run->count);
+		tree->children[run->name] += run->count;
+		next += run->count;
+	}
 	for (uint32_t i = 0; i < parent->child_count; i++)
 		tree->children[children[i].name] = 0;
 }
@@ -189,7 +218,7 @@ void clew_tree_destroy(struct clew_tree *tree)
 	CLEW_RELEASE(&tree->exclusive_depths);
 	free(tree->members);
 	free(tree->unsorted);
-	free(tree->names);
+	CLEW_RELEASE(&tree->runs);
 	free(tree->children);
 	free(tree);
 }

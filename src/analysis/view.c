@@ -37,16 +37,6 @@ void clew_view_visit(const struct clew_view *view, const uint32_t *rows, size_t 
 		clew_tree_visit(view, rows, count, visitor);
 }
 
-int clew_compare_rows(const void *left, const void *right)
-{
-	const struct clew_view_row *a = left, *b = right;
-	if (fabs(a->inclusive.weight) != fabs(b->inclusive.weight))
-		return CLEW_COMPARE(fabs(b->inclusive.weight), fabs(a->inclusive.weight));
-	if (a->inclusive.first != b->inclusive.first)
-		return CLEW_COMPARE(a->inclusive.first, b->inclusive.first);
-	return CLEW_COMPARE(a->name, b->name);
-}
-
 uint32_t clew_view_child(struct clew_view *view, uint32_t row, uint32_t name)
 {
 	clew_view_expand(view, row);

@@ -5,6 +5,7 @@
 #include "formats/numbers.h"
 #include "formats/pprof.h"
 #include "io/lines.h"
+#include "profile/stack_batch.h"
 
 enum {
 	PART_SIZE = 1 << 16,
@@ -43,6 +44,7 @@ struct reader {
 	struct clew_import *import;
 	struct clew_profile *profile;
 	struct clew_profile *raw; /**< Only for stacks, whose frames are indexes of locations. */
+	struct clew_stack_batch batch;
 	CLEW_VECTOR(struct sample) samples;
 	CLEW_VECTOR(int64_t) values;
 	size_t values_per_sample;
@@ -106,17 +108,27 @@ static void keep_sample(struct reader *reader, const Pprof__Sample *sample)
 	reader->values_per_sample = sample->n_value;
 	for (size_t i = 0; i < sample->n_value; i++)
 		CLEW_PUSH(&reader->values, sample->value[i]);
-	uint32_t stack = 0;
-	for (size_t i = sample->n_location_id; i--;)
-		stack = clew_profile_stack(reader->raw, stack,
-					   location_index(reader, sample->location_id[i]));
+	uint32_t *locations = clew_stack_batch_add(&reader->batch, 0, sample->n_location_id);
+	for (size_t i = 0; i < sample->n_location_id; i++)
+		locations[i] = location_index(reader, sample->location_id[i]);
 	reader->labels.count = 0;
 	for (size_t i = 0; i < sample->n_label; i++)
 		CLEW_PUSH(&reader->labels,
 			  { sample->label[i]->key, sample->label[i]->str, sample->label[i]->num });
 	CLEW_PUSH(&reader->samples,
-		  { stack, clew_strings_add(&reader->label_sets, (const char *)reader->labels.items,
-					    reader->labels.count * sizeof(struct label)) });
+		  { 0, clew_strings_add(&reader->label_sets, (const char *)reader->labels.items,
+					reader->labels.count * sizeof(struct label)) });
+}
+
+static void keep_samples(struct reader *reader, Pprof__Sample *const *samples, size_t count)
+{
+	size_t first = reader->samples.count;
+	for (size_t i = 0; i < count; i++)
+		keep_sample(reader, samples[i]);
+	clew_stack_batch_run(&reader->batch, reader->raw);
+	CLEW_EACH(added, &reader->batch.stacks)
+		reader->samples.items[first++].stack = added->stack;
+	clew_stack_batch_clear(&reader->batch);
 }
 
 static void keep_location(struct reader *reader, const Pprof__Location *location)
@@ -139,8 +151,8 @@ static void keep_part(struct reader *reader, const Pprof__Profile *part)
 {
 	for (size_t i = 0; i < part->n_sample_type; i++)
 		CLEW_PUSH(&reader->types, { part->sample_type[i]->type, part->sample_type[i]->unit });
-	for (size_t i = 0; i < part->n_sample; i++)
-		keep_sample(reader, part->sample[i]);
+	for (size_t i = 0; i < part->n_sample; i += CLEW_GOOD_STACK_BATCH)
+		keep_samples(reader, part->sample + i, CLEW_MIN(part->n_sample - i, CLEW_GOOD_STACK_BATCH));
 	for (size_t i = 0; i < part->n_location; i++)
 		keep_location(reader, part->location[i]);
 	for (size_t i = 0; i < part->n_mapping; i++) {
@@ -349,6 +361,7 @@ struct clew_error *clew_pprof_read(struct clew_import *import)
 	CLEW_AUTO(profile) struct clew_profile *raw = clew_profile_create();
 	struct reader reader = { import, import->profile, .raw = raw };
 	struct clew_error *error = read_profile(&reader);
+	clew_stack_batch_cleanup(&reader.batch);
 	CLEW_RELEASE(&reader.samples);
 	CLEW_RELEASE(&reader.values);
 	CLEW_RELEASE(&reader.locations);

@@ -13,7 +13,6 @@ enum {
 	WIDTH_FOR_AMOUNTS = 70,
 	WIDTH_FOR_BAR = 100,
 	WIDTH_FOR_WHEN = 140,
-	PAGES_OF_WHEN = 3,
 };
 
 struct layout {
@@ -197,8 +196,8 @@ bool clew_rows_complete(struct clew_screen *screen)
 	list_missing(model, first, end, &rows);
 	if (!rows.count)
 		return false;
-	// Each call is a pass over all stacks, so it takes the next pages too.
-	list_missing(model, end, CLEW_MIN(end + PAGES_OF_WHEN * (size_t)LINES, model->lines.count), &rows);
+	// Each call is a pass over all stacks, so it takes the next page too.
+	list_missing(model, end, CLEW_MIN(end + (size_t)LINES, model->lines.count), &rows);
 	CLEW_AUTO(free) struct clew_when *whens = CLEW_NEW_ARRAY(struct clew_when, rows.count);
 	clew_view_when(model->view, rows.items, rows.count, whens);
 	for (size_t i = 0; i < rows.count; i++)

@@ -5,7 +5,13 @@ find_program(CLEW_ESBUILD esbuild REQUIRED)
 set(assets ${CMAKE_CURRENT_BINARY_DIR})
 
 # The engine for the browser. None of the native build's flags apply to it.
-set(wasm_flags --target=wasm32-wasi -O2 -mnontrapping-fptoint -msign-ext -msimd128)
+set(CLEW_WASI_SYSROOT "" CACHE PATH "wasi-libc's folder, where clang does not find it by itself")
+find_path(CLEW_XXHASH_FOLDER xxhash.h REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+set(wasm_target --target=wasm32-wasi)
+if(CLEW_WASI_SYSROOT)
+  list(APPEND wasm_target --sysroot=${CLEW_WASI_SYSROOT})
+endif()
+set(wasm_flags ${wasm_target} -O2 -mnontrapping-fptoint -msign-ext -msimd128 -idirafter ${CLEW_XXHASH_FOLDER})
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
      ../support/*.c ../profile/*.c ../analysis/*.c ../annotate/hits.c *.wasm.c look.c pack.c)
 list(FILTER sources EXCLUDE REGEX "regex_pcre2")
@@ -26,7 +32,7 @@ foreach(source IN LISTS sources)
 endforeach()
 # With the stack first in memory, overflowing it traps instead of damaging the data.
 add_custom_command(OUTPUT engine.wasm DEPENDS ${objects} VERBATIM
-  COMMAND ${CLEW_CLANG} --target=wasm32-wasi -mexec-model=reactor
+  COMMAND ${CLEW_CLANG} ${wasm_target} -mexec-model=reactor
           -Wl,--strip-debug,--stack-first,-z,stack-size=1048576 ${objects} -o engine.wasm)
 
 file(GLOB page_sources CONFIGURE_DEPENDS page/*.ts page/*.css page/styles/*.css page/tsconfig.json)

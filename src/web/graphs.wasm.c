@@ -8,12 +8,12 @@
 static struct clew_session *const session = &clew_session;
 
 enum {
-	SHORTEST_LABEL = 3,
-	CHANGE_SHADES = 32,	/**< Few enough for the script to keep a style for each. */
 	MOST_BUCKETS = 4 << 20, /**< In all lanes together. */
 };
 
-static const double narrowest_pixels = 1;
+static const double narrowest_pixels = 1, shortest_label = 3;
+/** Few enough for the script to keep a style for each. */
+static const double change_shades = 32;
 
 /** As Boxes in page/engine.ts. */
 struct painted_box {
@@ -28,7 +28,7 @@ static struct painted_box paint(const struct clew_view *view, const struct clew_
 	struct painted_box painted = { box->row, box->depth, box->left, box->width,
 				       .is_match = clew_matches_has(&session->matches, row->name) };
 	if (clew_source_is_diff(session->source)) {
-		double shade = round(box->change * CHANGE_SHADES) / CHANGE_SHADES;
+		double shade = round(box->change * change_shades) / change_shades;
 		painted.color = clew_palette_change(&session->palette, shade);
 		return painted;
 	}
@@ -60,7 +60,7 @@ void flame(enum clew_view_kind kind, double left, double right, uint32_t top, ui
 		CLEW_PUSH(&painted, paint(view, box));
 		double shown = fmin(box->left + box->width, right) - fmax(box->left, left);
 		double room = shown / (right - left) * columns - 1;
-		if (room >= SHORTEST_LABEL)
+		if (room >= shortest_label)
 			clew_put_label(&labels, session->source, view->rows.items[box->row].name,
 				       (size_t)room);
 		clew_put_byte(&labels, '\n');

@@ -11,6 +11,10 @@
 struct clew_session clew_session;
 static struct clew_session *const session = &clew_session;
 
+/* The script keeps the names that patterns are matched against, by their addresses. */
+CLEW_FROM_SCRIPT(learnName) void script_learn_name(const char *text, size_t length);
+CLEW_FROM_SCRIPT(forgetNames) void script_forget_names(void);
+
 CLEW_TO_SCRIPT(allocate) void *allocate(size_t size)
 {
 	return clew_reallocate(NULL, size, 1);
@@ -127,6 +131,7 @@ CLEW_TO_SCRIPT(chooseMetric) void choose_metric(const char *name)
 		metric = profile->metrics.items[0];
 	drop_result();
 	undrill();
+	script_forget_names();
 	clew_source_destroy(session->source);
 	struct clew_page page = session->page;
 	page.metric = metric;
@@ -144,6 +149,12 @@ CLEW_TO_SCRIPT(chooseMetric) void choose_metric(const char *name)
 	clew_reply_flag("hasTimes", session->source->has_times);
 	clew_reply_number("start", session->source->start_ms);
 	clew_reply_number("end", session->source->end_ms);
+}
+
+CLEW_TO_SCRIPT(prepareNames) void prepare_names(void)
+{
+	CLEW_EACH(name, &session->source->frames.all)
+		script_learn_name(name->text, name->length);
 }
 
 /** An open end of the range is NaN. After a bad pattern, the last result stays. */

@@ -1,4 +1,5 @@
 #include "profile/names.h"
+#include "profile/stack_batch.h"
 #include "testing.h"
 
 TEST(equal_stacks_get_one_id_however_they_were_added)
@@ -19,6 +20,31 @@ TEST(equal_stacks_get_one_id_however_they_were_added)
 			stack = child;
 		}
 	}
+}
+
+TEST(a_batch_gives_the_ids_that_single_stacks_get)
+{
+	CLEW_AUTO(profile) struct clew_profile *batched = clew_profile_create();
+	CLEW_AUTO(profile) struct clew_profile *single = clew_profile_create();
+	CLEW_AUTO(stack_batch) struct clew_stack_batch batch = { 0 };
+	uint64_t seed = 1;
+	for (int round = 0; round < 100; round++) {
+		uint32_t expected[CLEW_GOOD_STACK_BATCH];
+		for (size_t i = 0; i < CLEW_COUNT(expected); i++) {
+			expected[i] = i % 2 ? 0 : (uint32_t)(next_random(&seed) % batched->stacks.count);
+			size_t length = next_random(&seed) % 12;
+			for (uint32_t *frames = clew_stack_batch_add(&batch, expected[i], length);
+			     length--;) {
+				frames[length] = 1 + next_random(&seed) % 3;
+				expected[i] = clew_profile_stack(single, expected[i], frames[length]);
+			}
+		}
+		clew_stack_batch_run(&batch, batched);
+		for (size_t i = 0; i < CLEW_COUNT(expected); i++)
+			assert_int_equal(batch.stacks.items[i].stack, expected[i]);
+		clew_stack_batch_clear(&batch);
+	}
+	assert_int_equal(batched->stacks.count, single->stacks.count);
 }
 
 TEST(a_spelled_frame_reads_back_the_same)

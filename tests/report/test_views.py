@@ -135,7 +135,8 @@ def test_views_follow_the_rules(seed, tmp_path):
     for _ in range(60):
         base = rng.choice(stacks)
         stacks.append(base[: rng.randint(0, len(base))] + rng.choices(NAMES, k=rng.randint(0, 4)))
-    raw = [(rng.choice(stacks), rng.randint(-3, 12), rng.randint(0, 100)) for _ in range(150)]
+    lightest = -3 * (seed % 2)  # Fold % takes another way where no weight is negative.
+    raw = [(rng.choice(stacks), rng.randint(lightest, 12), rng.randint(0, 100)) for _ in range(150)]
     path = tmp_path / "random.perfView.json"
     listed = [{"Time": time, "Metric": weight, "Stack": stack[::-1]} for stack, weight, time in raw]
     path.write_text(json.dumps({"StackSource": {"Samples": listed}}))

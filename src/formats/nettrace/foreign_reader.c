@@ -69,9 +69,9 @@ static void read_event(struct foreign_reader *reader, struct clew_event *event)
 	} else if (handler->metric) {
 		double value =
 			handler->value_kind == VALUE_NONE ? 1 : (double)clew_read_uleb(&event->payload);
-		clew_metric_add(handler->metric, time,
-				handler->value_kind == VALUE_WAIT ? value / stream->ticks_per_ms : value,
-				clew_raw_stack(&reader->raw, stream, event->stack_id), event->thread);
+		clew_raw_add_sample(&reader->raw, stream, handler->metric, time,
+				    handler->value_kind == VALUE_WAIT ? value / stream->ticks_per_ms : value,
+				    event->thread);
 	}
 	if (event->payload.failed)
 		clew_stream_fail(stream, "an event's fields are malformed");
@@ -136,7 +136,7 @@ void clew_read_foreign_trace(struct clew_import *import, struct clew_stream *str
 	struct foreign_reader reader = { import, stream, code, .raw.profile = raw };
 	do
 		read_event(&reader, &stream->event);
-	while (clew_stream_next(stream));
+	while (clew_raw_next_event(&reader.raw, stream));
 
 	CLEW_EACH(thread, &stream->threads)
 		clew_code_map_add_pid(code, thread->pid);

@@ -44,6 +44,7 @@ struct own_reader {
 	CLEW_VECTOR(struct sample_type) sample_types;
 	CLEW_VECTOR(struct region) regions;
 	clew_extents region_ranges, symbols;
+	clew_u32_vector functions; /**< The last of each name. */
 	struct clew_table processes, files;
 };
 
@@ -271,10 +272,9 @@ static void read_sample(struct own_reader *reader, const struct sample_type *typ
 					     : clew_sample_weight(value, type->in_ticks, type->period);
 	if (type->keeps_fields)
 		keep_payload(type->metric, r);
-	uint32_t stack = clew_raw_stack(&reader->raw, stream, stream->event.stack_id);
-	clew_metric_add(type->metric,
-			clew_stream_time(stream, stream->event.ticks - (type->in_ticks ? value : 0)), weight,
-			stack, stream->threads.items[stream->event.thread].role);
+	clew_raw_add_sample(&reader->raw, stream, type->metric,
+			    clew_stream_time(stream, stream->event.ticks - (type->in_ticks ? value : 0)),
+			    weight, stream->threads.items[stream->event.thread].role);
 }
 
 static enum role role_of(const struct clew_event_type *type)
@@ -317,22 +317,31 @@ static bool is_named_by_start(const struct clew_profile *profile, const struct c
 	       strtoull(name, &end, 16) == function->start && !*end;
 }
 
+/** Most frames are in the function that last had their name. */
+static uint32_t intern_function(struct own_reader *reader, struct clew_function function)
+{
+	uint32_t *last = CLEW_AT(&reader->functions, function.name);
+	if (memcmp(&reader->profile->functions.items[*last], &function, sizeof(function)) == 0)
+		return *last;
+	if (is_named_by_start(reader->profile, &function))
+		function.name = 0;
+	return *last = clew_profile_function(reader->profile, function);
+}
+
 static void name_frame(struct own_reader *reader, struct clew_frame *frame, const struct frame_notes *notes)
 {
 	uint64_t alias = frame->address;
 	struct region region = region_at(reader, alias);
 	const struct clew_extent *symbol = clew_extents_find(&reader->symbols, 0, alias, 0);
+	frame->address = region.is_code ? alias + region.bias : notes->address;
 	struct clew_function function = {
 		.module = notes->module_alias ? region_at(reader, notes->module_alias).module : region.module,
 		.name = symbol ? symbol->value : 0,
 		.start = symbol && region.is_code ? symbol->start + region.bias : notes->function_start,
 		.size = symbol && region.is_code ? symbol->last - symbol->start + 1 : notes->function_size,
 	};
-	if (is_named_by_start(reader->profile, &function))
-		function.name = 0;
-	frame->address = region.is_code ? alias + region.bias : notes->address;
 	if (function.module || function.name || function.size)
-		frame->function = clew_profile_function(reader->profile, function);
+		frame->function = intern_function(reader, function);
 }
 
 void clew_read_own_trace(struct clew_import *import, struct clew_stream *stream)
@@ -345,7 +354,7 @@ void clew_read_own_trace(struct clew_import *import, struct clew_stream *stream)
 				     .first_frame = (uint32_t)profile->frames.count };
 	do
 		read_event(&reader, &stream->event);
-	while (clew_stream_next(stream));
+	while (clew_raw_next_event(&reader.raw, stream));
 
 	clew_extents_sort(&reader.region_ranges);
 	clew_extents_sort(&reader.symbols);
@@ -359,6 +368,7 @@ void clew_read_own_trace(struct clew_import *import, struct clew_stream *stream)
 	CLEW_RELEASE(&reader.regions);
 	CLEW_RELEASE(&reader.region_ranges);
 	CLEW_RELEASE(&reader.symbols);
+	CLEW_RELEASE(&reader.functions);
 	clew_table_cleanup(&reader.processes);
 	clew_table_cleanup(&reader.files);
 }

@@ -228,6 +228,11 @@ export class Engine {
 		return this.wasm.call("chooseMetric", name);
 	}
 
+	/** Does ahead what the first pattern would have to. */
+	prepareNames(): void {
+		this.wasm.call("prepareNames");
+	}
+
 	setTheme(isDark: boolean): void {
 		this.wasm.call("setTheme", isDark);
 	}

@@ -11,6 +11,9 @@ import { Timeline } from "./timeline";
 import { Views } from "./views";
 import { Wasm } from "./wasm";
 
+/** After the first paint, and before anyone has typed a pattern. */
+const restMs = 50;
+
 /** The bytes of a block that put_blob() in page.c wrote. */
 async function takeBlob(id: string): Promise<Uint8Array<ArrayBuffer>> {
 	const block = document.getElementById(id);
@@ -73,6 +76,7 @@ async function start(): Promise<void> {
 	);
 	addEventListener("keydown", (event) => pressKey(app, views, event));
 	followSystemTheme(app);
+	requestAnimationFrame(() => setTimeout(() => engine.prepareNames(), restMs));
 }
 
 addEventListener("error", (event) => event.error && showFailure(event.error));

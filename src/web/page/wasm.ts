@@ -18,6 +18,7 @@ export class Wasm {
 	private bytes = new Uint8Array();
 	private readonly regexes = new Regexes();
 	private readonly keys = new Map<number, string>();
+	private readonly names = new Map<number, string>();
 	private open: Container[] = [];
 
 	static async start(module: WebAssembly.Module): Promise<Wasm> {
@@ -69,6 +70,16 @@ export class Wasm {
 		return decoder.decode(this.range(start, this.memory().indexOf(0, start) - start));
 	}
 
+	/** A name keeps its address for as long as its source lives, and decoding it costs more than matching it. */
+	private name(address: number, size: number): string {
+		let name = this.names.get(address);
+		if (name === undefined) {
+			name = decoder.decode(this.range(address, size));
+			this.names.set(address, name);
+		}
+		return name;
+	}
+
 	private put(key: number, value: unknown): void {
 		const container = this.open.at(-1);
 		if (Array.isArray(container)) {
@@ -104,10 +115,12 @@ export class Wasm {
 			regexMatch: (handle: number, text: number, length: number, captures: number, count: number) =>
 				this.regexes.match(
 					handle,
-					decoder.decode(this.range(text, length)),
+					this.name(text, length),
 					length,
 					count ? new Uint32Array(this.memory().buffer, captures >>> 0, 2 * count) : noCaptures,
 				),
+			learnName: (text: number, length: number) => this.name(text, length),
+			forgetNames: () => this.names.clear(),
 			regexDestroy: (handle: number) => this.regexes.destroy(handle),
 		};
 	}
