@@ -144,8 +144,9 @@ def test_cmake_finds_the_installed_libraries(prefix, tmp_path):
     build_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
-def test_cmake_fetches_the_libraries_and_needs_no_package(tmp_path):
-    build_consumer(tmp_path, f"-DSTACKCLEW_SOURCE={ROOT}", "-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON")
+def test_cmake_fetches_the_libraries_and_needs_no_package_also_with_lto(tmp_path):
+    options = ["-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON", "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON"]
+    build_consumer(tmp_path, f"-DSTACKCLEW_SOURCE={ROOT}", *options)
 
 
 def test_the_libraries_configure_with_a_c_compiler_alone(tmp_path):
