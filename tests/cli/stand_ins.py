@@ -52,9 +52,7 @@ def dump_core(path):
 
 
 def record_with_perf(path):
-    command = ["perf", "record", "-N", "-F", 200, "--call-graph", "dwarf", "-o", path, made("program"), 100]
-    if run(*command, status=None).returncode:
-        pytest.skip("perf may not record here")
+    run("perf", "record", "-N", "-F", 200, "--call-graph", "dwarf", "-o", path, made("program"), 100)
 
 
 MAKERS = {
@@ -121,6 +119,7 @@ def environment():
         "PKG_CONFIG_PATH": f"{libraries}/pkgconfig",
         "LD_LIBRARY_PATH": str(libraries),
         "BROWSER": "true",
+        "PERF_BUILDID_DIR": str(open_folder()),
         "TERM": "xterm",
         "TMPDIR": str(open_folder()),
         "DEBUGINFOD_CACHE_PATH": str(open_folder()),
