@@ -217,6 +217,24 @@ def test_the_records_of_newer_kernels(tmp_path):
     assert "deferred" in refusal(saved(tmp_path, data + profiles.perf_record(22, bytes(16))))
 
 
+def test_modules_are_not_named_from_the_stale_list_in_the_cache(tmp_path, monkeypatch):
+    text, module, build_id, in_kernel = 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000, b"\xab" * 20, 1
+    monkeypatch.setenv("PERF_BUILDID_DIR", str(tmp_path))
+    for folder, age in [(f".build-id/ab/{'ab' * 19}", "old"), ("proc", "new")]:
+        (tmp_path / folder).mkdir(parents=True)
+        names = f"{text:x} T _text\n{text + 16:x} T core\n{module:x} t {age}_function\t[{age}]\n"
+        saved(tmp_path / folder, names, "kallsyms")
+    records = [
+        (67, bytes(4) + build_id + bytes(4) + b"[kernel.kallsyms]\0"),
+        (1, struct.pack("<iIQQQ", -1, 0, text, 0x1000, text) + b"[kernel.kallsyms]_text\0"),
+        (9, struct.pack("<QII", text + 16, 7, 7)),
+        (9, struct.pack("<QII", module, 7, 7)),
+    ]
+    data = profiles.perf_pipe(3, *(profiles.perf_record(kind, body, in_kernel) for kind, body in records))
+    stacks = folded(saved(tmp_path, data), "--sysroot", tmp_path)
+    assert sorted(stack.rpartition("!")[2] for stack in stacks) == ["core", "new_function"]
+
+
 def test_kernel_frames_have_names(program):
     path = record(
         program,

@@ -13,6 +13,12 @@
 
 static const char kernel_path[] = "[kernel.kallsyms]";
 
+struct kernel_list {
+	struct clew_kallsyms *names;
+	uint64_t shift; /**< From the recording's addresses to the list's, which may be of another boot. */
+	bool was_sought;
+};
+
 struct clew_perf_origin {
 	struct clew_perf_header *header;
 	struct clew_import *import;
@@ -25,10 +31,8 @@ struct clew_perf_origin {
 		char *list_path; /**< In the cache, where it may be absent. */
 		char *symbol;	 /**< One whose address is known: the start. */
 		uint64_t start, end;
-		uint64_t shift; /**< From the recording's addresses to the list's, which may be of another
-				   boot. */
-		struct clew_kallsyms *list;
-		bool is_running_here, was_sought;
+		struct kernel_list image, modules;
+		bool is_running_here;
 	} kernel;
 };
 
@@ -52,7 +56,8 @@ void clew_perf_origin_destroy(struct clew_perf_origin *origin)
 	if (!origin)
 		return;
 	clew_fd_cleanup(&origin->root_fd);
-	clew_kallsyms_destroy(origin->kernel.list);
+	clew_kallsyms_destroy(origin->kernel.image.names);
+	clew_kallsyms_destroy(origin->kernel.modules.names);
 	clew_strings_cleanup(&origin->unproven_paths);
 	free(origin->copy_path);
 	free(origin->kernel.list_path);
@@ -175,37 +180,42 @@ static uint64_t address_in_list(const char *path, const char *symbol)
 	return 0;
 }
 
-static void open_kernel_list(struct clew_perf_origin *origin)
+/**
+ * perf's cache is the quickest to read, but it keeps the first list that it saw of each kernel. Modules and
+ * BPF programs have come and gone since, and lie elsewhere after each boot.
+ */
+static void open_kernel_list(struct clew_perf_origin *origin, struct kernel_list *list)
 {
-	const char *sysroot = origin->import->options.sysroot;
+	const char *sysroot = origin->import->options.sysroot, *cached = origin->kernel.list_path;
 	CLEW_AUTO(free) char *in_sysroot = sysroot ? clew_format("%s/proc/kallsyms", sysroot) : NULL;
-	const char *paths[] = { origin->kernel.list_path, in_sysroot,
-				origin->kernel.is_running_here ? "/proc/kallsyms" : NULL };
-	for (size_t i = 0; i < CLEW_COUNT(paths) && origin->kernel.start && !origin->kernel.list; i++) {
+	bool is_image = list == &origin->kernel.image;
+	const char *paths[] = { is_image ? cached : NULL, in_sysroot,
+				origin->kernel.is_running_here ? "/proc/kallsyms" : NULL, cached };
+	for (size_t i = 0; i < CLEW_COUNT(paths) && origin->kernel.start && !list->names; i++) {
 		uint64_t start = paths[i] ? address_in_list(paths[i], origin->kernel.symbol) : 0;
-		origin->kernel.shift = start - origin->kernel.start;
-		if (start)
-			clew_error_destroy(clew_kallsyms_open(paths[i], &origin->kernel.list));
+		list->shift = start - origin->kernel.start;
+		if (start && (is_image || !list->shift))
+			clew_error_destroy(clew_kallsyms_open(paths[i], &list->names));
 	}
-	if (!origin->kernel.list)
+	if (is_image && !list->names)
 		clew_profile_warn(
 			origin->import->profile,
 			"kernel frames have no names: the kernel's symbols are hidden, or %s is from another kernel; "
 			"'perf archive' on its machine packs them",
 			origin->import->path);
-	origin->kernel.was_sought = true;
+	list->was_sought = true;
 }
 
 static bool find_kernel_name(void *context, uint64_t address, const char **name, const char **module)
 {
 	struct clew_perf_origin *origin = context;
-	if (!origin->kernel.was_sought)
-		open_kernel_list(origin);
-	// After another boot, modules lie elsewhere too.
-	if (origin->kernel.shift && (address < origin->kernel.start || address >= origin->kernel.end))
-		return false;
-	struct clew_kernel_names names = clew_kernel_names_from_list(origin->kernel.list);
-	return names.find(names.context, address + origin->kernel.shift, name, module);
+	bool in_image =
+		!origin->kernel.start || (address >= origin->kernel.start && address < origin->kernel.end);
+	struct kernel_list *list = in_image ? &origin->kernel.image : &origin->kernel.modules;
+	if (!list->was_sought)
+		open_kernel_list(origin, list);
+	struct clew_kernel_names names = clew_kernel_names_from_list(list->names);
+	return names.find(names.context, address + list->shift, name, module);
 }
 
 struct clew_kernel_names clew_perf_origin_kernel_names(struct clew_perf_origin *origin)
