@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "annotate/hits.h"
+#include "disasm/arm_guess.h"
 #include "disasm/listing.h"
 #include "support/buffer.h"
 
@@ -8,6 +9,7 @@ enum {
 	/** A function of more instructions is shown only around its samples. */
 	LONGEST_WHOLE_LISTING = 100,
 	CONTEXT_INSTRUCTIONS = 8,
+	WORD = 4,
 };
 
 struct lister {
@@ -16,6 +18,8 @@ struct lister {
 	const struct clew_hit *next_hit, *end_hit;
 	clew_source_frames sources;
 	clew_buffer text;
+	const struct clew_arch *arch;
+	struct clew_disassembler *plain, *thumb;
 };
 
 static const char *readable(struct lister *lister, const char *name)
@@ -59,13 +63,42 @@ static bool locate(struct lister *lister, const struct clew_function *host, stru
 	return true;
 }
 
-static void list_host(struct lister *lister, const struct clew_function *host, struct clew_machine_code code)
+/** Returns false, with a note, if the module's code cannot be listed. */
+static bool start_disassembling(struct lister *lister, uint16_t machine)
 {
-	for (uint64_t offset = 0; offset < code.bytes.size;) {
+	if (lister->arch)
+		return lister->plain;
+	lister->arch = clew_arch_find(machine);
+	CLEW_AUTO(error)
+	struct clew_error *err = clew_disassembler_create(lister->arch, false, &lister->plain);
+	if (!err && lister->arch == &clew_arch_arm)
+		err = clew_disassembler_create(lister->arch, true, &lister->thumb);
+	if (err)
+		clew_draft_note(lister->draft, "it cannot be disassembled: %s", err->message);
+	return !err;
+}
+
+static struct clew_listed_instruction list_at(struct lister *lister, const struct clew_window *code,
+					      uint64_t address)
+{
+	enum clew_arm_mode mode = clew_symbols_arm_mode(lister->symbols, address);
+	if (mode == CLEW_MODE_DATA) {
+		bool is_word = address % WORD == 0 &&
+			       clew_symbols_arm_mode(lister->symbols, address + WORD - 1) == mode;
+		return clew_list_data(code, address, is_word ? WORD : WORD / 2);
+	}
+	bool is_thumb =
+		mode == CLEW_MODE_THUMB || (lister->thumb && mode == CLEW_MODE_UNKNOWN &&
+					    clew_guess_arm_mode(code, code->address) >= CLEW_LIKELY_THUMB);
+	return clew_list_instruction(is_thumb ? lister->thumb : lister->plain, code, address);
+}
+
+static void list_host(struct lister *lister, const struct clew_function *host, struct clew_bytes bytes)
+{
+	struct clew_window code = { host->start, bytes };
+	for (uint64_t offset = 0; offset < bytes.size;) {
 		uint64_t address = host->start + offset;
-		struct clew_listed_instruction instruction = clew_list_instruction(
-			code.machine, clew_bytes_slice(code.bytes, offset, code.bytes.size - offset),
-			address);
+		struct clew_listed_instruction instruction = list_at(lister, &code, address);
 		offset += instruction.size;
 		struct clew_listing_row row = { CLEW_LISTING_INSTRUCTION, .address = address, .file = "",
 						.inlined = "" };
@@ -89,7 +122,7 @@ static void note_missing_code(struct clew_listing_draft *draft, struct clew_mach
 	if (module->kind != CLEW_MODULE_NATIVE || !host->module || !host->size)
 		clew_draft_note(draft, "the profile does not say which file holds its code");
 	else if (code.bytes.size)
-		clew_draft_note(draft, "only x86 code is disassembled");
+		clew_draft_note(draft, "only x86 and ARM code is disassembled");
 	else
 		clew_draft_note(
 			draft,
@@ -128,8 +161,9 @@ void clew_list_instructions(struct clew_listing_draft *draft, struct clew_symbol
 		struct clew_machine_code code = { 0 };
 		if (symbols && lister.next_hit->place - host->start < host->size)
 			code = clew_symbols_code(symbols, host->start, host->size);
-		if (code.bytes.size && clew_can_list(code.machine)) {
-			list_host(&lister, host, code);
+		if (code.bytes.size && clew_arch_find(code.machine) &&
+		    start_disassembling(&lister, code.machine)) {
+			list_host(&lister, host, code.bytes);
 			continue;
 		}
 		if (!draft->annotation->notes.count)
@@ -141,4 +175,6 @@ void clew_list_instructions(struct clew_listing_draft *draft, struct clew_symbol
 	fold(draft->annotation, count <= LONGEST_WHOLE_LISTING ? count : CONTEXT_INSTRUCTIONS);
 	CLEW_RELEASE(&lister.sources);
 	CLEW_RELEASE(&lister.text);
+	clew_disassembler_destroy(lister.plain);
+	clew_disassembler_destroy(lister.thumb);
 }

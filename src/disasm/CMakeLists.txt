@@ -1,1 +1,1 @@
-clew_room(disasm USES unwind support LIBRARIES Zydis)
+clew_room(disasm USES unwind support LIBRARIES Zydis ${CMAKE_DL_LIBS})

@@ -20,6 +20,9 @@ void fuzz(struct clew_bytes input)
 					       CODE_ADDRESS,
 					       flags & HAS_SYMBOL ? input.size : 0,
 					       .is_generated = flags & IS_GENERATED };
+	CLEW_AUTO(disassembler) struct clew_disassembler *disassembler = NULL;
+	if (clew_disassembler_create(arch, flags & IS_THUMB, &disassembler))
+		abort();
 	struct clew_deriver *deriver = clew_deriver_create(arch);
 	for (size_t i = 0; i < PLACES && input.size; i++) {
 		size_t offset = input.size * i / PLACES & -sizeof(uint32_t);
@@ -31,9 +34,7 @@ void fuzz(struct clew_bytes input)
 		struct clew_registers caller;
 		if (clew_derive_row(deriver, &function, place, &row) == CLEW_OK)
 			clew_row_apply(&row, arch, &thread.registers, &thread.memory, &caller);
-		if (clew_can_list(arch->machine))
-			clew_list_instruction(arch->machine,
-					      clew_bytes_slice(input, offset, input.size - offset), place.pc);
+		clew_list_instruction(disassembler, &function.code, place.pc);
 	}
 	clew_deriver_destroy(deriver);
 }
