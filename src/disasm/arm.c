@@ -107,7 +107,8 @@ static void describe_arithmetic(uint32_t word, struct clew_instruction *ret)
 	else if (operation == MOV && !has_constant && !is_shifted)
 		clew_arm_copy(to, clew_field(word, 0, 4), 0, ret);
 	else if (to == PC && operation == ADD)
-		ret->flow = CLEW_FLOW_SWITCH;
+		// A veneer adds ip and the pc.
+		ret->flow = word == 0xe08cf00f || word == 0xe08ff00c ? CLEW_FLOW_TAIL_CALL : CLEW_FLOW_SWITCH;
 	else if (!clew_matches(word, 0x01900000, 0x01100000)) // Comparisons have no result.
 		ret->clobbered = clew_slot_bit(to);
 }
@@ -125,7 +126,6 @@ static void describe(uint32_t word, uint64_t address, struct clew_instruction *r
 		ret->target = branch_target(word, address);
 	} else if (clew_matches(word, 0x0ffffff0, 0x012fff30)) { // blx
 		ret->flow = CLEW_FLOW_CALL;
-		ret->target = 0;
 	} else if (clew_matches(word, 0x0ffffff0, 0x012fff10)) { // bx
 		clew_arm_copy(PC, clew_field(word, 0, 4), 0, ret);
 	} else if (clew_matches(word, 0x0ff000f0, 0x07f000f0)) { // udf
@@ -147,6 +147,23 @@ static void describe(uint32_t word, uint64_t address, struct clew_instruction *r
 	}
 }
 
+/** GCC's tables are at the pc, which leaves room for a jump to the default case. Clang's follow at once. */
+static void find_cases(const struct clew_window *code, uint32_t word, uint64_t address,
+		       struct clew_instruction *ret)
+{
+	bool is_at_pc = clew_field(word, 16, 4) == PC;
+	ret->target = address + (is_at_pc && ret->flow == CLEW_FLOW_SWITCH ? 8 : 4);
+	if (ret->flow != CLEW_FLOW_SWITCH)
+		return;
+	if (clew_field(word, 26, 1)) // ldr
+		ret->table = CLEW_TABLE_OF_ADDRESSES;
+	else if (!is_at_pc)
+		ret->table = CLEW_TABLE_OF_OFFSETS;
+	else if (clew_code_at(code, ret->target, 4) >> 24 ==
+		 0xea) // Otherwise it jumps into an unrolled loop.
+		ret->table = CLEW_TABLE_OF_JUMPS;
+}
+
 static bool decode(const struct clew_window *code, uint64_t address, struct clew_instruction *ret)
 {
 	uint32_t word = (uint32_t)clew_code_at(code, address, 4), condition = word >> 28;
@@ -159,11 +176,12 @@ static bool decode(const struct clew_window *code, uint64_t address, struct clew
 		}
 		return true;
 	}
-	ret->target = address + 8;
 	ret->condition =
 		(uint8_t)(condition == CONDITION_ALWAYS ? CLEW_ALWAYS : clew_arm_condition(condition));
 	ret->is_padding = word == 0xe320f000;
 	describe(word, address, ret);
+	if (ret->flow == CLEW_FLOW_SWITCH || ret->flow == CLEW_FLOW_COMPUTED)
+		find_cases(code, word, address, ret);
 	return true;
 }
 

@@ -4,7 +4,7 @@
  */
 #include "disasm/arm_guess.h"
 
-#include "disasm/instruction.h"
+#include "disasm/arm.h"
 
 enum {
 	WORD = 4,
@@ -20,12 +20,18 @@ enum {
 	SURE = 10,
 };
 
-/** bx lr, a pop of the pc in one of its three forms, or the bx pc that leads into a PLT entry or a veneer. */
+/** bx pc and its padding, which lead into a PLT entry or a veneer. */
+static bool leaves_thumb(uint32_t pair)
+{
+	return pair == 0xe7fd4778 || pair == 0x46c04778;
+}
+
+/** That, bx lr, or a pop of the pc in one of its three forms. */
 static bool ends_thumb(uint32_t pair)
 {
 	uint32_t first = pair & UINT16_MAX;
 	return first == 0x4770 || first >> 8 == 0xbd || clew_matches(pair, 0xe000ffff, 0x8000e8bd) ||
-	       pair == 0xfb04f85d || pair == 0xe7fd4778 || pair == 0x46c04778;
+	       pair == 0xfb04f85d || leaves_thumb(pair);
 }
 
 /** bx lr, mov pc, lr, a pop of the pc in one of its two forms, or the jump that ends a PLT entry or a veneer.
@@ -58,10 +64,11 @@ static int weigh_top_byte(uint32_t byte)
 	}
 }
 
-/** pld, or a near b or bl backwards. */
+/** pld, a push of lr, or a near b or bl backwards. */
 static bool is_typical_arm(uint32_t word)
 {
-	return clew_matches(word, 0xfd70f000, 0xf550f000) || clew_matches(word, 0xfef00000, 0xeaf00000);
+	return clew_matches(word, 0xfd70f000, 0xf550f000) || clew_matches(word, 0xffffe000, 0xe92d4000) ||
+	       clew_matches(word, 0xfef00000, 0xeaf00000);
 }
 
 /** Whether it is the first half of a wide Thumb instruction, or a mov, add or it. */
@@ -69,12 +76,6 @@ static bool is_typical_thumb(uint32_t half)
 {
 	uint32_t byte = half >> 8;
 	return (byte >= 0xe7 && byte <= 0xfb) || byte == 0x44 || byte == 0x46 || byte == 0xbf;
-}
-
-/** As most addresses and offsets do. */
-static bool looks_like_literal(uint32_t word)
-{
-	return (word + (1 << 20)) >> 21 == 0 && !is_typical_thumb(word & UINT16_MAX);
 }
 
 struct evidence {
@@ -92,10 +93,10 @@ static struct evidence weigh(const struct clew_window *code, uint64_t address)
 		return (struct evidence){ END_WEIGHT * (ends_arm(word) - is_thumb_end), MOST_PAST_END };
 	if (is_typical_arm(word))
 		return (struct evidence){ TYPICAL_ARM_WEIGHT, MOST_WITHIN_FUNCTION };
-	if (looks_like_literal(word))
-		return (struct evidence){ 0, MOST_PAST_LITERAL };
-	return (struct evidence){ top - (is_typical_thumb(word & UINT16_MAX) ? TYPICAL_THUMB_WEIGHT : 0),
-				  MOST_WITHIN_FUNCTION };
+	int low = is_typical_thumb(word & UINT16_MAX) ? -TYPICAL_THUMB_WEIGHT : 0;
+	if (clew_arm_looks_like_literal(word))
+		return (struct evidence){ low, MOST_PAST_LITERAL };
+	return (struct evidence){ top + low, MOST_WITHIN_FUNCTION };
 }
 
 static int bounded(int weight, int most)
@@ -107,6 +108,8 @@ enum clew_arm_guess clew_guess_arm_mode(const struct clew_window *code, uint64_t
 {
 	if (address % WORD)
 		return CLEW_SURELY_THUMB;
+	if (leaves_thumb((uint32_t)clew_code_at(code, address - WORD, WORD)))
+		return CLEW_SURELY_ARM;
 	int before = 0, onwards = 0;
 	for (uint64_t distance = REACH; distance; distance -= WORD) {
 		struct evidence earlier = weigh(code, address - distance),

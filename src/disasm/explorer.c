@@ -1,5 +1,7 @@
 #include "disasm/explorer.h"
 
+#include "disasm/jump_table.h"
+
 enum {
 	MOST_WAITING_PATHS = 1024,
 };
@@ -139,6 +141,20 @@ static void skip(struct clew_explorer *explorer)
 	execute(explorer, &explorer->path);
 }
 
+static void add_cases(struct clew_explorer *explorer)
+{
+	struct clew_analysis *analysis = explorer->analysis;
+	struct clew_case_reader cases =
+		clew_cases_of(analysis->isa, &analysis->function->code, &explorer->instruction);
+	struct clew_code_path path = explorer->path;
+	for (uint64_t address; (address = clew_next_case(&cases));) {
+		bool is_repeat = address == path.address;
+		path.address = address;
+		if (!is_repeat)
+			clew_explorer_add(explorer, &path);
+	}
+}
+
 /** Returns false if the path ends here. */
 static bool step(struct clew_explorer *explorer)
 {
@@ -167,6 +183,10 @@ static bool step(struct clew_explorer *explorer)
 			clew_explorer_add(explorer, path);
 		path->address = next;
 		return enter_block(explorer);
+	case CLEW_FLOW_SWITCH:
+		if (instruction->table)
+			add_cases(explorer);
+		return is_conditional;
 	default:
 		return is_conditional;
 	}

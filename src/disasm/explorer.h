@@ -62,6 +62,12 @@ bool clew_explorer_next(struct clew_explorer *explorer);
 
 /** Whether the instruction leaves the function, or may. */
 bool clew_explorer_is_at_exit(const struct clew_explorer *explorer);
+/** Whether it jumps within the function, to cases that can only be guessed. */
+static inline bool clew_explorer_is_at_blind_switch(const struct clew_explorer *explorer)
+{
+	return explorer->instruction.flow == CLEW_FLOW_SWITCH && !explorer->instruction.table;
+}
+
 /** The state in which the caller resumes, if the present instruction leaves the function. */
 void clew_explorer_exit(struct clew_explorer *explorer, struct clew_state *ret);
 

@@ -172,7 +172,7 @@ static void note_cases(struct attempt *attempt)
 {
 	const struct clew_explorer *explorer = &attempt->explorer;
 	const struct clew_instruction *instruction = &explorer->instruction;
-	bool is_switch = instruction->flow == CLEW_FLOW_SWITCH ||
+	bool is_switch = clew_explorer_is_at_blind_switch(explorer) ||
 			 (instruction->flow == CLEW_FLOW_COMPUTED && !explorer->path.has_released);
 	if (is_switch && !attempt->at_switch.address)
 		attempt->at_switch = explorer->path;
@@ -195,7 +195,7 @@ static void observe(struct attempt *attempt)
 		judge_call(attempt);
 	else if (clew_explorer_is_at_exit(explorer))
 		judge_exit(attempt);
-	if (instruction->flow != CLEW_FLOW_NEXT)
+	if (instruction->flow != CLEW_FLOW_NEXT && !instruction->table)
 		note_cases(attempt);
 
 	struct clew_place place = analysis->place;

@@ -17,7 +17,7 @@ enum clew_flow {
 	CLEW_FLOW_CALL,	     /**< The target is 0 if it is computed, and has bit 0 set if it is Thumb code. */
 	CLEW_FLOW_RETURN,    /**< Its effects put the return address in the pc's slot. */
 	CLEW_FLOW_TAIL_CALL, /**< Through a pointer, and surely to another function. */
-	CLEW_FLOW_SWITCH,    /**< Through a jump table. The target is where a case is likely to start. */
+	CLEW_FLOW_SWITCH,    /**< Within the function. The target is its table, or else a likely case. */
 	CLEW_FLOW_COMPUTED,  /**< Either of the last two. */
 	CLEW_FLOW_STOP,
 };
@@ -27,6 +27,16 @@ enum clew_condition {
 	CLEW_IF_ZERO,
 	CLEW_IF_NOT_ZERO,
 	CLEW_IF_OTHER,
+};
+
+/** The entries of a jump table that stands in the code, as on 32-bit ARM. */
+enum clew_jump_table {
+	CLEW_NO_TABLE,
+	CLEW_TABLE_OF_BYTES, /**< Distances from the table, in halfwords. So are the next. */
+	CLEW_TABLE_OF_HALVES,
+	CLEW_TABLE_OF_OFFSETS, /**< From the table. */
+	CLEW_TABLE_OF_ADDRESSES,
+	CLEW_TABLE_OF_JUMPS,
 };
 
 enum clew_effect_kind {
@@ -45,7 +55,7 @@ struct clew_instruction_effect {
 struct clew_instruction {
 	uint64_t target;
 	uint64_t clobbered; /**< The slots that hold something unknown after the effects. */
-	uint8_t size, flow, condition;
+	uint8_t size, flow, condition, table;
 	uint8_t governs; /**< How many of the next instructions it makes conditional. */
 	bool is_padding;
 	uint8_t effect_count;

@@ -36,7 +36,48 @@ static void describe_miscellaneous(uint32_t half, uint64_t address, struct clew_
 	ret->is_padding = half == NOP;
 }
 
-static void describe_narrow(uint32_t half, uint64_t address, struct clew_instruction *ret)
+static uint64_t aligned_up(uint64_t address)
+{
+	return (address + 3) & ~UINT64_C(3);
+}
+
+/** GCC's computed goto does, shortly before it jumps. A function's address would have the bit already. */
+static bool sets_thumb_bit(const struct clew_window *code, uint64_t address, uint32_t slot)
+{
+	enum {
+		FARTHEST = 24
+	};
+	for (unsigned distance = 4; distance <= FARTHEST; distance += 2) {
+		uint32_t pair = (uint32_t)clew_code_at(code, address - distance, 4);
+		if (clew_matches(pair, 0xfffffff0, 0x0001f040 | slot << 24)) // orr Rd, Rn, #1
+			return slot != LR;
+	}
+	return false;
+}
+
+static void describe_jump_to_register(const struct clew_window *code, uint32_t half, uint64_t address,
+				      struct clew_instruction *ret)
+{
+	uint32_t slot = clew_field(half, 3, 4), before = (uint32_t)clew_code_at(code, address - 4, 4);
+	bool is_bx = clew_field(half, 8, 1);
+	// GCC's switch: ldr.w Rm, [Rn, Rm, lsl #2]; add Rn, Rm; bx Rn, where Rn may be lr.
+	bool has_offsets =
+		clew_matches((uint32_t)clew_code_at(code, address - 6, 4), 0x0ff0ffff, 0x0020f850 | slot) &&
+		clew_matches(before >> 16, 0xff00, 0x4400);
+	ret->target = address + 2;
+	if (has_offsets) {
+		ret->flow = CLEW_FLOW_SWITCH;
+		ret->table = CLEW_TABLE_OF_OFFSETS;
+		ret->target = aligned_up(ret->target);
+	} else if (is_bx ? sets_thumb_bit(code, address, slot) : slot != LR) {
+		ret->flow = CLEW_FLOW_SWITCH;
+	} else {
+		clew_arm_copy(PC, slot, 0, ret);
+	}
+}
+
+static void describe_narrow(const struct clew_window *code, uint32_t half, uint64_t address,
+			    struct clew_instruction *ret)
 {
 	unsigned low = clew_field(half, 0, 3), high = clew_field(half, 8, 3),
 		 any = clew_field(half, 7, 1) << 3 | low;
@@ -53,12 +94,14 @@ static void describe_narrow(uint32_t half, uint64_t address, struct clew_instruc
 		ret->flow = CLEW_FLOW_CALL;
 	} else if (half == 0x4778) { // bx pc, the way into a PLT entry or a veneer
 		ret->flow = CLEW_FLOW_TAIL_CALL;
-	} else if (clew_matches(half, 0xfe00, 0x4600)) { // mov, bx
-		clew_arm_copy(clew_field(half, 8, 1) ? PC : any, clew_field(half, 3, 4), 0, ret);
-		ret->target = address + 2;
+	} else if (clew_matches(half, 0xff80, 0x4700) || clew_matches(half, 0xff87, 0x4687)) { // bx, mov pc
+		describe_jump_to_register(code, half, address, ret);
+	} else if (clew_matches(half, 0xff00, 0x4600)) { // mov
+		clew_arm_copy(any, clew_field(half, 3, 4), 0, ret);
 	} else if (clew_matches(half, 0xff00, 0x4400)) { // add
 		clew_add_effect(ret, CLEW_EFFECT_ADD, any, any, clew_field(half, 3, 4));
 		ret->flow = any == PC ? CLEW_FLOW_SWITCH : CLEW_FLOW_NEXT;
+		ret->target = address + 4;
 	} else if (clew_matches(half, 0xf800, 0xa800)) { // add Rd, sp
 		clew_arm_copy(high, SP, 4 * byte, ret);
 	} else if (clew_matches(half, 0xf000, 0x3000)) { // adds, subs
@@ -131,6 +174,7 @@ static void describe_word(uint32_t word, struct clew_instruction *ret)
 		if (!clew_field(word, 11, 1)) { // With an index register.
 			ret->clobbered = is_load ? clew_slot_bit(slot) : 0;
 			ret->flow = is_load && slot == PC ? CLEW_FLOW_SWITCH : CLEW_FLOW_NEXT;
+			ret->table = ret->flow == CLEW_FLOW_SWITCH ? CLEW_TABLE_OF_ADDRESSES : CLEW_NO_TABLE;
 			return;
 		}
 		address.offset = (clew_field(word, 9, 1) ? 1 : -1) * (int32_t)clew_field(word, 0, 8);
@@ -154,8 +198,7 @@ static void describe_pair(uint32_t word, struct clew_instruction *ret)
 	ret->clobbered |= is_load && !is_ascending ? list : 0;
 }
 
-static void describe_wide(const struct clew_window *code, uint32_t word, uint64_t address,
-			  struct clew_instruction *ret)
+static void describe_wide(uint32_t word, uint64_t address, struct clew_instruction *ret)
 {
 	ret->is_padding = word == 0xf3af8000;
 	if (clew_matches(word, 0xf8008000, 0xf0008000)) {
@@ -164,7 +207,8 @@ static void describe_wide(const struct clew_window *code, uint32_t word, uint64_
 		describe_constant(word, ret);
 	} else if (clew_matches(word, 0xffffffe0, 0xe8dff000)) { // tbb, tbh, whose table follows
 		ret->flow = CLEW_FLOW_SWITCH;
-		ret->target = address + 4 + 2 * clew_code_at(code, address + 4, 1 + clew_field(word, 4, 1));
+		ret->table = clew_field(word, 4, 1) ? CLEW_TABLE_OF_HALVES : CLEW_TABLE_OF_BYTES;
+		ret->target = address + 4;
 	} else if (clew_matches(word, 0xfe400000, 0xe8000000)) { // ldm, stm
 		clew_arm_transfer_block(clew_field(word, 20, 1), clew_field(word, 0, 16),
 					clew_field(word, 16, 4), clew_field(word, 24, 1),
@@ -173,6 +217,7 @@ static void describe_wide(const struct clew_window *code, uint32_t word, uint64_
 		describe_pair(word, ret);
 	} else if (clew_matches(word, 0xff600000, 0xf8400000)) { // ldr, str
 		describe_word(word, ret);
+		ret->target = aligned_up(address + 4);
 	} else if (clew_matches(word, 0xfe000000, 0xea000000)) { // Arithmetic on registers.
 		ret->clobbered = clew_slot_bit(clew_field(word, 8, 4));
 	} else if (word >> 28 == CONDITION_ALWAYS) {
@@ -185,9 +230,9 @@ static bool decode(const struct clew_window *code, uint64_t address, struct clew
 	uint32_t half = (uint32_t)clew_code_at(code, address, 2);
 	ret->size = half >= FIRST_WIDE ? 4 : 2;
 	if (ret->size == 2)
-		describe_narrow(half, address, ret);
+		describe_narrow(code, half, address, ret);
 	else
-		describe_wide(code, half << 16 | (uint32_t)clew_code_at(code, address + 2, 2), address, ret);
+		describe_wide(half << 16 | (uint32_t)clew_code_at(code, address + 2, 2), address, ret);
 	return clew_window_holds(code, address, ret->size);
 }
 

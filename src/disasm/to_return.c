@@ -1,7 +1,7 @@
 #include "disasm/methods.h"
 
 enum {
-	MOST_GUESSED_CASES = 8,
+	MOST_GUESSED_CASES = 64,
 	LARGEST_FRAME = 1 << 28
 };
 
@@ -70,7 +70,7 @@ enum clew_confidence clew_follow_to_return(struct clew_analysis *analysis, struc
 	for (int guesses = 0; guesses < MOST_GUESSED_CASES; guesses++) {
 		struct clew_code_path first_case = { 0 };
 		while (best < most && clew_explorer_next(&explorer)) {
-			if (explorer.instruction.flow == CLEW_FLOW_SWITCH && !first_case.address &&
+			if (clew_explorer_is_at_blind_switch(&explorer) && !first_case.address &&
 			    !clew_table_get(&explorer.visited, explorer.instruction.target)) {
 				first_case = explorer.path;
 				first_case.address = explorer.instruction.target;
