@@ -60,7 +60,7 @@ static const struct argp_option option_table[] = {
 	  .doc = "COUNTER[,period=N], SYSTEM:TRACEPOINT[,count|bytes|duration=FIELD], uprobe:FILE:FUNCTION or usdt:FILE:PROVIDER:NAME; may be repeated. See 'stackclew list'" },
 	{ "script", OPTION_SCRIPT, "TEXT", .doc = "Choose events with a record-trace script" },
 	{ "script-file", OPTION_SCRIPT_FILE, "FILE", .doc = "The same, from a file" },
-	{ "frequency", 'F', "HZ", .doc = "Samples for each second of CPU time (default 1000, and 250 through ptrace)" },
+	{ "frequency", 'F', "HZ", .doc = "Samples for each second of CPU time (default 1000)" },
 	{ "cycles", OPTION_CYCLES, .doc = "Sample by the hardware's cycle counter, not the CPU clock" },
 	{ .doc = "How:", .group = 3 },
 	{ "sampler", OPTION_SAMPLER, "KIND", .doc = "best (the default), bpf, perf or ptrace" },

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import SANITIZED, STACKCLEW, run, stackclew
-from record.recording import MAIN, assert_chain, build, holding, needs_root, read_stacks, started, wait_until
+from record.recording import MAIN, assert_chain, build, needs_root, read_stacks, started, wait_until
 
 SAMPLERS = [pytest.param("bpf", marks=needs_root), "perf"]
 THREAD = ("_*clone3?", "start_thread", "worker")
@@ -126,19 +126,13 @@ def test_a_target_that_exits_during_attach(sampler):
         assert "cut short" not in stackclew("report", recording).stderr
 
 
-def assert_busy_task_is_seen(sampler, *chain):
-    """ptrace looks at each task in turn, so among thousands it can miss a short burst on a busy machine."""
-    assert holding(stacks(), "main")
-    assert_chain(stacks(), *chain, least=0 if sampler == "ptrace" else 100)
-
-
 @pytest.mark.parametrize("sampler", [*SAMPLERS, "ptrace"])
 def test_5000_threads(target, sampler):
     assert (
         stackclew("record", "--sampler", sampler, "--", target, "threads", input="\n").stdout
         == "ready\ndone\n"
     )
-    assert_busy_task_is_seen(sampler, *THREAD, "spin")
+    assert_chain(stacks(), *THREAD, "spin", least=100)
 
 
 def test_attaching_to_5000_threads(target):
@@ -157,7 +151,7 @@ def test_attaching_to_5000_threads(target):
 @pytest.mark.parametrize("sampler", [*SAMPLERS, "ptrace"])
 def test_a_storm_of_forks(target, sampler):
     assert stackclew("record", "--sampler", sampler, "--", target, "forks").stdout == "done\n"
-    assert_busy_task_is_seen(sampler, *MAIN, "run_forks", "spin")
+    assert_chain(stacks(), *MAIN, "run_forks", "spin", least=100)
 
 
 def test_a_binary_truncated_while_mapped(target):
