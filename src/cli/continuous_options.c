@@ -57,7 +57,8 @@ static double read_amount(const char *text, const struct unit *units)
 	return NAN;
 }
 
-uint64_t clew_option_period(struct argp_state *state, const char *option, const char *text, uint64_t shortest_ns)
+uint64_t clew_option_period(struct argp_state *state, const char *option, const char *text,
+			    uint64_t shortest_ns)
 {
 	static const struct unit units[] = { { "", 1e9 },      { "ms", 1e6 },
 					     { "s", 1e9 },     { "m", 60e9 },
@@ -66,8 +67,8 @@ uint64_t clew_option_period(struct argp_state *state, const char *option, const 
 	static const double longest_ns = 366 * 86400e9;
 	double ns = read_amount(text, units);
 	if (!(ns >= (double)shortest_ns && ns <= longest_ns))
-		argp_error(state, "%s takes a time from %gms to 366d, such as 10s or 5m, not '%s'", option, (double)shortest_ns / 1e6,
-			   text);
+		argp_error(state, "%s takes a time from %gms to 366d, such as 10s or 5m, not '%s'", option,
+			   (double)shortest_ns / 1e6, text);
 	return (uint64_t)round(ns);
 }
 
@@ -139,7 +140,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	struct clew_push_options *push = &request->continuous.push;
 	switch (key) {
 	case OPTION_EVERY:
-		request->continuous.every_ns = clew_option_period(state, "--every", value, CLEW_SHORTEST_PIECE_NS);
+		request->continuous.every_ns =
+			clew_option_period(state, "--every", value, CLEW_SHORTEST_PIECE_NS);
 		break;
 	case OPTION_KEEP:
 		request->continuous.most_bytes = read_size(state, value);

@@ -15,6 +15,7 @@ extern const struct argp clew_continuous_argp;
 void clew_continuous_cleanup(struct clew_continuous *continuous);
 
 /** An option's value such as "90", "500ms" or "2m", in nanoseconds. Anything else is a usage error. */
-uint64_t clew_option_period(struct argp_state *state, const char *option, const char *text, uint64_t shortest_ns);
+uint64_t clew_option_period(struct argp_state *state, const char *option, const char *text,
+			    uint64_t shortest_ns);
 
 #endif

@@ -92,7 +92,8 @@ static bool would_compress_well(const struct clew_record_progress *progress)
 		LARGE_FILE = 10 * 1000 * 1000,
 		LARGE_SAMPLE = 3000
 	};
-	return progress->file_size > LARGE_FILE && progress->file_size / LARGE_SAMPLE > progress->counts.samples &&
+	return progress->file_size > LARGE_FILE &&
+	       progress->file_size / LARGE_SAMPLE > progress->counts.samples &&
 	       clew_ends_with(progress->path, ".nettrace");
 }
 
@@ -106,9 +107,11 @@ static void put_summary(clew_buffer *text, const struct clew_record_progress *pr
 	clew_put_format(text, "%" PRIu64 " lost; ", progress->totals.lost_samples);
 	put_files(text, progress);
 	if (would_compress_well(progress))
-		clew_put_text(text, "\nthese stacks are very deep; -o NAME.nettrace.zst makes a far smaller file");
+		clew_put_text(text,
+			      "\nthese stacks are very deep; -o NAME.nettrace.zst makes a far smaller file");
 	if (*progress->flagged_runtimes)
-		clew_put_format(text, "\n%s ran with added flags that name compiled code; --no-jit-flags adds none",
+		clew_put_format(text,
+				"\n%s ran with added flags that name compiled code; --no-jit-flags adds none",
 				progress->flagged_runtimes);
 	if (strcmp(progress->sampler->name, "perf") == 0)
 		clew_put_format(

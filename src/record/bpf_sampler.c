@@ -38,10 +38,14 @@ struct lane {
 };
 
 static const char *const program_names[CLEW_BPF_PROGRAM_COUNT] = {
-	[CLEW_BPF_ON_SAMPLE] = "on_sample",	    [CLEW_BPF_ON_TRACEPOINT] = "on_tracepoint",
-	[CLEW_BPF_ON_PROBE] = "on_probe",	    [CLEW_BPF_ON_FORK] = "on_fork",
-	[CLEW_BPF_ON_WAKING] = "on_waking",	    [CLEW_BPF_ON_SWITCH] = "on_switch",
-	[CLEW_BPF_ON_SHARED_SAMPLE] = "on_shared_sample", [CLEW_BPF_FIND_SLEEPERS] = "find_sleepers",
+	[CLEW_BPF_ON_SAMPLE] = "on_sample",
+	[CLEW_BPF_ON_TRACEPOINT] = "on_tracepoint",
+	[CLEW_BPF_ON_PROBE] = "on_probe",
+	[CLEW_BPF_ON_FORK] = "on_fork",
+	[CLEW_BPF_ON_WAKING] = "on_waking",
+	[CLEW_BPF_ON_SWITCH] = "on_switch",
+	[CLEW_BPF_ON_SHARED_SAMPLE] = "on_shared_sample",
+	[CLEW_BPF_FIND_SLEEPERS] = "find_sleepers",
 };
 
 struct clew_bpf {
@@ -123,8 +127,9 @@ static bool attach_programs(struct clew_bpf *bpf)
 		if (!bpf->needs.programs[i])
 			continue;
 		int program = clew_bpf_program(bpf, i);
-		bpf->links[i] = i == CLEW_BPF_FIND_SLEEPERS ? bpf_link_create(program, 0, BPF_TRACE_ITER, NULL)
-							    : bpf_raw_tracepoint_open(NULL, program);
+		bpf->links[i] = i == CLEW_BPF_FIND_SLEEPERS
+					? bpf_link_create(program, 0, BPF_TRACE_ITER, NULL)
+					: bpf_raw_tracepoint_open(NULL, program);
 		if (bpf->links[i] < 0)
 			return false;
 	}
@@ -145,7 +150,6 @@ static bool load_object(struct clew_bpf *bpf)
 	for (size_t i = 0; i < CLEW_BPF_PROGRAM_COUNT; i++)
 		bpf_program__set_autoload(find_program(bpf, i), bpf->needs.programs[i]);
 	bpf->ring_size = choose_ring_size(bpf->needs.ring_size);
-	// The kernel never runs one perf event's program inside another's.
 	bpf->lanes_per_cpu = bpf->needs.filters_tasks ? CLEW_BPF_MOST_LANES : 1;
 	return bpf_map__set_max_entries(find_map(bpf, "lanes"), (uint32_t)cpus * bpf->lanes_per_cpu) == 0 &&
 	       bpf_map__set_max_entries(find_map(bpf, "ring"), (uint32_t)bpf->ring_size) == 0 &&

@@ -24,7 +24,8 @@ static char *folder_in_mount(char *line, const char *path)
 		strsep(&line, " ");
 	const char *root = strsep(&line, " "), *place = strsep(&line, " ");
 	size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-	bool is_inside = strncmp(path, root, length) == 0 && strchr("/", path[length]) && !strstr(path, "/..");
+	bool is_inside =
+		strncmp(path, root, length) == 0 && strchr("/", path[length]) && !strstr(path, "/..");
 	return is_inside ? clew_format("%s%s", place, path + length) : NULL;
 }
 
@@ -55,8 +56,9 @@ int clew_cgroup_open(const char *folder)
 {
 	CLEW_AUTO(fd) int fd = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	struct statfs system;
-	return fd >= 0 && fstatfs(fd, &system) == 0 && system.f_type == CGROUP2_SUPER_MAGIC ? clew_take_fd(&fd)
-											    : -1;
+	return fd >= 0 && fstatfs(fd, &system) == 0 && system.f_type == CGROUP2_SUPER_MAGIC
+		       ? clew_take_fd(&fd)
+		       : -1;
 }
 
 void clew_cgroup_list(const char *folder, bool goes_below, clew_u32_vector *ret)

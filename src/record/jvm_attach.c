@@ -42,8 +42,8 @@ static bool can_be_asked_to_listen(uint32_t pid)
 		return false;
 	// A stopped one would get the signal too late, and after exec it is no JVM any more.
 	return !strstr(text.items, "\nState:\tT") && clew_read_proc_file(pid, "maps", &text) &&
-	       strstr(text.items, "/libjvm.so") && clew_read_proc_file(pid, "cmdline", &text) && !forbids_asking(&text) &&
-	       clew_read_proc_file(pid, "environ", &text) && !forbids_asking(&text);
+	       strstr(text.items, "/libjvm.so") && clew_read_proc_file(pid, "cmdline", &text) &&
+	       !forbids_asking(&text) && clew_read_proc_file(pid, "environ", &text) && !forbids_asking(&text);
 }
 
 /** A JVM starts to listen when it gets SIGQUIT and finds a marker file. */
@@ -104,7 +104,8 @@ bool clew_jvm_ask_for_names(struct clew_generated *code, enum clew_need_of_names
 bool clew_is_java_with_perf_map(const char *command)
 {
 	static const char key[] = "JAVA_VERSION=\"";
-	CLEW_AUTO(free) char *path = strcmp(clew_base_name(command), "java") ? NULL : clew_find_program(command);
+	CLEW_AUTO(free)
+	char *path = strcmp(clew_base_name(command), "java") ? NULL : clew_find_program(command);
 	CLEW_AUTO(free) char *program = path ? realpath(path, NULL) : NULL;
 	if (!program || !clew_ends_with(program, "/bin/java"))
 		return false;

@@ -56,7 +56,9 @@ static void account_for_losses(struct clew_kernel_sampler *self, struct clew_tra
 			clew_trace_add_lost(trace, feed->metric, (double)lost * feed->weight);
 	}
 	if (self->bpf && clew_bpf_losses(self->bpf).has_cut_stacks)
-		clew_trace_warn(trace, "some stacks were cut, because the ring was full; raise --per-cpu-buffer-size-mb");
+		clew_trace_warn(
+			trace,
+			"some stacks were cut, because the ring was full; raise --per-cpu-buffer-size-mb");
 	if (!self->request->wants_off_cpu)
 		return;
 	uint64_t lost =
@@ -122,7 +124,9 @@ static struct clew_sampler_totals totals(struct clew_sampler *sampler)
 		if (feed->kind != CLEW_FEED_CPU || self->request->wants_whole_machine)
 			continue;
 		bool counts_others = feed->events.are_on_cgroup && !self->side.are_on_cgroup;
-		sums.charged_cpu_ms = (double)(counts_others ? clew_perf_events_read(&self->side) : counts).running_ns / 1e6;
+		sums.charged_cpu_ms =
+			(double)(counts_others ? clew_perf_events_read(&self->side) : counts).running_ns /
+			1e6;
 	}
 	// A record of losses is written only once there is room again, and older kernels have nothing else.
 	sums.lost_samples = self->bpf ? clew_bpf_losses(self->bpf).samples
@@ -160,15 +164,16 @@ static void destroy(struct clew_sampler *sampler)
 static struct clew_bpf_needs needs_of(const struct clew_record_request *request, bool filters_samples)
 {
 	struct clew_bpf_needs needs = { .ring_size = request->ring_size };
-	needs.programs[filters_samples ? CLEW_BPF_ON_SHARED_SAMPLE : CLEW_BPF_ON_SAMPLE] = !request->omits_cpu;
+	needs.programs[filters_samples ? CLEW_BPF_ON_SHARED_SAMPLE : CLEW_BPF_ON_SAMPLE] =
+		!request->omits_cpu;
 	CLEW_EACH(trigger, &request->triggers)
 		needs.programs[trigger->counter	     ? CLEW_BPF_ON_SAMPLE
 			       : trigger->tracepoint ? CLEW_BPF_ON_TRACEPOINT
 						     : CLEW_BPF_ON_PROBE] = true;
 	needs.programs[CLEW_BPF_ON_SWITCH] = needs.programs[CLEW_BPF_ON_WAKING] = request->wants_off_cpu;
 	needs.programs[CLEW_BPF_FIND_SLEEPERS] = request->wants_off_cpu && clew_request_attaches(request);
-	needs.filters_tasks = filters_samples || request->wants_off_cpu || needs.programs[CLEW_BPF_ON_TRACEPOINT] ||
-			      needs.programs[CLEW_BPF_ON_PROBE];
+	needs.filters_tasks = filters_samples || request->wants_off_cpu ||
+			      needs.programs[CLEW_BPF_ON_TRACEPOINT] || needs.programs[CLEW_BPF_ON_PROBE];
 	needs.programs[CLEW_BPF_ON_FORK] = needs.filters_tasks && !clew_request_has_strangers(request);
 	return needs;
 }
@@ -178,7 +183,10 @@ static struct clew_error *start(struct clew_kernel_sampler *self, uint32_t child
 	const struct clew_record_request *request = self->request;
 	CLEW_AUTO(error)
 	struct clew_error *no_bpf =
-		request->sampler == CLEW_SAMPLER_PERF ? NULL : clew_bpf_load(needs_of(request, clew_kernel_choose_shared_cgroup(self)), &self->bpf);
+		request->sampler == CLEW_SAMPLER_PERF
+			? NULL
+			: clew_bpf_load(needs_of(request, clew_kernel_choose_shared_cgroup(self)),
+					&self->bpf);
 	if (no_bpf && request->sampler == CLEW_SAMPLER_BPF)
 		return clew_error_new("%s; it needs sudo, and Linux 5.17 or later with BTF", no_bpf->message);
 	self->sampler.name = self->bpf ? "bpf" : "perf";

@@ -76,7 +76,8 @@ static struct clew_error *explain_failure(const char *name, int failure)
 	if (failure == ENOENT && is_here)
 		return clew_error_new("cannot run %s: its interpreter or its loader is missing", name);
 	if (failure == ENOENT && strchr(name, ' '))
-		return clew_error_new("cannot run '%s': leave out the quotes, or write sh -c '%s'", name, name);
+		return clew_error_new("cannot run '%s': leave out the quotes, or write sh -c '%s'", name,
+				      name);
 	if (failure == EACCES && is_here && S_ISREG(status.st_mode) && !(status.st_mode & S_IXUSR))
 		return clew_error_new("cannot run %s: it is not executable; chmod +x mends that", name);
 	return clew_error_os(failure, "cannot run %s", name);

@@ -22,7 +22,7 @@ struct clew_perf_event {
 /** Starts as zeros, with the attributes and the program set. */
 struct clew_perf_events {
 	struct perf_event_attr attr;
-	int bpf_program; /**< Takes the samples instead of the rings, unless it is -1. */
+	int bpf_program;    /**< Takes the samples instead of the rings, unless it is -1. */
 	bool are_on_cgroup; /**< Those of the first target. */
 	CLEW_VECTOR(struct clew_perf_event) all;
 	size_t routed; /**< How many of them have their rings. */

@@ -56,7 +56,8 @@ static bool wait_for(struct clew_pusher *pusher, uint64_t duration_ms)
 {
 	uint64_t end_ns = clew_now_ns() + duration_ms * CLEW_NS_PER_MS;
 	uint64_t reading_ns = end_ns + (uint64_t)clew_clock_offset_ns(CLOCK_MONOTONIC);
-	struct timespec end = { (time_t)(reading_ns / CLEW_NS_PER_SECOND), (long)(reading_ns % CLEW_NS_PER_SECOND) };
+	struct timespec end = { (time_t)(reading_ns / CLEW_NS_PER_SECOND),
+				(long)(reading_ns % CLEW_NS_PER_SECOND) };
 	pthread_mutex_lock(&pusher->lock);
 	while (end_ns < pusher->deadline_ns && clew_now_ns() < end_ns)
 		pthread_cond_clockwait(&pusher->news, &pusher->lock, CLOCK_MONOTONIC, &end);

@@ -22,8 +22,11 @@
 enum {
 	/* Soon enough to find most programs' files while they still run. */
 	DRAIN_INTERVAL_MS = 20,
-	/* A recorder that is killed loses at most this, and the time that it takes to write. */
+	/* A recorder that is killed loses at most this, and the time that it takes to name new code. */
 	DELIVERY_INTERVAL_NS = 400 * 1000 * 1000,
+	/* Waking is most of the cost of a program that has settled. */
+	SETTLED_DELIVERY_INTERVAL_NS = 800 * 1000 * 1000,
+	MOST_SETTLED_LOCATIONS = 50, // New ones, in one batch.
 };
 
 /** How long a binary that no process maps is kept, so that a program that runs often is read once. */
@@ -49,6 +52,7 @@ struct recorder {
 	struct clew_scribe *scribe;
 	struct clew_scribe_status written;
 	struct piece piece;
+	bool has_settled;
 	struct clew_record_progress progress;
 };
 
@@ -144,7 +148,8 @@ static void create_trace(struct recorder *r)
 		.forget_generator = clew_runtimes_forget,
 		.context = &r->runtimes,
 	};
-	r->trace = clew_trace_create((struct clew_trace_options){ files, r->request->keeps_arguments, .finds_containers = clew_request_attaches(r->request) });
+	r->trace = clew_trace_create((struct clew_trace_options){
+		files, r->request->keeps_arguments, .finds_containers = clew_request_attaches(r->request) });
 }
 
 /** Where perf events are refused, a command can still be sampled through ptrace. */
@@ -223,6 +228,8 @@ static struct clew_delivery take_delivery(struct recorder *r, uint64_t now_ns)
 	r->progress.counts = clew_trace_counts(r->trace);
 	r->progress.totals = r->sampler->totals(r->sampler);
 	struct clew_batch batch = clew_trace_take(r->trace);
+	r->has_settled = batch.samples.count && batch.locations.count <= MOST_SETTLED_LOCATIONS &&
+			 !r->observer.sampled;
 	batch.clock_drift_ns = clew_clock_offset_ns(r->request->clock) - r->sampler->clock_offset_ns;
 	if (r->observer.sampled)
 		r->observer.sampled(r->observer.context, &r->progress, &batch);
@@ -292,7 +299,9 @@ static void sample_until_the_end(struct recorder *r)
 			return;
 		if (now_ns >= delivery_ns) {
 			deliver(r, now_ns);
-			delivery_ns = CLEW_MIN(now_ns + DELIVERY_INTERVAL_NS, r->piece.end_ns);
+			delivery_ns = CLEW_MIN(now_ns + (r->has_settled ? SETTLED_DELIVERY_INTERVAL_NS
+									: DELIVERY_INTERVAL_NS),
+					       r->piece.end_ns);
 		}
 		uint64_t left_ms = (CLEW_MIN(end_ns, delivery_ns) - now_ns) / 1000000 + 1;
 		bool may_doze = r->sampler->may_doze && !r->observer.sampled;
@@ -322,7 +331,10 @@ static struct clew_error *write_recording(struct recorder *r)
 struct clew_error *clew_record(const struct clew_record_request *request,
 			       struct clew_record_observer observer, int *wait_status)
 {
-	CLEW_AUTO(recorder) struct recorder r = { .request = request, .observer = observer, .runtimes.request = request, .signals = -1 };
+	CLEW_AUTO(recorder)
+	struct recorder r = {
+		.request = request, .observer = observer, .runtimes.request = request, .signals = -1
+	};
 	struct clew_error *error = begin(&r);
 	if (!error) {
 		CLEW_AUTO(error) struct clew_error *failure = write_recording(&r);

@@ -15,7 +15,8 @@ static bool has_capability(unsigned number)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	return syscall(SYS_capget, &header, sets) == 0 && (sets[CAP_TO_INDEX(number)].effective & CAP_TO_MASK(number));
+	return syscall(SYS_capget, &header, sets) == 0 &&
+	       (sets[CAP_TO_INDEX(number)].effective & CAP_TO_MASK(number));
 }
 
 /** @param many "a cgroup" or the like, or NULL for processes. */
@@ -53,7 +54,9 @@ static struct clew_error *explain(int os_code, const struct clew_record_request 
 	long highest_rate = clew_read_number_file("/proc/sys/kernel/perf_event_max_sample_rate",
 						  (long)request->frequency);
 	if (os_code == EACCES || os_code == EPERM)
-		return explain_denial(pid, request->cgroup ? "a cgroup" : request->wants_whole_machine ? "the whole machine" : NULL);
+		return explain_denial(pid, request->cgroup		  ? "a cgroup"
+					   : request->wants_whole_machine ? "the whole machine"
+									  : NULL);
 	if (os_code == ESRCH)
 		return clew_error_new("there is no process %u", pid);
 	if (os_code == EMFILE)
@@ -82,7 +85,8 @@ struct clew_error *clew_check_proc(void)
 	char own[sizeof("4294967295")] = "";
 	if (readlink("/proc/self", own, sizeof(own) - 1) > 0 && atoi(own) == getpid())
 		return NULL;
-	return clew_error_new("/proc does not show the processes of this pid namespace; mount one that does, as unshare --mount-proc does");
+	return clew_error_new(
+		"/proc does not show the processes of this pid namespace; mount one that does, as unshare --mount-proc does");
 }
 
 struct clew_error *clew_check_spare_descriptors(const struct clew_record_request *request)

@@ -28,9 +28,9 @@ struct clew_record_request {
 	struct clew_continuous continuous;
 	unsigned frequency;
 	bool has_chosen_frequency;
-	uint64_t duration_ns;  /**< 0 for no limit. */
-	size_t most_memory; /**< The recorder's resident bytes at which it stops, or 0. */
-	clockid_t clock;    /**< That of the file's timestamps. */
+	uint64_t duration_ns; /**< 0 for no limit. */
+	size_t most_memory;   /**< The recorder's resident bytes at which it stops, or 0. */
+	clockid_t clock;      /**< That of the file's timestamps. */
 	enum clew_sampler_choice sampler;
 	bool counts_cycles;
 	bool keeps_arguments;

@@ -36,19 +36,22 @@ enum {
 };
 
 static const struct clew_runtime all_runtimes[] = {
-	[NODE] = { "Node", "NODE_OPTIONS",
+	[NODE] = { "Node",
+		   "NODE_OPTIONS",
 		   "--perf-basic-prof --interpreted-frames-native-stack",
 		   "--perf",
 		   { "node", "libnode.so*" },
 		   true },
 	// A JVM refuses to start with a flag that it does not know. Java 8 knows these.
-	[JVM] = { "Java", "JAVA_TOOL_OPTIONS",
+	[JVM] = { "Java",
+		  "JAVA_TOOL_OPTIONS",
 		  "-XX:+PreserveFramePointer -XX:+StartAttachListener",
 		  "DumpPerfMap",
 		  { "libjvm.so" },
 		  true },
 	// Only the jitdump names precompiled methods.
-	[DOTNET] = { ".NET", "DOTNET_PerfMapEnabled",
+	[DOTNET] = { ".NET",
+		     "DOTNET_PerfMapEnabled",
 		     "1",
 		     "PerfMapEnabled",
 		     { "libcoreclr.so", "libclrjit.so" },
@@ -143,7 +146,8 @@ static bool mentions(uint32_t pid, const char *file, const char *flag)
 	return strstr(clew_buffer_text(&joined), flag);
 }
 
-static bool has_own_flags(const struct clew_runtimes *runtimes, uint32_t pid, const struct clew_runtime *runtime)
+static bool has_own_flags(const struct clew_runtimes *runtimes, uint32_t pid,
+			  const struct clew_runtime *runtime)
 {
 	if (runtimes->command.count && clew_proc_status(pid, "PPid", 0) == (uint32_t)getpid())
 		return false;
@@ -192,7 +196,8 @@ static void remove_files(const struct clew_runtime_process *process, const char 
 			 const char *after_pid)
 {
 	CLEW_AUTO(fd) int located = clew_locate_inside(process->code->root_fd, path);
-	CLEW_AUTO(free) char *pattern = clew_format("%s%u%s", before_pid, process->code->inner_pid, after_pid);
+	CLEW_AUTO(free)
+	char *pattern = clew_format("%s%u%s", before_pid, process->code->inner_pid, after_pid);
 	struct dirent **entries = NULL;
 	int count = located < 0		   ? 0
 		    : strchr(pattern, '*') ? scandirat(located, ".", &entries, NULL, NULL)
@@ -211,7 +216,8 @@ static void remove_files(const struct clew_runtime_process *process, const char 
 
 static int switch_dotnet_names(const struct clew_runtime_process *process, bool on)
 {
-	return clew_dotnet_switch_names(process->code->live_pid, process->code->inner_pid, process->code->root_fd, on);
+	return clew_dotnet_switch_names(process->code->live_pid, process->code->inner_pid,
+					process->code->root_fd, on);
 }
 
 static void ask_dotnet(struct clew_runtime_process *process)

@@ -8,8 +8,8 @@
 struct clew_runtime_process {
 	const struct clew_runtime *runtime;
 	const struct clew_generated *code;
-	char *folder;	    /**< Its working folder. */
-	bool has_own_flags; /**< The user asked for its files, so they stay. */
+	char *folder;	     /**< Its working folder. */
+	bool has_own_flags;  /**< The user asked for its files, so they stay. */
 	bool owes_map_to_us; /**< It has been, or may be, asked for a map that it did not have. */
 	/* Of .NET: */
 	uint64_t next_try_ns; /**< When to ask it for its names. */

@@ -3,13 +3,10 @@
 #include <pthread.h>
 
 #include "formats/nettrace_writer.h"
-#include "io/mapping.h"
 
 enum {
 	/** About 12 MB. Stacks that come again after they were dropped are written again. */
 	MOST_STACKS = 380000,
-	/** Each page of a table or of names is needed about once. */
-	MOST_NEW_FILE_BYTES = 12 << 20,
 	MOST_EARLIER_WARNINGS = 20,
 };
 
@@ -81,7 +78,6 @@ static struct clew_error *begin_piece(struct clew_scribe *scribe, struct clew_dr
 static struct clew_error *write_delivery(struct clew_scribe *scribe, struct clew_delivery *delivery)
 {
 	CLEW_TRY(write_batch(scribe, delivery));
-	clew_trim_mappings(MOST_NEW_FILE_BYTES);
 	if (delivery->next.profile) {
 		CLEW_TRY(finish_file(scribe));
 		CLEW_TRY(begin_piece(scribe, &delivery->next));

@@ -24,7 +24,8 @@ void clew_world_init(struct clew_world *world, struct clew_store_options options
 		.options = options,
 		.store = clew_binary_store_create(options),
 		.cache.mask = CACHE_ENTRIES - 1,
-		// A running recorder touches all of the cache, and one call costs less than a fault for each page.
+		// A running recorder touches all of the cache, and one call costs less than a fault for each
+		// page.
 		.cache.entries = map_zeros(CACHE_ENTRIES * sizeof(struct clew_cache_entry),
 					   options.is_live ? MAP_POPULATE : 0),
 		.walk = { .frames = map_zeros(MOST_FRAMES * sizeof(struct clew_walk_frame), MAP_NORESERVE),
@@ -50,8 +51,8 @@ void clew_address_space_inherit(struct clew_address_space *child, const struct c
 {
 	CLEW_EACH(region, &parent->regions)
 		CLEW_PUSH(&child->regions, *region);
-	child->inherited =
-		parent->generated ? (struct clew_inheritance){ parent->generated, time_ns } : parent->inherited;
+	child->inherited = parent->generated ? (struct clew_inheritance){ parent->generated, time_ns }
+					     : parent->inherited;
 	// Each of the two can write other code into the same pages from now on.
 	child->cache_owner = child->inherited.code ? 0 : parent->cache_owner;
 	child->borrows_cache_owner = true;

@@ -29,7 +29,8 @@ struct clew_address_space {
 	uint32_t pid;
 	CLEW_VECTOR(struct clew_region) regions; /**< In order, and apart. */
 	struct clew_generated *generated;
-	struct clew_inheritance inherited; /**< For the generated code, which is made when it is first needed. */
+	struct clew_inheritance
+		inherited; /**< For the generated code, which is made when it is first needed. */
 	uint32_t cache_owner;
 	bool borrows_cache_owner;     /**< From the parent, until the mappings differ. */
 	int64_t start_unix_seconds;   /**< When the process started, or 0 if it ran before the recording. */

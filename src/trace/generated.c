@@ -16,7 +16,8 @@ enum clew_outcome clew_generated_find_row(struct clew_generated *generated, cons
 	struct clew_jit_unwind unwind;
 	if (!clew_jit_find_unwind(generated->jit, address, time_ns, &unwind)) {
 		struct clew_inheritance inherited = generated->inherited;
-		return inherited.code && !clew_jit_find(generated->jit, address, time_ns, &(struct clew_symbol){ 0 })
+		return inherited.code && !clew_jit_find(generated->jit, address, time_ns,
+							&(struct clew_symbol){ 0 })
 			       ? clew_generated_find_row(inherited.code, arch, place, inherited.fork_ns, ret)
 			       : CLEW_NOT_COVERED;
 	}

@@ -34,7 +34,8 @@ struct clew_go_memory {
 /** The thread's own goroutine, g0, if @p g really is one of a thread's. Otherwise 0. */
 CLEW_GO_READING uint64_t clew_go_find_g0(struct clew_go_memory memory, uint64_t g)
 {
-	uint64_t m = memory.word(memory.context, g + CLEW_G_M), g0 = memory.word(memory.context, m + CLEW_M_G0);
+	uint64_t m = memory.word(memory.context, g + CLEW_G_M),
+		 g0 = memory.word(memory.context, m + CLEW_M_G0);
 	if (!g0 || g0 == m || memory.word(memory.context, g0 + CLEW_G_M) != m)
 		return 0;
 	bool has_stack = memory.word(memory.context, g0 + CLEW_G_STACK_LOW) <
@@ -53,7 +54,8 @@ CLEW_GO_READING bool clew_go_try_field(struct clew_go_memory memory, struct clew
 				       uint64_t index)
 {
 	uint64_t g = memory.word(memory.context, search->m + CLEW_M_FIRST_MOVING_FIELD + index * sizeof(g));
-	if (g == search->g0 || g == search->signal_g || memory.word(memory.context, g + CLEW_G_M) != search->m)
+	if (g == search->g0 || g == search->signal_g ||
+	    memory.word(memory.context, g + CLEW_G_M) != search->m)
 		return false;
 	*(search->signal_g ? &search->current_g : &search->signal_g) = g;
 	return search->current_g;

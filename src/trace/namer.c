@@ -1,5 +1,6 @@
 #include "trace/namer.h"
 
+#include "io/mapping.h"
 #include "support/text.h"
 #include "symbols/demangle.h"
 #include "trace/binary.h"
@@ -7,7 +8,10 @@
 #include "trace/naming.h"
 
 enum {
-	LANES = 16
+	LANES = 16,
+	/* Each page of a table or of names is needed about once. */
+	MOST_NEW_FILE_BYTES = 12 << 20,
+	LOCATIONS_BETWEEN_TRIMS = 128,
 };
 
 enum kernel_role {
@@ -232,8 +236,7 @@ static void name_location(struct clew_namer *namer, const struct clew_location *
 		name_in_binary(namer, location);
 	else
 		CLEW_PUSH(&namer->frames,
-			  location->generated ? 0
-					      : kernel_frame(namer, location->address, &named.role));
+			  location->generated ? 0 : kernel_frame(namer, location->address, &named.role));
 	named.count = (uint32_t)namer->frames.count - named.first;
 	CLEW_PUSH(&namer->by_note, named);
 }
@@ -248,7 +251,8 @@ static void read_names(const struct clew_namer *namer, struct clew_generated *co
 static const char *find_generated(const struct clew_namer *namer, struct clew_generated *code,
 				  uint64_t address, uint64_t time_ns)
 {
-	for (struct clew_symbol symbol; code; time_ns = code->inherited.fork_ns, code = code->inherited.code) {
+	for (struct clew_symbol symbol; code;
+	     time_ns = code->inherited.fork_ns, code = code->inherited.code) {
 		if (code->named_batch != namer->batch_number) {
 			if (code->ask)
 				code->ask(code, CLEW_NAMES_MAY_BE_OLD);
@@ -266,7 +270,8 @@ static const char *generated_name(const struct clew_namer *namer, const struct n
 {
 	struct clew_generated *code = named->generated;
 	const char *name = find_generated(namer, code, named->address, time_ns);
-	if (name || !code->ask || code->asked_batch == namer->batch_number || !(is_new || namer->is_finishing))
+	if (name || !code->ask || code->asked_batch == namer->batch_number ||
+	    !(is_new || namer->is_finishing))
 		return name;
 	code->asked_batch = namer->batch_number;
 	if (code->ask(code, namer->is_finishing ? CLEW_NAMES_ARE_MISSING_AT_END : CLEW_NAMES_ARE_MISSING))
@@ -293,8 +298,8 @@ static void name_late_code(struct clew_namer *namer)
 {
 	size_t kept = 0;
 	CLEW_EACH(nameless, &namer->nameless) {
-		const char *name =
-			generated_name(namer, &namer->by_note.items[nameless->note], nameless->time_ns, false);
+		const char *name = generated_name(namer, &namer->by_note.items[nameless->note],
+						  nameless->time_ns, false);
 		if (name) {
 			uint32_t function = generated_function(namer->profile, name);
 			namer->profile->frames.items[nameless->frame].function = function;
@@ -408,13 +413,21 @@ static void add_labels(struct clew_namer *namer, const struct clew_batch *batch)
 	}
 }
 
+static void name_locations(struct clew_namer *namer, const struct clew_batch *batch)
+{
+	for (size_t i = 0; i < batch->locations.count; i++) {
+		if (i % LOCATIONS_BETWEEN_TRIMS == 0)
+			clew_trim_mappings(MOST_NEW_FILE_BYTES);
+		name_location(namer, &batch->locations.items[i]);
+	}
+}
+
 void clew_namer_add(struct clew_namer *namer, const struct clew_batch *batch)
 {
 	namer->batch_number = batch->number;
 	add_tasks(namer, batch);
 	add_labels(namer, batch);
-	CLEW_EACH(location, &batch->locations)
-		name_location(namer, location);
+	name_locations(namer, batch);
 	name_late_code(namer);
 	CLEW_EACH(warning, &batch->warnings)
 		clew_profile_warn(namer->profile, "%s", *warning);

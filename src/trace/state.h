@@ -40,7 +40,8 @@ uint32_t clew_trace_label(struct clew_trace *trace, uint32_t parent, const char 
 void clew_waits_begin_task(struct clew_trace *trace, struct clew_task *task, bool is_running);
 void clew_waits_end_task(struct clew_trace *trace, struct clew_task *task, uint64_t time_ns);
 /** Accounts for the task's time up to a CPU sample. Call it before that is unwound. */
-void clew_waits_reach_sample(struct clew_trace *trace, struct clew_task *task, const struct clew_sample *sample);
+void clew_waits_reach_sample(struct clew_trace *trace, struct clew_task *task,
+			     const struct clew_sample *sample);
 /** Fits the weight of a CPU sample, which is about to be added, to the task's exact running time. */
 void clew_waits_weigh(struct clew_trace *trace, struct clew_task *task, struct clew_batch_sample *sample);
 

@@ -114,7 +114,8 @@ uint32_t clew_tasks_announce(struct clew_tasks *tasks, struct clew_task *task, s
 		group->number = group->number ? group->number : ++tasks->group_count;
 		CLEW_PUSH(&batch->processes,
 			  { group->number, group->space.pid, clew_batch_text(batch, group->name),
-			    clew_batch_text(batch, group->arguments), clew_batch_text(batch, group->container.id) });
+			    clew_batch_text(batch, group->arguments),
+			    clew_batch_text(batch, group->container.id) });
 	}
 	if (!task->is_announced) {
 		task->number = task->number ? task->number : ++tasks->task_count;

@@ -42,7 +42,8 @@ static void pass_on_new_names(struct clew_trace *trace, struct clew_task *task)
 static void name_after_program(struct clew_trace *trace, struct clew_task *leader, const char *path)
 {
 	CLEW_AUTO(vector) clew_buffer arguments = { 0 };
-	if (trace->keeps_arguments && clew_read_proc_file(clew_live_thread(leader->tid), "cmdline", &arguments)) {
+	if (trace->keeps_arguments &&
+	    clew_read_proc_file(clew_live_thread(leader->tid), "cmdline", &arguments)) {
 		for (size_t i = 0; i + 1 < arguments.count; i++)
 			arguments.items[i] = arguments.items[i] ? arguments.items[i] : ' ';
 	}
@@ -93,7 +94,8 @@ void clew_trace_adopt_again(struct clew_trace *trace, uint32_t pid)
 {
 	const struct clew_task *leader = clew_tasks_find(&trace->tasks, pid);
 	char program[PATH_MAX] = "";
-	if (!clew_trace_is_alive(trace, pid) || (find_program(pid, program) && strcmp(clew_base_name(program), leader->group->name) != 0))
+	if (!clew_trace_is_alive(trace, pid) ||
+	    (find_program(pid, program) && strcmp(clew_base_name(program), leader->group->name) != 0))
 		clew_trace_exec(trace, pid, "");
 	else
 		clew_address_space_reread(&leader->group->space);
@@ -111,11 +113,13 @@ void clew_trace_lose(struct clew_trace *trace, uint32_t pid)
 	clew_tasks_exit(&trace->tasks, pid, trace->now_ns);
 }
 
-void clew_trace_list_processes(const struct clew_trace *trace, clew_u32_vector *ret)
+void clew_trace_list_processes(const struct clew_trace *trace, uint64_t sampled_before_ns,
+			       clew_u32_vector *ret)
 {
 	ret->count = 0;
 	CLEW_EACH(task, &trace->tasks.all) {
-		if (task->tid == task->group->space.pid && !task->exit_ns)
+		if (task->tid == task->group->space.pid && !task->exit_ns &&
+		    task->group->sampled_ns < sampled_before_ns)
 			CLEW_PUSH(ret, task->tid);
 	}
 }
@@ -288,6 +292,7 @@ enum clew_verdict clew_trace_sample(struct clew_trace *trace, const struct clew_
 	struct clew_task *task = clew_trace_task(trace, sample->pid, sample->tid);
 	if (!task)
 		return CLEW_VERDICT_NO_USER_STACK;
+	task->group->sampled_ns = sample->time_ns;
 	bool is_weighed = trace->waits.weighs_cpu && sample->metric == trace->waits.cpu_metric;
 	if (is_weighed)
 		clew_waits_reach_sample(trace, task, sample);

@@ -70,9 +70,11 @@ void clew_user_registers_find_goroutine(const struct clew_user_registers *user, 
 	struct clew_go_memory memory = { word_at, &copy };
 	bool is_x86 = user->arch == &clew_arch_x86_64;
 	uint64_t g0 =
-		is_x86 ? clew_go_find_g0(memory, word_at(&copy, user->words[X86_64_FS_BASE] - sizeof(g0))) : 0;
+		is_x86 ? clew_go_find_g0(memory, word_at(&copy, user->words[X86_64_FS_BASE] - sizeof(g0)))
+		       : 0;
 	if (!g0)
-		g0 = clew_go_find_g0(memory, sample->registers.values[is_x86 ? X86_64_GO_SLOT : AARCH64_GO_SLOT]);
+		g0 = clew_go_find_g0(memory,
+				     sample->registers.values[is_x86 ? X86_64_GO_SLOT : AARCH64_GO_SLOT]);
 	if (!g0)
 		return;
 	struct clew_go_search search = { .g0 = g0, .m = word_at(&copy, g0 + CLEW_G_M) };

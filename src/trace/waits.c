@@ -254,7 +254,8 @@ static void infer_return(struct clew_trace *trace, struct clew_task *task, uint6
 	run_until(trace, task, time_ns);
 }
 
-void clew_waits_reach_sample(struct clew_trace *trace, struct clew_task *task, const struct clew_sample *sample)
+void clew_waits_reach_sample(struct clew_trace *trace, struct clew_task *task,
+			     const struct clew_sample *sample)
 {
 	struct clew_thread_time *time = time_of(trace, task);
 	if (time->phase == CLEW_PHASE_ENDED || task->group->space.pid == trace->waits.own_pid)

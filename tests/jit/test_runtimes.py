@@ -9,7 +9,17 @@ from pathlib import Path
 import pytest
 
 from harness import STACKCLEW, run, stackclew
-from record.recording import FLAGS, cpu_ms, holding, needs_root, read_stacks, started, wait_for_samples, wait_until, whole_share
+from record.recording import (
+    FLAGS,
+    cpu_ms,
+    holding,
+    needs_root,
+    read_stacks,
+    started,
+    wait_for_samples,
+    wait_until,
+    whole_share,
+)
 
 PROGRAMS = Path(__file__).parent / "programs"
 JAVA = [
@@ -31,7 +41,9 @@ def needs(program):
 def left_behind(stacks, folder):
     pids = {re.search(r"\((\d+)\)", stack.process)[1] for stack in stacks}
     patterns = [
-        name for pid in pids for name in (f"perf-{pid}.map", f"perfinfo-{pid}.map", f"jit-{pid}.dump", f".java_pid{pid}")
+        name
+        for pid in pids
+        for name in (f"perf-{pid}.map", f"perfinfo-{pid}.map", f"jit-{pid}.dump", f".java_pid{pid}")
     ]
     return [path for path in (Path("/tmp", name) for name in patterns) if path.exists()] + list(
         folder.glob("*.log")

@@ -364,7 +364,9 @@ def privileged_shapes():
 @needs_root
 @pytest.mark.parametrize("through", [[], ["env"]], ids=["at once", "later"])
 def test_root_follows_a_privileged_program_without_a_cgroup(tmp_path, privileged_shapes, through):
-    with started(STACKCLEW, "record", "--no-cgroup", "--", *through, privileged_shapes, "forever", cwd=tmp_path) as recorder:
+    with started(
+        STACKCLEW, "record", "--no-cgroup", "--", *through, privileged_shapes, "forever", cwd=tmp_path
+    ) as recorder:
         recorder.stdout.readline()
         wait_for_samples(tmp_path / "trace.nettrace", "leaf")
     assert_chain(read_stacks(tmp_path / "trace.nettrace"), *MAIN, "leaf", least=1)
@@ -373,5 +375,13 @@ def test_root_follows_a_privileged_program_without_a_cgroup(tmp_path, privileged
 @needs_root
 @needs_perf_events
 def test_a_user_is_told_that_a_privileged_program_is_not_sampled(privileged_shapes):
-    done = run(public_stackclew(), "record", "--", privileged_shapes, "linger", cwd=open_folder(), **as_ordinary_user())
+    done = run(
+        public_stackclew(),
+        "record",
+        "--",
+        privileged_shapes,
+        "linger",
+        cwd=open_folder(),
+        **as_ordinary_user(),
+    )
     assert "privileged program, and was not sampled from then on: sudo" in done.stderr

@@ -133,7 +133,13 @@ def test_privileges_give_any_depth(depth, frame_size):
 def test_a_stack_larger_than_the_ring_names_the_remedy(tmp_path):
     command = ["--", "sh", "-c", f"ulimit -s 30000; {build('shapes')} deep 20 1000000"]
     assert "raise --per-cpu-buffer-size-mb" in stackclew("record", *command, cwd=tmp_path).stderr
-    assert_chain(record(*command[1:], options=["--per-cpu-buffer-size-mb=128"]), *MAIN, "(descend;){19}descend", "leaf", share=0.5)
+    assert_chain(
+        record(*command[1:], options=["--per-cpu-buffer-size-mb=128"]),
+        *MAIN,
+        "(descend;){19}descend",
+        "leaf",
+        share=0.5,
+    )
 
 
 @needs_root

@@ -20,8 +20,8 @@ static struct clew_trace *create_trace(void)
 static struct clew_trace *trace_of_sleeper(void)
 {
 	struct clew_trace *trace = create_trace();
-	clew_trace_follow_waits(
-		trace, (struct clew_wait_options){ .metric = OFF_CPU, .cpu_metric = CPU, .weighs_cpu = true });
+	clew_trace_follow_waits(trace, (struct clew_wait_options){
+					       .metric = OFF_CPU, .cpu_metric = CPU, .weighs_cpu = true });
 	clew_trace_exec(trace, PID, "sleeper");
 	clew_trace_switch_out(trace, &(struct clew_switch_out){ PID, PID, .time_ns = 10 * MS });
 	return trace;
@@ -87,8 +87,9 @@ static void assert_caller(uint64_t inner, uint64_t outer, const char *name)
 	CLEW_AUTO(namer)
 	struct clew_namer *namer =
 		clew_namer_create(profile, 0, (struct clew_kernel_names){ .find = find_kernel_name });
-	clew_trace_sample(trace, &(struct clew_sample){ PID, PID, .kernel_frames = (uint64_t[]){ inner, outer },
-							.kernel_count = 2 });
+	clew_trace_sample(trace,
+			  &(struct clew_sample){ PID, PID, .kernel_frames = (uint64_t[]){ inner, outer },
+						 .kernel_count = 2 });
 	struct clew_batch batch = clew_trace_take(trace);
 	clew_namer_add(namer, &batch);
 	clew_batch_cleanup(&batch);

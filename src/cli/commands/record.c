@@ -68,8 +68,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		if (!*value || strcmp(value, "-") == 0)
 			argp_error(state,
 				   "-o takes a file's name; standard output is the recorded program's");
-		if (fnmatch("*.@(html|svg|json|xml|folded|otlp|pprof|pb|pb.gz)", value, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
-			argp_error(state, "a recording is a .nettrace file; 'stackclew export FILE -o %s' then converts it", value);
+		if (fnmatch("*.@(html|svg|json|xml|folded|otlp|pprof|pb|pb.gz)", value,
+			    FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+			argp_error(
+				state,
+				"a recording is a .nettrace file; 'stackclew export FILE -o %s' then converts it",
+				value);
 		request->output = value;
 		break;
 	case OPTION_FORMAT:

@@ -135,8 +135,8 @@ struct clew_bpf_shared {
 	__u64 cgroup_id;
 	__u64 room_for_pieces, wakeup_level; /**< In unread bytes of the ring. */
 	__u32 scope, lanes_per_cpu;
-	__s32 recorder;	 /**< Its pid in the initial namespace. */
-	__u32 pid_level; /**< Of the recorder's pid namespace. */
+	__s32 recorder;	  /**< Its pid in the initial namespace. */
+	__u32 pid_level;  /**< Of the recorder's pid namespace. */
 	__u32 pid_offset; /**< Of that level's number in a struct pid. */
 	char name[CLEW_BPF_NAME_SIZE];
 };

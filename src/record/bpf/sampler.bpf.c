@@ -53,7 +53,7 @@ static __always_inline void rest_after_large_stack(struct lane *lane)
 
 static __always_inline void send_sample(void *context)
 {
-	struct lane *lane = claim_lane();
+	struct lane *lane = find_lane(0);
 	if (!lane)
 		return;
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -65,7 +65,6 @@ static __always_inline void send_sample(void *context)
 		if (!takes_every_one)
 			rest_after_large_stack(lane);
 	}
-	release_lane(lane);
 }
 
 /* Returning 0 keeps perf from writing a sample of its own. */

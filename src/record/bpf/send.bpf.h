@@ -5,19 +5,28 @@
 #include "record/bpf/stacks.bpf.h"
 #include "record/bpf/tasks.bpf.h"
 
-/** One program can interrupt another, so a CPU has several lanes. Returns NULL if all are in use. */
+static __always_inline struct lane *find_lane(__u32 number)
+{
+	__u32 index = bpf_get_smp_processor_id() * shared.lanes_per_cpu + number;
+	struct lane *lane = bpf_map_lookup_elem(&lanes, &index);
+	if (lane)
+		lane->sample.head.lane = index;
+	return lane;
+}
+
+/**
+ * One program can interrupt another, so a CPU has several lanes. The first is for perf's samples, which never
+ * interrupt each other. Returns NULL if all the rest are in use.
+ */
 static __always_inline struct lane *claim_lane(void)
 {
-	for (__u32 i = 0; i < CLEW_BPF_MOST_LANES && i < shared.lanes_per_cpu; i++) {
-		__u32 index = bpf_get_smp_processor_id() * shared.lanes_per_cpu + i;
-		struct lane *lane = bpf_map_lookup_elem(&lanes, &index);
+	for (__u32 i = 1; i < CLEW_BPF_MOST_LANES; i++) {
+		struct lane *lane = find_lane(i);
 		if (!lane)
 			break;
 		__sync_fetch_and_add(&lane->claims, 1);
-		if (*(volatile __u32 *)&lane->claims == 1) {
-			lane->sample.head.lane = index;
+		if (*(volatile __u32 *)&lane->claims == 1)
 			return lane;
-		}
 		__sync_fetch_and_add(&lane->claims, -1);
 	}
 	__sync_fetch_and_add(&shared.lost_samples, 1);

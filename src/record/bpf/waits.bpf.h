@@ -174,7 +174,8 @@ static __always_inline void send_switch(struct clew_bpf_switch *news)
 static __always_inline void send_missed_return(struct task_struct *task, struct clew_bpf_thread *thread)
 {
 	__u64 ran_ns = SCHEDULED(task)->se.sum_exec_runtime - thread->cpu_time_ns;
-	struct clew_bpf_switch news = { .head.kind = CLEW_BPF_SWITCH, .time_ns = bpf_ktime_get_ns() - ran_ns };
+	struct clew_bpf_switch news = { .head.kind = CLEW_BPF_SWITCH,
+					.time_ns = bpf_ktime_get_ns() - ran_ns };
 	note_entering(task, thread, &news);
 	send_switch(&news);
 }

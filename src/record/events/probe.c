@@ -104,8 +104,8 @@ struct clew_error *clew_find_function_site(const struct clew_probed_file *file, 
 				  ? file_offset(&file->elf, symbol.start, CLEW_PF_X)
 				  : 0;
 	if (!offset)
-		return clew_error_new("%s has no function %s; spell it as nm does, mangled", clew_base_name(file->path),
-				      function);
+		return clew_error_new("%s has no function %s; spell it as nm does, mangled",
+				      clew_base_name(file->path), function);
 	CLEW_PUSH(ret, { offset, 0 });
 	return NULL;
 }

@@ -45,7 +45,7 @@ static void add_feed(struct clew_kernel_sampler *self, struct clew_feed feed, st
 	attr.inherit = feed.kind != CLEW_FEED_PROBE;
 	bool is_shared = feed.kind == CLEW_FEED_CPU && self->cgroup_folder;
 	enum clew_bpf_program program = feed.kind == CLEW_FEED_TRACEPOINT ? CLEW_BPF_ON_TRACEPOINT
-					: is_shared ? CLEW_BPF_ON_SHARED_SAMPLE
+					: is_shared			  ? CLEW_BPF_ON_SHARED_SAMPLE
 					: feed.kind == CLEW_FEED_PROBE	  ? CLEW_BPF_ON_PROBE
 									  : CLEW_BPF_ON_SAMPLE;
 	feed.events.bpf_program = self->bpf ? clew_bpf_program(self->bpf, program) : -1;

@@ -179,8 +179,8 @@ static struct clew_error *watch_threads(struct clew_kernel_sampler *self, uint32
 			clew_table_set(&seen, *tid, true);
 			self->may_sample_twice |= pass > 0 || has_others;
 			CLEW_AUTO(error)
-			struct clew_error *error =
-				open_events(self, (struct clew_perf_target){ (int)*tid, false }, of_cgroup, pid);
+			struct clew_error *error = open_events(
+				self, (struct clew_perf_target){ (int)*tid, false }, of_cgroup, pid);
 			if (error && error->os_code != ESRCH)
 				return CLEW_TAKE(error);
 			has_thread |= !error;
@@ -226,7 +226,8 @@ static struct clew_error *watch_processes(struct clew_kernel_sampler *self)
 		sample_in_shared_cgroup(self);
 	CLEW_EACH(pid, &self->request->pids) {
 		CLEW_TRY(watch_threads(self, *pid, false));
-		CLEW_TRY(hook_feeds(self, CLEW_FEED_PROBE, (struct clew_perf_target){ (int)*pid, false }, *pid));
+		CLEW_TRY(hook_feeds(self, CLEW_FEED_PROBE, (struct clew_perf_target){ (int)*pid, false },
+				    *pid));
 		CLEW_TRY(self->bpf ? clew_bpf_watch_process(self->bpf, *pid) : NULL);
 	}
 	return NULL;
@@ -242,8 +243,8 @@ static struct clew_error *watch_cgroup(struct clew_kernel_sampler *self, const c
 		cgroup = clew_cgroup_open(self->cgroup_folder);
 	struct stat status;
 	if (cgroup < 0 || fstat(cgroup, &status))
-		return clew_error_new("there is no version 2 cgroup %s; /proc/PID/cgroup names that of a process",
-				      name);
+		return clew_error_new(
+			"there is no version 2 cgroup %s; /proc/PID/cgroup names that of a process", name);
 	if (self->bpf)
 		clew_bpf_watch_cgroup(self->bpf, status.st_ino);
 	return watch_many(self, (struct clew_perf_target){ cgroup, true });

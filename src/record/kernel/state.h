@@ -45,7 +45,7 @@ struct clew_kernel_sampler {
 	const struct clew_record_request *request;
 	struct clew_bpf *bpf;
 	struct clew_cgroup *own_cgroup;
-	char *cgroup_folder; /**< Of the cgroup that events are on, or NULL. */
+	char *cgroup_folder;	  /**< Of the cgroup that events are on, or NULL. */
 	struct clew_table strays; /**< Processes that have left that, and have events of their own. */
 	clew_u32_vector doubtful; /**< Processes whose own events may have ended before they have. */
 	uint64_t next_roll_call_ns;
@@ -79,7 +79,8 @@ static inline bool clew_feed_is_hook(const struct clew_kernel_sampler *self, con
 /** Makes the feeds and the metrics that the request asks for. It opens nothing. */
 CLEW_MUST_USE struct clew_error *clew_kernel_describe_feeds(struct clew_kernel_sampler *self);
 
-/** Call it before BPF is loaded. Returns whether CPU samples are to come from a cgroup that has others too. */
+/** Call it before BPF is loaded. Returns whether CPU samples are to come from a cgroup that has others too.
+ */
 bool clew_kernel_choose_shared_cgroup(struct clew_kernel_sampler *self);
 
 /** Opens the events and maps their rings. */

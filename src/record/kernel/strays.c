@@ -12,7 +12,8 @@ static bool has_left(const struct clew_kernel_sampler *self, uint32_t pid)
 {
 	CLEW_AUTO(free) char *folder = clew_cgroup_folder_of(pid);
 	size_t length = strlen(self->cgroup_folder);
-	bool is_inside = folder && strncmp(folder, self->cgroup_folder, length) == 0 && strchr("/", folder[length]);
+	bool is_inside =
+		folder && strncmp(folder, self->cgroup_folder, length) == 0 && strchr("/", folder[length]);
 	return !is_inside && clew_process_is_running(pid);
 }
 
@@ -36,7 +37,8 @@ static bool reopen(struct clew_kernel_sampler *self, struct clew_trace *trace, u
 	CLEW_AUTO(error) struct clew_error *error = clew_kernel_open_stray(self, pid, of_cgroup);
 	if (error && error->os_code != ESRCH)
 		clew_trace_warn(trace, "%s, and was not sampled from then on: %s",
-				of_cgroup ? "a process left its cgroup" : "a process ran a privileged program",
+				of_cgroup ? "a process left its cgroup"
+					  : "a process ran a privileged program",
 				error->os_code == EACCES && geteuid() ? "sudo follows it" : error->message);
 	if (!error && self->side.are_on_cgroup == of_cgroup)
 		clew_trace_adopt_again(trace, pid);
@@ -46,7 +48,8 @@ static bool reopen(struct clew_kernel_sampler *self, struct clew_trace *trace, u
 /** With the children that it has had since. */
 static void follow(struct clew_kernel_sampler *self, struct clew_trace *trace, uint32_t pid, bool of_cgroup)
 {
-	if (of_cgroup ? clew_table_get(&self->strays, pid) || !has_left(self, pid) : clew_trace_is_alive(trace, pid))
+	if (of_cgroup ? clew_table_get(&self->strays, pid) || !has_left(self, pid)
+		      : clew_trace_is_alive(trace, pid))
 		return;
 	if (of_cgroup)
 		clew_table_set(&self->strays, pid, true);
@@ -67,25 +70,31 @@ static bool is_heir(const struct clew_kernel_sampler *self, uint32_t pid)
 	return false;
 }
 
-static void forget_ended(struct clew_table *strays, const clew_u32_vector *living)
+static void forget_ended(struct clew_table *strays, const struct clew_trace *trace)
 {
 	CLEW_AUTO(table) struct clew_table earlier = *strays;
+	CLEW_AUTO(vector) clew_u32_vector living = { 0 };
 	*strays = (struct clew_table){ 0 };
-	CLEW_EACH(pid, living) {
+	clew_trace_list_processes(trace, UINT64_MAX, &living);
+	CLEW_EACH(pid, &living) {
 		if (clew_table_get(&earlier, *pid))
 			clew_table_set(strays, *pid, true);
 	}
 }
 
-static void call_roll(struct clew_kernel_sampler *self, struct clew_trace *trace)
+static void call_roll(struct clew_kernel_sampler *self, struct clew_trace *trace, uint64_t now_ns)
 {
-	CLEW_AUTO(vector) clew_u32_vector pids = { 0 };
+	enum {
+		JUST_NOW_NS = 20 * 1000 * 1000
+	};
+	forget_ended(&self->strays, trace);
+	CLEW_AUTO(vector) clew_u32_vector pids = { 0 }, members = { 0 };
 	CLEW_AUTO(table) struct clew_table present = { 0 };
-	clew_cgroup_list(self->cgroup_folder, false, &pids);
-	CLEW_EACH(pid, &pids)
+	clew_trace_list_processes(trace, now_ns - JUST_NOW_NS, &pids);
+	if (pids.count)
+		clew_cgroup_list(self->cgroup_folder, false, &members);
+	CLEW_EACH(pid, &members)
 		clew_table_set(&present, *pid, true);
-	clew_trace_list_processes(trace, &pids);
-	forget_ended(&self->strays, &pids);
 	CLEW_EACH(pid, &pids) {
 		if (clew_table_get(&present, *pid))
 			continue;
@@ -104,7 +113,7 @@ void clew_kernel_follow_strays(struct clew_kernel_sampler *self, struct clew_tra
 		return;
 	self->next_roll_call_ns = now_ns + CLEW_ROLL_CALL_INTERVAL_NS;
 	if (self->cgroup_folder && !self->request->cgroup)
-		call_roll(self, trace);
+		call_roll(self, trace, now_ns);
 	CLEW_EACH(pid, &self->doubtful) {
 		if (clew_has_memory(*pid))
 			follow(self, trace, *pid, false);

@@ -1,4 +1,5 @@
-/* A JIT that forks. Both processes then run code from before, and their own at one address. Prints their ids. */
+/* A JIT that forks. Both processes then run code from before, and their own at one address. Prints their ids.
+ */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
