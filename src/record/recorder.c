@@ -328,6 +328,17 @@ static struct clew_error *write_recording(struct recorder *r)
 	return error;
 }
 
+static void await_command(struct recorder *r)
+{
+	while (r->sampler->is_holding && !clew_launch_has_ended(&r->launch)) {
+		take_signal(r);
+		r->sampler->drain(r->sampler, r->trace);
+	}
+	release_sampling(r);
+	while (!clew_launch_has_ended(&r->launch))
+		take_signal(r);
+}
+
 struct clew_error *clew_record(const struct clew_record_request *request,
 			       struct clew_record_observer observer, int *wait_status)
 {
@@ -344,9 +355,7 @@ struct clew_error *clew_record(const struct clew_record_request *request,
 		clew_runtimes_put_flagged(&r.runtimes, &flagged);
 		r.progress.flagged_runtimes = clew_buffer_text(&flagged);
 		observer.finished(observer.context, &r.progress, failure, !clew_launch_has_ended(&r.launch));
-		release_sampling(&r);
-		while (!clew_launch_has_ended(&r.launch))
-			take_signal(&r);
+		await_command(&r);
 	}
 	*wait_status = r.launch.wait_status;
 	return error;

@@ -40,8 +40,9 @@ struct clew_sampler {
 	const char *name;
 	bool excludes_kernel;
 	struct clew_kernel_names kernel_names;
-	int ready_fd;  /**< Readable when it wants to be drained early. */
-	bool may_doze; /**< Until its next drain, that descriptor tells of all that is urgent. */
+	int ready_fd;	 /**< Readable when it wants to be drained early. */
+	bool may_doze;	 /**< Until its next drain, that descriptor tells of all that is urgent. */
+	bool is_holding; /**< After stop(): while this is set, it needs a drain at each SIGCHLD. */
 	CLEW_VECTOR(struct clew_sampler_metric) metrics;
 	const char *remarks; /**< Lines for the summary, or NULL. clew_trace_warn() reaches the file too. */
 	int64_t clock_offset_ns; /**< Of the file's clock at time 0. */

@@ -116,6 +116,33 @@ static struct clew_generated *generated_code(struct clew_address_space *space)
 	return space->generated;
 }
 
+static bool is_copy_of(const struct clew_region *region, const struct clew_mapping *mapping)
+{
+	enum {
+		COMPARED = 256
+	};
+	if (!region->binary || !region->binary->arch)
+		return false;
+	uint64_t address = mapping->start - region->bias;
+	struct clew_window code = clew_binary_code(region->binary, address);
+	uint8_t present[COMPARED];
+	return clew_window_holds(&code, address, COMPARED) &&
+	       clew_read_process(mapping->pid, mapping->start, present, COMPARED) == COMPARED &&
+	       memcmp(present, clew_window_at(&code, address), COMPARED) == 0;
+}
+
+/** Databases and Node can move a binary's code onto huge pages, which have no file. Returns its region. */
+static const struct clew_region *find_original(const struct clew_address_space *space,
+					       const struct clew_mapping *mapping)
+{
+	size_t after = CLEW_UPPER_BOUND(space->regions.items, space->regions.count, start, mapping->start);
+	for (size_t i = after ? after - 1 : 0; i <= after && i < space->regions.count; i++) {
+		if (space->world->options.is_live && is_copy_of(&space->regions.items[i], mapping))
+			return &space->regions.items[i];
+	}
+	return NULL;
+}
+
 const struct clew_binary *clew_address_space_map(struct clew_address_space *space,
 						 const struct clew_mapping *mapping)
 {
@@ -130,7 +157,12 @@ const struct clew_binary *clew_address_space_map(struct clew_address_space *spac
 	if (!clew_mapping_is_anonymous(mapping))
 		region.binary = clew_binary_store_get(space->world->store, mapping);
 	// A file that is no ELF holds a runtime's own code, which that runtime's map names.
-	if (!region.binary || (region.binary->elf.file.size && !region.binary->arch)) {
+	bool is_bare = !region.binary || (region.binary->elf.file.size && !region.binary->arch);
+	const struct clew_region *original = is_bare ? find_original(space, mapping) : NULL;
+	if (original) {
+		region.binary = original->binary;
+		region.bias = original->bias;
+	} else if (is_bare) {
 		region.binary = NULL;
 		generated_code(space);
 		region.code = (struct clew_window){ mapping->start, mapping->image };

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import run, stackclew
-from record.recording import FLAGS, PUBLIC, Stack, open_folder, public_stackclew
+from record.recording import FLAGS, PUBLIC, open_folder, parse_stack, public_stackclew
 
 PROGRAMS = Path(__file__).parent / "programs"
 both_samplers = pytest.mark.parametrize("sampler", ["bpf", "perf"])
@@ -29,19 +29,14 @@ class Recording:
     messages: str = ""
 
     def stacks(self, metric):
-        """Times are in milliseconds. Samples of no thread have the tid 0."""
+        """Times are in milliseconds."""
         unit = ["--unit", "us"] if metric in ("cpu", "off-cpu", "wall", "task-clock") else []
         stacks = Counter()
         for line in stackclew(
             "export", self.path, "--format", "folded", "--metric", metric, *unit
         ).stdout.splitlines():
             text, _, weight = line.rpartition(" ")
-            frames = text.split(";")
-            process, tid = "", 0
-            if text.startswith("Process "):
-                process, thread, *frames = frames
-                tid = int(thread.split("(")[1].split(")")[0])
-            stacks[Stack(process, tid, tuple(frames))] += int(weight) / (1000 if unit else 1)
+            stacks[parse_stack(text)] += int(weight) / (1000 if unit else 1)
         return stacks
 
     def events(self, pattern):

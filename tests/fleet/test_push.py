@@ -151,6 +151,7 @@ def test_a_partial_success_is_told_and_not_retried(tmp_path, rejected, words):
     assert ("and pushed 1" in said) == (not rejected)
 
 
+@needs_root  # An ordinary user's rings hold too few page faults.
 def test_a_server_that_hangs_holds_up_neither_sampling_nor_the_bound_nor_the_end(tmp_path):
     with backend(usual=Answer(stalls=True)) as server:
         with pushing(server.url, tmp_path, "--keep", "20K", "--soft-page-faults") as recorder:

@@ -67,13 +67,19 @@ class Stack:
         return tuple(frame.rpartition("!")[2] for frame in self.frames)
 
 
+def parse_stack(text):
+    """Of a folded line. One of no thread, such as that of lost events, has the tid 0."""
+    if not text.startswith("Process "):
+        return Stack("", 0, tuple(text.split(";")))
+    process, thread, *frames = text.split(";")
+    return Stack(process, int(re.match(r"Thread \((\d+)\)", thread)[1]), tuple(frames))
+
+
 def read_stacks(recording, *options):
     stacks = Counter()
     for line in run(STACKCLEW, "export", recording, "--format", "folded", *options).stdout.splitlines():
         text, _, weight = line.rpartition(" ")
-        process, thread, *frames = text.split(";")
-        tid = int(re.match(r"Thread \((\d+)\)", thread)[1])
-        stacks[Stack(process, tid, tuple(frames))] += int(weight)
+        stacks[parse_stack(text)] += int(weight)
     return stacks
 
 

@@ -117,6 +117,10 @@ def test_a_program_without_a_file_is_named(how):
     assert_chain(shape("memfd", **how), *MAIN, "leaf")
 
 
+def test_code_that_was_copied_over_itself_keeps_its_names(how):
+    assert_chain(shape("copied-code", **how), *MAIN, "leaf")
+
+
 def test_code_that_was_moved_is_found(how):
     assert_chain(shape("moved-code", **how), *MAIN, "enter_moved_code", r"\?", "leaf")
 

@@ -106,6 +106,15 @@ FRAME void enter_moved_code(void)
 	sleep(1);
 }
 
+/* As a program does that wants its code on huge pages. */
+static void copy_own_code(void)
+{
+	char *page = (char *)((long)leaf & -4096);
+	char *copy = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	mremap(memcpy(copy, page, 4096), 4096, 4096, MREMAP_MAYMOVE | MREMAP_FIXED, page);
+	mprotect(page, 4096, PROT_READ | PROT_EXEC);
+}
+
 FRAME void use_plugin(const char *path)
 {
 	void *plugin = dlopen(path, RTLD_NOW);
@@ -174,6 +183,10 @@ int main(int argc, char **argv)
 		overwrite_callers(atoi(argv[2]));
 	} else if (IS("moved-code")) {
 		enter_moved_code();
+	} else if (IS("copied-code")) {
+		copy_own_code();
+		leaf();
+		sleep(1);
 	} else if (IS("plugins")) {
 		use_plugin(argv[2]);
 		use_plugin(argv[3]);
