@@ -1,5 +1,4 @@
-/* target THREADS: one thread spins, and the others wait in 16 different places. SIGUSR1 asks for the pauses.
- */
+/* target THREADS: one thread spins, and the others wait in 16 places. SIGUSR1 asks for the pauses. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
