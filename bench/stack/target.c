@@ -75,7 +75,8 @@ FRAME static void *descend(void *depth)
 	if (depth)
 		descend((char *)depth - 1);
 	else
-		pause();
+		while (pause())
+			continue;
 	__asm__ volatile("");
 	return depth;
 }
