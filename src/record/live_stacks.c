@@ -133,6 +133,23 @@ static void read_by_stopping(struct reader *reader)
 	clew_hold_finish(&reader->hold);
 }
 
+static void warn_of_missing_threads(const struct reader *reader)
+{
+	struct clew_snapshot *snapshot = reader->snapshot;
+	CLEW_EACH(held, &reader->hold.tracees) {
+		if (!clew_table_get(&snapshot->positions, (*held)->tid))
+			clew_profile_warn(snapshot->profile,
+					  "thread %" PRIu32
+					  " is missing: it neither slept nor left the kernel",
+					  (*held)->tid);
+	}
+	if (reader->refusal) {
+		CLEW_AUTO(error)
+		struct clew_error *why = clew_explain_ptrace_refusal(reader->refusal, snapshot->pid);
+		clew_profile_warn(snapshot->profile, "some threads are missing or broken: %s", why->message);
+	}
+}
+
 static int compare_threads(const void *first, const void *second)
 {
 	const struct clew_snapshot_thread *a = first, *b = second;
@@ -173,12 +190,11 @@ struct clew_error *clew_live_stacks(uint32_t id, struct clew_snapshot *snapshot)
 	}
 	read_by_stopping(&reader);
 	CLEW_SORT(&snapshot->threads, compare_threads);
-	if (!snapshot->threads.count)
+	if (!snapshot->threads.count && !reader.hold.tracees.count)
 		return clew_explain_ptrace_refusal(reader.refusal ? reader.refusal : ESRCH, snapshot->pid);
-	if (reader.refusal) {
-		CLEW_AUTO(error)
-		struct clew_error *why = clew_explain_ptrace_refusal(reader.refusal, snapshot->pid);
-		clew_profile_warn(snapshot->profile, "some threads are missing or broken: %s", why->message);
-	}
+	if (!snapshot->threads.count)
+		return clew_error_new("process %" PRIu32 " neither slept nor left the kernel; try again",
+				      snapshot->pid);
+	warn_of_missing_threads(&reader);
 	return NULL;
 }

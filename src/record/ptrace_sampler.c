@@ -126,7 +126,8 @@ static void schedule_look(struct ptrace_sampler *self)
 	self->next_look_ns =
 		self->family.look_ns + self->period_ns * 3 / 4 + (uint64_t)random() % (self->period_ns / 2);
 	uint64_t now_ns = clew_now_ns(), wait_ns = CLEW_MAX(self->next_look_ns, now_ns + 1) - now_ns;
-	struct timespec wait = { (time_t)(wait_ns / CLEW_NS_PER_SECOND), (long)(wait_ns % CLEW_NS_PER_SECOND) };
+	struct timespec wait = { (time_t)(wait_ns / CLEW_NS_PER_SECOND),
+				 (long)(wait_ns % CLEW_NS_PER_SECOND) };
 	timerfd_settime(self->sampler.ready_fd, 0, &(struct itimerspec){ .it_value = wait }, NULL);
 }
 

@@ -66,7 +66,7 @@ static void ask_for_short_slices(void)
 void clew_become_tracer(void)
 {
 	mask(SIG_BLOCK, SIGCHLD);
-	signal(SIGCHLD, bury_the_dead);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = bury_the_dead, .sa_flags = SA_RESTART }, NULL);
 	ask_for_short_slices();
 }
 
