@@ -174,6 +174,8 @@ static bool is_frameless(const struct clew_analysis *analysis, const struct clew
  */
 static bool find_caller(struct clew_analysis *analysis, struct clew_state *ret)
 {
+	if (analysis->place.lacks_fp)
+		return follow_from_start(analysis, ret) == CLEW_RECORDED;
 	bool has_start = analysis->function->size;
 	enum clew_confidence from_start = has_start ? follow_from_start(analysis, ret) : CLEW_NOT_FOUND;
 	if (from_start == CLEW_RECORDED)
@@ -283,7 +285,8 @@ static void remember(struct clew_deriver *deriver, uint64_t key, enum clew_outco
 enum clew_outcome clew_derive_row(struct clew_deriver *deriver, const struct clew_function_code *function,
 				  struct clew_place place, struct clew_row *ret)
 {
-	uint64_t key = place.pc << 2 | (uint64_t)place.is_return << 1 | place.is_thumb;
+	uint64_t key = place.pc << 3 | (uint64_t)place.lacks_fp << 2 | (uint64_t)place.is_return << 1 |
+		       place.is_thumb;
 	uint32_t known = function->is_generated ? 0 : clew_table_get(&deriver->answers_by_place, key);
 	if (known) {
 		*ret = deriver->answers.items[known - 1].row;

@@ -9,6 +9,7 @@ enum {
 struct attempt {
 	struct clew_explorer explorer;
 	bool is_reached, is_reached_doubtfully, is_confirmed, is_refuted;
+	bool has_varying_frame;
 	struct clew_state at_place;
 	struct clew_code_path at_switch; /**< Its address is 0 until one is met. */
 	CLEW_VECTOR(uint64_t) cases;	 /**< Addresses that nothing falls through to. */
@@ -189,6 +190,7 @@ static void observe(struct attempt *attempt)
 	const struct clew_instruction *instruction = &explorer->instruction;
 	struct clew_value sp = explorer->path.state.registers[analysis->isa->arch->sp],
 			  cfa = clew_entry_cfa(analysis->isa);
+	attempt->has_varying_frame |= sp.term != cfa.term;
 	if (sp.term == cfa.term && sp.offset > cfa.offset)
 		refute(attempt);
 	else if (instruction->flow == CLEW_FLOW_CALL)
@@ -230,10 +232,18 @@ static bool guess_case(struct attempt *attempt)
 
 static bool is_decided(const struct attempt *attempt, bool is_guess)
 {
+	// An alloca on any path may come before the place.
+	if (attempt->is_reached && attempt->explorer.analysis->place.lacks_fp)
+		return attempt->has_varying_frame;
 	if (attempt->is_reached)
 		return attempt->is_confirmed || attempt->is_refuted;
 	// Code with conventions of its own, such as V8's, may look refuted and still keep a frame record.
 	return attempt->is_refuted && is_guess;
+}
+
+static bool has_fixed_frame(const struct attempt *attempt)
+{
+	return !attempt->has_varying_frame && !attempt->explorer.is_incomplete && !attempt->at_switch.address;
 }
 
 static enum clew_confidence try_start(struct clew_analysis *analysis, uint64_t start, uint64_t size,
@@ -256,9 +266,14 @@ static enum clew_confidence try_start(struct clew_analysis *analysis, uint64_t s
 		while (!is_decided(&attempt, is_guess) && clew_explorer_next(explorer))
 			observe(&attempt);
 	} while (!is_decided(&attempt, is_guess) && analysis->budget && guess_case(&attempt));
-	if (!attempt.is_reached || !find_caller(analysis, &attempt.at_place, ret))
+	if (!attempt.is_reached)
 		return CLEW_NOT_FOUND;
-	if (has_frame_record(&attempt.at_place, isa))
+	bool has_record = has_frame_record(&attempt.at_place, isa);
+	if (analysis->place.lacks_fp && has_fixed_frame(&attempt))
+		attempt.at_place.registers[isa->arch->fp] = (struct clew_value){ CLEW_TERM_UNKNOWN, 0 };
+	if (!find_caller(analysis, &attempt.at_place, ret))
+		return CLEW_NOT_FOUND;
+	if (has_record)
 		return CLEW_RECORDED;
 	if (attempt.is_refuted)
 		return CLEW_NOT_FOUND;

@@ -28,7 +28,8 @@ struct walker {
 
 static struct clew_place place_of(const struct clew_arch *arch, uint64_t raw_pc, bool is_return)
 {
-	return (struct clew_place){ raw_pc & arch->code_mask, is_return, raw_pc & ~arch->code_mask & 1 };
+	return (struct clew_place){ raw_pc & arch->code_mask, is_return,
+				    .is_thumb = raw_pc & ~arch->code_mask & 1 };
 }
 
 static enum clew_outcome find_row(const struct clew_space *space, struct clew_place place,
@@ -130,6 +131,18 @@ static void avoid_sp(struct clew_row *row, const struct clew_arch *arch)
 		row->cfa_slot = arch->fp;
 		row->cfa_offset = -record.value;
 	}
+}
+
+/** /proc gives no frame pointer for a sleeping thread, but the instructions tell a fixed frame's size. */
+static void avoid_fp(const struct clew_space *space, struct clew_place place, struct clew_row *row)
+{
+	if (row->cfa_slot != space->arch->fp || row->cfa_expression || !space->derive_row)
+		return;
+	place.lacks_fp = true;
+	struct clew_row derived;
+	if (space->derive_row(space->context, place, &derived) == CLEW_OK &&
+	    derived.cfa_slot == space->arch->sp && !clew_row_is_root(&derived))
+		*row = derived;
 }
 
 /** Works out all registers of frame @p index. */
@@ -305,6 +318,8 @@ static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
 				ret);
 	if (has_lost_sp)
 		avoid_sp(&row, space->arch);
+	else if (!w->fp && row.source == CLEW_ROW_TABLE)
+		avoid_fp(space, place, &row);
 	return step_by_row(w, &row, ret);
 }
 

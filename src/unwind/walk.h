@@ -10,6 +10,7 @@ struct clew_place {
 	uint64_t pc;
 	bool is_return;
 	bool is_thumb; /**< On 32-bit ARM, the pc was found with bit 0 set. */
+	bool lacks_fp; /**< The frame pointer is unknown, so a derived row should do without it. */
 };
 
 CLEW_INLINE uint64_t clew_place_address(struct clew_place place)

@@ -1,6 +1,7 @@
 """`stack --pid`."""
 
 import os
+import platform
 import re
 import shutil
 import signal
@@ -45,12 +46,23 @@ def test_text_is_innermost_first_with_lines(waiter):
     assert re.search(r"\n\n2 threads: \d+, \d+ \(worker\)\n", text)
 
 
-def test_a_sleeping_thread_is_not_even_woken(waiter):
-    with started(waiter, "pause") as process:
+@pytest.mark.skipif(platform.machine() == "aarch64", reason="a return address in a register needs a stop")
+@pytest.mark.parametrize("flags", [[], ["-O0"], ["-fno-omit-frame-pointer"]])
+def test_a_sleeping_thread_is_not_even_woken(tmp_path, flags):
+    with started(build(tmp_path / "waiter", *flags), "pause") as process:
         await_status(process.pid, "State", "S")
         before = status_of(process.pid, "voluntary_ctxt_switches")
-        assert stack("--pid", process.pid)["stacks"][0]["whole"]
+        result = stack("--pid", process.pid)
         assert status_of(process.pid, "voluntary_ctxt_switches") == before
+        assert_agrees_with_gdb(result, "-p", process.pid)
+
+
+@pytest.mark.parametrize("flags", [[], ["-O0"]])
+def test_a_frame_whose_size_depends_on_the_path_gets_its_true_caller(tmp_path, flags):
+    with started(build(tmp_path / "waiter", *flags), "alloca") as process:
+        await_status(process.pid, "State", "S")
+        [asleep] = stack("--pid", process.pid)["stacks"]
+    assert asleep["whole"] and own_functions(asleep) == ["wait_under_alloca", "act", "main"]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root is sure to have perf events")

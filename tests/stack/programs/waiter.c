@@ -94,6 +94,21 @@ FRAME static void wait_for_input(size_t size)
 	printf("epoll_wait gave %d\n", epoll_wait(set, events, 1, -1));
 }
 
+FRAME static void leave_frames_behind(int depth)
+{
+	if (depth)
+		leave_frames_behind(depth - 1);
+	sink++;
+}
+
+/** On one path its frame has a fixed size, and by that size a dead frame would be its caller. */
+FRAME static void wait_under_alloca(size_t size)
+{
+	char *volatile room = size > THREAD_STACK ? NULL : __builtin_alloca(size);
+	pause();
+	sink = !room;
+}
+
 FRAME static void act(const char *how)
 {
 	pthread_t thread;
@@ -110,6 +125,10 @@ FRAME static void act(const char *how)
 		pthread_create(&thread, NULL, faulting_thread, NULL);
 	if (strcmp(how, "null-call") == 0)
 		no_function();
+	if (strcmp(how, "alloca") == 0) {
+		leave_frames_behind(DEEP);
+		wait_under_alloca(THREAD_STACK / 2);
+	}
 	if (strcmp(how, "overflow") == 0)
 		overflow();
 	if (strcmp(how, "spin") == 0)
