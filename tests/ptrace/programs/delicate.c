@@ -75,14 +75,15 @@ static void wait_briefly(void)
 }
 
 /** The timer repeats, so a lost EINTR shows as a second signal during one wait. */
-static void expect_interruptions(void)
+static void expect_interruptions(int flags)
 {
 	sigset_t alarm, none;
 	sigemptyset(&none);
 	sigemptyset(&alarm);
 	sigaddset(&alarm, SIGALRM);
 	sigprocmask(SIG_BLOCK, &alarm, NULL);
-	signal(SIGALRM, count_signal);
+	sigaltstack(&(stack_t){ .ss_sp = received, .ss_size = BLOCK }, NULL);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = count_signal, .sa_flags = flags }, NULL);
 	ualarm(100, 100);
 	struct epoll_event event;
 	for (int set = epoll_create1(0), before = 0; goes_on(); before = handled)
@@ -194,7 +195,9 @@ int main(int argc, char **argv)
 	if (strcmp(what, "waits") == 0)
 		wait_briefly();
 	else if (strcmp(what, "interruptions") == 0)
-		expect_interruptions();
+		expect_interruptions(0);
+	else if (strcmp(what, "interruptions-on-own-stack") == 0)
+		expect_interruptions(SA_ONSTACK);
 	else if (strcmp(what, "signals") == 0)
 		count_signals();
 	else if (strcmp(what, "devices") == 0)
