@@ -11,6 +11,7 @@ struct clew_function_code {
 	uint64_t entry;		 /**< The file's entry point, or 0. */
 	bool is_arm;		 /**< Symbols say that it is not Thumb code. A sample's pc cannot. */
 	bool is_generated;	 /**< It may change between calls, and follows no calling convention. */
+	bool has_no_records;	 /**< It is generated, and its frame pointer is a register like any other. */
 	/** The mangled name of the function or PLT entry that starts at @p address, or NULL. May be NULL. */
 	const char *(*name_at)(void *context, uint64_t address);
 	void *context;

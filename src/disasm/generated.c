@@ -2,8 +2,8 @@
 
 /* How many instructions may be decoded. A return address is analysed once, a sample's pc every time. */
 enum {
-	BUDGET_AT_RETURN = 1024,
-	BUDGET_AT_SAMPLE = 128,
+	FULL_BUDGET = 1024,
+	QUICK_BUDGET = 128,
 };
 
 static bool sets_frame_pointer(const struct clew_arch *arch, const struct clew_instruction *instruction)
@@ -41,8 +41,9 @@ static bool pops_record(const struct clew_analysis *analysis, const struct clew_
 bool clew_follow_generated(struct clew_analysis *analysis, struct clew_state *ret)
 {
 	const struct clew_arch *arch = analysis->isa->arch;
+	bool has_no_records = analysis->function->has_no_records;
 	CLEW_AUTO(explorer) struct clew_explorer explorer;
-	analysis->budget = analysis->place.is_return ? BUDGET_AT_RETURN : BUDGET_AT_SAMPLE;
+	analysis->budget = analysis->place.is_return || has_no_records ? FULL_BUDGET : QUICK_BUDGET;
 	clew_explorer_start(&explorer, analysis);
 	clew_path_start(&explorer.path, analysis->place.pc);
 	if (analysis->place.is_return)
@@ -53,14 +54,14 @@ bool clew_follow_generated(struct clew_analysis *analysis, struct clew_state *re
 		bool is_behind_call = analysis->place.is_return || explorer.calls_passed;
 		if (instruction->flow == CLEW_FLOW_RETURN)
 			clew_explorer_exit(&explorer, ret);
-		else if (!sets_frame_pointer(arch, instruction))
+		else if (has_no_records || !sets_frame_pointer(arch, instruction))
 			continue;
 		else if (is_behind_call)
 			return false;
 		else
 			leave_by_record(&explorer, ret);
 		// A callee may pop its arguments or extend its caller's frame, so a record is the safer way.
-		if (is_behind_call && pops_record(analysis, ret))
+		if (is_behind_call && !has_no_records && pops_record(analysis, ret))
 			return false;
 		return clew_settle_exit(analysis, &explorer.path, ret);
 	}

@@ -338,26 +338,24 @@ enum clew_arm_mode clew_symbol_index_arm_mode(struct clew_symbol_index *index, u
 	return clew_arm_mode_at(&index->arm_modes, address);
 }
 
-static bool find_in_table(struct clew_symbol_index *index, const struct clew_symbol_table *table,
-			  const char *name, struct clew_symbol *ret)
+static uint64_t address_in_table(const struct clew_symbol_table *table, const char *name)
 {
 	size_t length = strlen(name);
 	struct clew_reader r = clew_reader_at(table->entries, 0);
 	for (struct clew_elf_symbol symbol; clew_elf_next_symbol(&r, table->elf.word_size, &symbol);) {
 		const char *text = clew_elf_string(table->names, symbol.name);
-		if (symbol.section == SHN_UNDEF || strncmp(text, name, length) != 0 ||
-		    (text[length] && text[length] != '@'))
-			continue;
-		if (clew_symbol_index_find(index, code_address(&table->elf, symbol.value), ret))
-			return true;
+		if (symbol.section != SHN_UNDEF && strncmp(text, name, length) == 0 &&
+		    (!text[length] || text[length] == '@'))
+			return symbol.type == STT_OBJECT ? symbol.value
+							 : code_address(&table->elf, symbol.value);
 	}
-	return false;
+	return 0;
 }
 
-bool clew_symbol_index_find_name(struct clew_symbol_index *index, const char *name, struct clew_symbol *ret)
+uint64_t clew_symbol_index_address_of(struct clew_symbol_index *index, const char *name)
 {
-	bool found = find_in_table(index, &index->tables[0], name, ret) ||
-		     find_in_table(index, &index->tables[1], name, ret);
+	uint64_t address = address_in_table(&index->tables[0], name);
+	address = address ? address : address_in_table(&index->tables[1], name);
 	release_names(index);
-	return found;
+	return address;
 }

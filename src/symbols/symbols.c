@@ -147,7 +147,14 @@ bool clew_symbols_find_name(struct clew_symbols *symbols, const char *name, stru
 		if (strcmp(ret->name, name) == 0)
 			return true;
 	}
-	return clew_symbol_index_find_name(index_of(locked), name, ret);
+	uint64_t address = clew_symbol_index_address_of(index_of(locked), name);
+	return address && clew_symbol_index_find(index_of(locked), address, ret);
+}
+
+uint64_t clew_symbols_address_of(struct clew_symbols *symbols, const char *name)
+{
+	CLEW_AUTO(unlock) struct clew_symbols *locked = lock_opened(symbols);
+	return clew_symbol_index_address_of(index_of(locked), name);
 }
 
 enum clew_arm_mode clew_symbols_arm_mode(struct clew_symbols *symbols, uint64_t address)

@@ -54,7 +54,7 @@ struct clew_symbols *clew_symbols_open(struct clew_recorded_file file,
 void clew_symbols_destroy(struct clew_symbols *symbols);
 CLEW_DEFINE_CLEANUP(symbols)
 
-/* Any thread may call the next four, and they never wait for clew_symbols_sources(). */
+/* Any thread may call the next five, and they never wait for clew_symbols_sources(). */
 
 /**
  * The function at @p address. Functions never overlap. If there is none, @p ret has no name, and the
@@ -64,6 +64,9 @@ bool clew_symbols_find(struct clew_symbols *symbols, uint64_t address, struct cl
 
 /** Knows every alias. It reads all the names: where an address is at hand, prefer clew_symbols_find(). */
 bool clew_symbols_find_name(struct clew_symbols *symbols, const char *name, struct clew_symbol *ret);
+
+/** Of a variable or a function, or 0. It reads all the names too. */
+uint64_t clew_symbols_address_of(struct clew_symbols *symbols, const char *name);
 
 /** Unknown unless the file is for 32-bit ARM. */
 enum clew_arm_mode clew_symbols_arm_mode(struct clew_symbols *symbols, uint64_t address);

@@ -247,6 +247,19 @@ static struct clew_window find_code(void *context, uint64_t address)
 	return window;
 }
 
+static void seek_hotspot(const struct clew_address_space *space)
+{
+	struct clew_generated *generated = space->generated;
+	generated->has_sought_hotspot = true;
+	CLEW_EACH(region, &space->regions) {
+		const struct clew_binary *binary = region->binary;
+		if (binary && binary->symbols && generated->live_pid && clew_is_hotspot(binary->path))
+			generated->has_sought_hotspot =
+				clew_hotspot_examine(binary->symbols, region->bias, generated->live_pid,
+						     binary->arch->word_size, &generated->hotspot);
+	}
+}
+
 static enum clew_outcome derive_row(void *context, struct clew_place place, struct clew_row *ret)
 {
 	const struct clew_address_space *space = context;
@@ -254,9 +267,12 @@ static enum clew_outcome derive_row(void *context, struct clew_place place, stru
 	place.pc -= region->bias;
 	if (region->binary)
 		return clew_binary_derive_row(region->binary, place, ret);
-	if (space->doubts_frame_pointer && !place.is_return)
+	if (!space->generated->has_sought_hotspot)
+		seek_hotspot(space);
+	if (space->doubts_frame_pointer && !place.is_return &&
+	    !space->generated->hotspot.omits_frame_pointers)
 		return clew_generated_analyse(space->generated, space->arch, place, region->start, ret);
-	return clew_generated_derive_row(space->generated, space->arch, place, ret);
+	return clew_generated_derive_row(space->generated, space->arch, place, region->start, ret);
 }
 
 struct clew_space clew_address_space_view(struct clew_address_space *space, const struct clew_arch *arch)

@@ -46,19 +46,40 @@ static enum clew_outcome derive_from_process(const struct clew_generated *genera
 	return outcome == CLEW_OK && !ret->expressions.size ? CLEW_OK : CLEW_NOT_COVERED;
 }
 
+static struct clew_function_code code_around(struct clew_place place, uint64_t lowest)
+{
+	uint64_t start = place.pc - CLEW_MIN(place.pc - lowest, (uint64_t)CODE_AROUND);
+	return (struct clew_function_code){ .code = { start, { .size = 2 * CODE_AROUND } } };
+}
+
+static enum clew_outcome derive_without_records(const struct clew_generated *generated,
+						const struct clew_arch *arch, struct clew_place place,
+						uint64_t lowest, struct clew_row *ret)
+{
+	struct clew_function_code function = code_around(place, lowest);
+	function.is_generated = function.has_no_records = true;
+	return derive_from_process(generated, arch, function, place, ret) == CLEW_OK ? CLEW_OK
+										     : CLEW_UNKNOWN_REGISTER;
+}
+
 enum clew_outcome clew_generated_derive_row(const struct clew_generated *generated,
 					    const struct clew_arch *arch, struct clew_place place,
-					    struct clew_row *ret)
+					    uint64_t lowest, struct clew_row *ret)
 {
+	const struct clew_hotspot *hotspot = &generated->hotspot;
+	if (hotspot->omits_frame_pointers && !clew_hotspot_interprets(hotspot, place.pc))
+		return derive_without_records(generated, arch, place, lowest, ret);
 	struct clew_function_code function = { .code = { place.pc, { .size = CODE_AHEAD } },
 					       .is_generated = true };
-	return derive_from_process(generated, arch, function, place, ret);
+	if (!hotspot->omits_frame_pointers)
+		return derive_from_process(generated, arch, function, place, ret);
+	if (place.is_return || derive_from_process(generated, arch, function, place, ret) != CLEW_OK)
+		clew_hotspot_interpreter_row(arch, ret);
+	return CLEW_OK;
 }
 
 enum clew_outcome clew_generated_analyse(const struct clew_generated *generated, const struct clew_arch *arch,
 					 struct clew_place place, uint64_t lowest, struct clew_row *ret)
 {
-	uint64_t start = place.pc - CLEW_MIN(place.pc - lowest, (uint64_t)CODE_AROUND);
-	struct clew_function_code function = { .code = { start, { .size = 2 * CODE_AROUND } } };
-	return derive_from_process(generated, arch, function, place, ret);
+	return derive_from_process(generated, arch, code_around(place, lowest), place, ret);
 }

@@ -3,6 +3,7 @@
 #define CLEW_TRACE_GENERATED_H
 
 #include "symbols/jit.h"
+#include "trace/hotspot.h"
 #include "trace/location.h"
 #include "unwind/walk.h"
 
@@ -33,19 +34,23 @@ struct clew_generated {
 	uid_t owner;
 	int root_fd;
 	struct clew_table notes;
+	struct clew_hotspot hotspot;
+	bool has_sought_hotspot;
 };
 
 /** As clew_space's find_row, for the code that was there at @p time_ns. */
 enum clew_outcome clew_generated_find_row(struct clew_generated *generated, const struct clew_arch *arch,
 					  struct clew_place place, uint64_t time_ns, struct clew_row *ret);
-/** As clew_space's derive_row. */
+/**
+ * As clew_space's derive_row.
+ * @param lowest Where its mapping starts.
+ */
 enum clew_outcome clew_generated_derive_row(const struct clew_generated *generated,
 					    const struct clew_arch *arch, struct clew_place place,
-					    struct clew_row *ret);
+					    uint64_t lowest, struct clew_row *ret);
 /**
  * The same for code that keeps no frame pointer, as PCRE's: it follows the instructions as far as in a
  * binary.
- * @param lowest Where its mapping starts.
  */
 enum clew_outcome clew_generated_analyse(const struct clew_generated *generated, const struct clew_arch *arch,
 					 struct clew_place place, uint64_t lowest, struct clew_row *ret);

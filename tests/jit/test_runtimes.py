@@ -143,8 +143,9 @@ def test_java_judges_flags_as_it_does_alone(tmp_path, java):
 
 
 @needs("javac")
-def test_a_java_that_runs_on_is_asked_for_its_names(tmp_path, java_classes):
-    with started(*JAVA, "-XX:+PreserveFramePointer", "-cp", java_classes, "Work", "forever") as java:
+@pytest.mark.parametrize("flag", ["-XX:+PreserveFramePointer", "-XX:-PreserveFramePointer"])
+def test_a_java_that_runs_on_is_asked_for_its_names(tmp_path, java_classes, flag):
+    with started(*JAVA, flag, "-cp", java_classes, "Work", "forever") as java:
         assert java.stdout.readline() == "ready\n"
         with started(STACKCLEW, "record", "--pid", java.pid, cwd=tmp_path) as recorder:
             recorder.stderr.readline()
@@ -154,7 +155,7 @@ def test_a_java_that_runs_on_is_asked_for_its_names(tmp_path, java_classes):
             assert recorder.wait(60) == 0
         java.terminate()
         assert java.communicate()[0] == ""
-    assert_named_between_native_frames(tmp_path, "outerWork", "leafWork")
+    assert_named_between_native_frames(tmp_path, r"Work\.main.*outerWork", "leafWork")
 
 
 def works(program):
