@@ -155,7 +155,7 @@ def test_a_java_that_runs_on_is_asked_for_its_names(tmp_path, java_classes, flag
             assert recorder.wait(60) == 0
         java.terminate()
         assert java.communicate()[0] == ""
-    assert_named_between_native_frames(tmp_path, r"Work\.main.*outerWork", "leafWork")
+    assert_named_between_native_frames(tmp_path, "outerWork.*middleWork", "leafWork")
 
 
 def works(program):

@@ -6,8 +6,12 @@ public class Work {
         for (int i = 0; i < 1_000_000; i++) sum = sum * 31 + i;
     }
 
+    static void middleWork() {
+        leafWork();
+    }
+
     static void outerWork() {
-        for (int i = 0; i < 400; i++) leafWork();
+        for (int i = 0; i < 400; i++) middleWork();
     }
 
     public static void main(String[] arguments) {
