@@ -27,7 +27,7 @@ string(TOUPPER CLEW_LIBC_${CLEW_LIBC} libc_macro)
 # The runtime may need nothing but libc. So it has its own build of the core, and never the sanitizers.
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 if(arch STREQUAL arm)
-  file(GLOB format CONFIGURE_DEPENDS ehabi/*.c ../unwind/ehabi_*.c)
+  file(GLOB format CONFIGURE_DEPENDS ehabi/*.c ../unwind/ehabi_*.c ../disasm/arm.c ../disasm/thumb.c)
 else()
   file(GLOB format CONFIGURE_DEPENDS dwarf/*.c ../unwind/cfi_program.c ../unwind/cfi_table.c)
 endif()

@@ -55,7 +55,7 @@ static bool is_entry_code(uintptr_t pc)
 	       pc - clew_code_address((uintptr_t)clone) < LONGEST_ENTRY_CODE || pc == coroutine_return();
 }
 
-static bool follows_call(uintptr_t pc)
+bool clew_follows_call(uintptr_t pc)
 {
 	struct clew_image image;
 	uintptr_t call = clew_code_address(pc) - LONGEST_CALL;
@@ -76,7 +76,7 @@ static bool step_out_of_wild_call(struct clew_tracer *tracer)
 	pc = clew_peek(sp);
 	sp += CLEW_WORD;
 #endif
-	if (!follows_call(pc))
+	if (!clew_follows_call(pc))
 		return false;
 	cursor->r[CLEW_SP] = sp;
 	cursor->r[CLEW_PC] = pc;
@@ -98,11 +98,12 @@ bool clew_tracer_step(struct clew_tracer *tracer)
 	enum clew_outcome outcome = clew_plan_find(&tracer->trail, address, &plan);
 	if (outcome == CLEW_UNMAPPED)
 		return step_out_of_wild_call(tracer) || end_with(tracer, CLEW_VERDICT_UNKNOWN_CODE);
-	if (outcome == CLEW_NOT_COVERED)
-		return end_with(tracer, is_entry_code(cursor->r[CLEW_PC]) ? CLEW_VERDICT_ROOT
-									  : CLEW_VERDICT_NO_UNWIND_INFO);
-	if (outcome == CLEW_OK && clew_plan_is_root(&plan))
+	if (outcome == CLEW_NOT_COVERED ? is_entry_code(cursor->r[CLEW_PC])
+					: outcome == CLEW_OK && clew_plan_is_root(&plan))
 		return end_with(tracer, CLEW_VERDICT_ROOT);
+	if (outcome == CLEW_NOT_COVERED)
+		return (cursor->is_interrupted && clew_step_by_instructions(cursor, &tracer->stack)) ||
+		       end_with(tracer, CLEW_VERDICT_NO_UNWIND_INFO);
 	if (outcome == CLEW_OK)
 		outcome = clew_step(cursor, &plan, false, &tracer->stack);
 	tracer->needs_all_registers = outcome == CLEW_UNKNOWN_REGISTER && cursor->is_partial;

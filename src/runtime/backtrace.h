@@ -19,6 +19,9 @@ void clew_tracer_start(struct clew_tracer *tracer, struct clew_cursor *cursor);
 /** Moves to the caller, or returns false with the verdict. */
 bool clew_tracer_step(struct clew_tracer *tracer);
 
+/** Whether @p pc can be a return address. It may be anything. */
+bool clew_follows_call(uintptr_t pc);
+
 /* What the assembly entry points call. */
 int clew_enter_libc_backtrace(void **frames, int capacity, struct clew_cursor *cursor);
 size_t clew_enter_backtrace(void **frames, size_t capacity, enum clew_verdict *verdict,

@@ -25,8 +25,12 @@ struct clew_memo {
 	};
 };
 
+#ifndef CLEW_MEMO_KIB
+#define CLEW_MEMO_KIB 888
+#endif
+
 enum {
-	CLEW_MEMO_CAPACITY = 888 * 1024 / sizeof(struct clew_memo),
+	CLEW_MEMO_CAPACITY = CLEW_MEMO_KIB * (size_t)1024 / sizeof(struct clew_memo),
 	CLEW_MEMO_WAYS = 4,
 	CLEW_MEMO_BUCKET_BITS = 13,
 	CLEW_MEMO_FIRST_BUCKET_BITS = 6,

@@ -88,6 +88,17 @@ CLEW_INLINE enum clew_outcome apply(struct clew_cursor *cursor, const struct cle
 	return CLEW_OK;
 }
 
+static bool step_out_of_interrupted(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
+				    struct clew_own_stack *stack)
+{
+	struct clew_cursor by_table = *cursor;
+	if (!clew_step_by_instructions(cursor, stack))
+		return false;
+	if (apply(&by_table, plan, may_lock, stack) == CLEW_OK)
+		__builtin_memcpy(cursor->d, by_table.d, sizeof(cursor->d));
+	return true;
+}
+
 enum clew_outcome clew_step(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
 			    struct clew_own_stack *stack)
 {
@@ -97,6 +108,8 @@ enum clew_outcome clew_step(struct clew_cursor *cursor, const struct clew_plan *
 		cursor->is_interrupted = false;
 		return CLEW_OK;
 	}
+	if (stack && cursor->is_interrupted && step_out_of_interrupted(cursor, plan, may_lock, stack))
+		return CLEW_OK;
 	uintptr_t sp = cursor->r[CLEW_SP], pc = cursor->r[CLEW_PC];
 	enum clew_outcome outcome = apply(cursor, plan, may_lock, stack);
 	if (outcome != CLEW_OK || CLEW_LIKELY(cursor->r[CLEW_SP] > sp && !cursor->is_interrupted))

@@ -23,6 +23,16 @@ enum clew_duty clew_tables_duty(uintptr_t address, struct clew_plan *plan);
 enum clew_outcome clew_tables_step(struct clew_cursor *cursor, const struct clew_plan *plan, bool may_lock,
 				   struct clew_own_stack *stack);
 
+/**
+ * Where tables do not hold at each instruction: moves an interrupted cursor's integer registers to its
+ * caller. Returns false, and leaves the cursor alone, if it finds no return address.
+ */
+#ifdef __arm__
+bool clew_step_by_instructions(struct clew_cursor *cursor, struct clew_own_stack *stack);
+#else
+#define clew_step_by_instructions(cursor, stack) false
+#endif
+
 /** Fills in what unw_get_proc_info() reports, given a good plan. Returns false if no table covers it. */
 bool clew_tables_tell(uintptr_t address, const struct clew_plan *plan, unw_proc_info_t *ret);
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import run
-from runtime.machines import BIONIC, GLIBC, LOCKING, MUSL, NATIVE, stand_in, unsanitized
+from runtime.machines import ARM, BIONIC, GLIBC, LOCKING, MUSL, NATIVE, stand_in, unsanitized
 
 pytestmark = unsanitized
 LINE = re.compile(r"#(\d+) 0x\w+(?: in (\S+)\+0x\w+)? \((.+)\+(0x\w+)\)(?: \(BuildId: (\w+)\))?")
@@ -33,6 +33,14 @@ def test_backtraces(machine, tmp_path):
 def test_backtraces_of_a_static_program(machine, tmp_path):
     program = machine.build(tmp_path / "backtraces", "backtraces.c", "-static", machine.archive)
     machine.run_cases(program, without=["late_module_is_met", *["coroutine_is_whole"] * (machine == MUSL)])
+
+
+@pytest.mark.parametrize(
+    "machine, flags", [(NATIVE, "-O2"), (ARM, "-O2"), (ARM, "-O0"), (ARM, "-marm")], ids=str
+)
+def test_signal_in_a_prologue_or_an_epilogue(machine, flags, tmp_path):
+    program = machine.build(tmp_path / "interrupted", "interrupted.c", flags, *machine.linked)
+    machine.run_cases(program, env={**os.environ, "QEMU_SINGLESTEP": "1"})  # Or only at branches.
 
 
 @pytest.mark.parametrize("machine", [*GLIBC, MUSL], ids=str)

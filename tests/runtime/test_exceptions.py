@@ -60,6 +60,7 @@ def test_preloaded_linked_and_static(machine, tmp_path):
         (AARCH64, "-mbranch-protection=standard"),
         (AARCH64, "-mbranch-protection=pac-ret+b-key"),
         (ARM, "-marm -fno-omit-frame-pointer"),
+        (ARM, "-no-pie -fno-pie -Wl,--long-plt"),
     ],
     ids=str,
 )
@@ -116,11 +117,12 @@ def test_bionic_finds_tables_by_exidx_alone(tmp_path):
     BIONIC.run_cases(program, cwd=tmp_path)
 
 
-def test_wrapped_personality_sees_what_it_sees_with_libgcc(tmp_path):
-    program = NATIVE.build(tmp_path / "wrapper", "wrapper.cpp")
-    expected = NATIVE.run(program).stdout
+@pytest.mark.parametrize("machine", [NATIVE, ARM], ids=str)
+def test_wrapped_personality_sees_what_it_sees_with_libgcc(machine, tmp_path):
+    program = machine.build(tmp_path / "wrapper", "wrapper.cpp")
+    expected = machine.run(program).stdout
     assert len(set(expected.split())) == 4
-    assert NATIVE.run(program, preload=NATIVE.library).stdout == expected
+    assert machine.run(program, preload=machine.library).stdout == expected
 
 
 def test_ehabi_opcodes_and_descriptors(tmp_path):

@@ -250,11 +250,8 @@ static void overflowed_stack_is_walked(void)
 		pthread_attr_setstacksize(&attributes, 128 * PAGE) == 0);
 	REQUIRE(pthread_create(&thread, &attributes, overflow_and_look, NULL) == 0 &&
 		pthread_join(thread, NULL) == 0);
-#ifdef __arm__ /* The fault may be in a prologue, where EHABI's tables do not hold. */
-	REQUIRE(count > 0);
-#else
+	outermost = OUTERMOST_IN_THREAD;
 	REQUIRE(count > 1000 && ends_with_descent());
-#endif
 }
 
 static uint8_t *handler_frame;

@@ -265,7 +265,7 @@ void walk_in_handler()
 	raise(SIGUSR1);
 }
 
-/** This interrupts the runtime itself too. ARM's tables hold only at calls. */
+/** This interrupts the runtime itself too. Much of ARM's libc has no tables. */
 void on_timer(int)
 {
 	void *frames[MOST_FRAMES];
