@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <libunwind.h>
 #include <memory>
+#include <mutex>
 #include <random>
 #include <string>
 #include <sys/prctl.h>
@@ -110,12 +111,14 @@ struct InLoader {
 };
 
 struct PluginLink : Link {
+	static inline std::mutex loader; // ThreadSanitizer cannot see the loader's own lock.
 	void *library;
 	int (*pass)(void (*)(), int *);
 
 	PluginLink()
 	{
 		InLoader in_loader;
+		std::lock_guard guard(loader);
 		int number = roll(PLUGINS);
 		catches = number % 2 ? CHAR : INT;
 		library = dlopen(("./plugin" + std::to_string(number) + ".so").c_str(), RTLD_NOW);
@@ -130,6 +133,7 @@ struct PluginLink : Link {
 	~PluginLink() override
 	{
 		InLoader in_loader;
+		std::lock_guard guard(loader);
 		REQUIRE(dlclose(library) == 0);
 	}
 	bool enter() override
