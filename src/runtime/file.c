@@ -11,6 +11,17 @@ bool clew_loaded_is_program(const struct clew_loaded *module)
 	return !module->path || !clew_is_readable((uintptr_t)module->path, 1) || !module->path[0];
 }
 
+const char *clew_loaded_path(const struct clew_loaded *module)
+{
+	if (!clew_loaded_is_program(module))
+		return module->path;
+	// After `ld.so PROGRAM`, the kernel knows only of the loader.
+	const char *named = (const char *)clew_auxiliary_value(AT_EXECFN);
+	return named && clew_loaded_segment(module, PT_INTERP) && !clew_auxiliary_value(AT_BASE)
+		       ? named
+		       : "/proc/self/exe";
+}
+
 struct clew_bytes clew_loaded_build_id(const struct clew_loaded *module)
 {
 	struct clew_bytes id = { 0 };
@@ -52,7 +63,7 @@ static bool is_file_of(const struct clew_elf *elf, const struct clew_loaded *mod
 
 bool clew_file_open(const struct clew_loaded *module, struct clew_elf *ret)
 {
-	struct clew_bytes file = map_file(clew_loaded_is_program(module) ? CLEW_PROGRAM_PATH : module->path);
+	struct clew_bytes file = map_file(clew_loaded_path(module));
 	if (!file.data)
 		return false;
 	if (clew_elf_open(file, ret) && is_file_of(ret, module))

@@ -5,10 +5,11 @@
 #include "elf/elf.h"
 #include "runtime/modules.h"
 
-#define CLEW_PROGRAM_PATH "/proc/self/exe"
-
 /** Loaders give no path for the program itself. */
 bool clew_loaded_is_program(const struct clew_loaded *module);
+
+/** For the program, this may be a symbolic link. */
+const char *clew_loaded_path(const struct clew_loaded *module);
 
 struct clew_bytes clew_loaded_build_id(const struct clew_loaded *module);
 

@@ -176,7 +176,8 @@ int unw_get_proc_info(unw_cursor_t *cursor, unw_proc_info_t *info)
 	*info = (unw_proc_info_t){ 0 };
 	struct walk *walk = walk_of(cursor);
 	struct clew_plan plan;
-	bool is_told = find_plan(walk, &plan) && clew_tables_tell(clew_cursor_address(&walk->cursor), &plan, info);
+	bool is_told =
+		find_plan(walk, &plan) && clew_tables_tell(clew_cursor_address(&walk->cursor), &plan, info);
 	return is_told ? UNW_ESUCCESS : UNW_ENOINFO;
 }
 

@@ -80,6 +80,17 @@ bool clew_loaded_from_header(uintptr_t header, const char *path, struct clew_loa
 	return true;
 }
 
+bool clew_loaded_maps(const struct clew_loaded *module, uintptr_t address)
+{
+	for (size_t i = 0; clew_loaded_holds(module, address) && i < module->segment_count; i++) {
+		const clew_segment *segment = &module->segments[i];
+		if (segment->p_type == PT_LOAD &&
+		    address - module->bias - segment->p_vaddr < segment->p_memsz)
+			return true;
+	}
+	return false;
+}
+
 const clew_segment *clew_loaded_segment(const struct clew_loaded *module, uint32_t type)
 {
 	for (size_t i = 0; i < module->segment_count; i++) {
@@ -107,10 +118,11 @@ static bool read_place(const struct place *place, struct clew_loaded *ret)
 	return clew_sequence_end_read(&place->sequence, begun);
 }
 
+/* The loader keeps a late module's gaps for it, and its segments may be gone by now. */
 static bool read_if_holds(const struct place *place, uintptr_t address, struct clew_loaded *ret)
 {
 	return CLEW_RACY(clew_loaded_holds(&place->module, address)) && read_place(place, ret) &&
-	       clew_loaded_holds(ret, address);
+	       (ret->is_permanent ? clew_loaded_maps(ret, address) : clew_loaded_holds(ret, address));
 }
 
 static void raise_to(atomic_size_t *bound, size_t value)
@@ -257,7 +269,7 @@ static int search_module(struct dl_phdr_info *info, size_t size, void *argument)
 		}
 	}
 	struct clew_loaded module = module_of(info);
-	if (!clew_loaded_holds(&module, search->address))
+	if (!clew_loaded_maps(&module, search->address))
 		return false;
 	complete(&module);
 	search->is_table_stale |= !is_at(search->index - 1, &module);

@@ -35,6 +35,9 @@ CLEW_INLINE bool clew_loaded_holds(const struct clew_loaded *module, uintptr_t a
 	return address - module->start < module->end - module->start;
 }
 
+/** The same, but not in a gap between its segments, which the kernel may give to others. */
+bool clew_loaded_maps(const struct clew_loaded *module, uintptr_t address);
+
 /** Returns NULL if there is none of that type, or it is empty. */
 const clew_segment *clew_loaded_segment(const struct clew_loaded *module, uint32_t type);
 

@@ -41,7 +41,8 @@ static void compact(const struct clew_row *row, struct clew_stride *stride)
 		fits &= compact_rule(row, clew_kept_slots[i], &stride->saved[i]);
 		followed |= clew_slot_bit(clew_kept_slots[i]);
 		if (stride->saved[i])
-			stride->saved_kinds |= clew_kept_slots[i] < CLEW_INTEGER_COUNT ? CLEW_INTEGERS : CLEW_DOUBLES;
+			stride->saved_kinds |=
+				clew_kept_slots[i] < CLEW_INTEGER_COUNT ? CLEW_INTEGERS : CLEW_DOUBLES;
 	}
 	if (!fits || (row->changed & ~followed))
 		stride->step.kind = CLEW_STEP_GENERAL;

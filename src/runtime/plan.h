@@ -42,7 +42,7 @@ enum clew_register_kind {
 struct clew_stride {
 	struct clew_step step;
 	int8_t saved[CLEW_KEPT_COUNT]; /**< In words from the return address; 0 if a register is not saved. */
-	uint8_t shortcut; /**< 1 more than the duty if the plan is permanent and compact, else 0. */
+	uint8_t shortcut;    /**< 1 more than the duty if the plan is permanent and compact, else 0. */
 	uint8_t saved_kinds; /**< Of enum clew_register_kind. */
 	uint8_t duty : 2, source : 2, lifetime : 2;
 	uint8_t has_indirect_personality : 1;
@@ -54,7 +54,7 @@ struct clew_witness {
 	uint32_t entry, stamp; /**< The entry's number in the index, and a hash of what it says. */
 	int32_t table_offset;  /**< From the plan's address. */
 #ifdef __arm__
-	uint32_t table_size; /**< As clew_refind_image() gives it. */
+	uint32_t table_size;  /**< As clew_refind_image() gives it. */
 	uint32_t second_word; /**< Of the index entry. */
 	uint16_t word_count;  /**< Of the table entry that this points to, or 0. */
 	bool is_last;

@@ -78,7 +78,7 @@ static void close_source(struct source *source)
 /** Makes it the source of @p address. Returns false if that is in no module. */
 static bool reach_source(struct source *source, uintptr_t address)
 {
-	if (clew_loaded_holds(&source->module, address))
+	if (clew_loaded_maps(&source->module, address))
 		return true;
 	close_source(source);
 	struct clew_loaded module;
@@ -87,8 +87,9 @@ static bool reach_source(struct source *source, uintptr_t address)
 	source->module = module;
 	source->build_id = clew_loaded_build_id(&module);
 	struct clew_elf_section table;
-	if (clew_file_open(&module, &source->file) && (clew_elf_find_section(&source->file, ".symtab", &table) ||
-						       clew_elf_find_section(&source->file, ".dynsym", &table))) {
+	if (clew_file_open(&module, &source->file) &&
+	    (clew_elf_find_section(&source->file, ".symtab", &table) ||
+	     clew_elf_find_section(&source->file, ".dynsym", &table))) {
 		source->symbols = table.bytes;
 		source->names = clew_elf_section(&source->file, table.link).bytes;
 	}
@@ -116,11 +117,11 @@ static void put_symbol(struct output *out, struct source *source, uintptr_t addr
 	put_number(out, "+0x", pc - clew_code_address((uintptr_t)symbol.value), HEXADECIMAL);
 }
 
-static CLEW_NOINLINE void put_program_path(struct output *out)
+static CLEW_NOINLINE void put_program_path(struct output *out, const char *name)
 {
 	char path[LONGEST_PATH] = { 0 };
-	long size = CLEW_SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, CLEW_PROGRAM_PATH, path, sizeof(path) - 1);
-	put_text(out, size > 0 ? path : CLEW_PROGRAM_PATH);
+	long size = CLEW_SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, name, path, sizeof(path) - 1);
+	put_text(out, size > 0 ? path : name);
 }
 
 static void put_module(struct output *out, const struct source *source, uintptr_t address)
@@ -128,7 +129,7 @@ static void put_module(struct output *out, const struct source *source, uintptr_
 	const struct clew_loaded *module = &source->module;
 	put_text(out, " (");
 	if (clew_loaded_is_program(module))
-		put_program_path(out);
+		put_program_path(out, clew_loaded_path(module));
 	else
 		put_text(out, module->path);
 	put_number(out, "+0x", address, HEXADECIMAL);
@@ -142,7 +143,8 @@ static void put_module(struct output *out, const struct source *source, uintptr_
 	put_text(out, ")");
 }
 
-static CLEW_NOINLINE void put_frame(struct output *out, struct source *source, size_t number, const struct clew_cursor *cursor)
+static CLEW_NOINLINE void put_frame(struct output *out, struct source *source, size_t number,
+				    const struct clew_cursor *cursor)
 {
 	uintptr_t pc = clew_code_address(cursor->r[CLEW_PC]), address = clew_cursor_address(cursor);
 	put_number(out, "#", number, DECIMAL);

@@ -72,6 +72,13 @@ def test_printed_frames_agree_with_binutils(machine, tmp_path):
     assert len(frames) > len(wanted)
 
 
+def test_program_that_the_loader_was_asked_to_run_is_named(tmp_path):
+    program, _ = crash_program(NATIVE, tmp_path)
+    loader = re.search(r"interpreter: (.*)]", run("readelf", "-l", program).stdout)[1]
+    first = NATIVE.run(loader, program, 1).stdout.splitlines()[0]
+    assert LINE.fullmatch(first).group(2, 3) == ("recurse", str(program))
+
+
 def test_deep_stack_is_cut_short_in_print_but_still_judged(tmp_path):
     program, _ = crash_program(NATIVE, tmp_path)
     frame_count = len(NATIVE.run(program, 1).stdout.splitlines()) - 1 + 4999

@@ -105,7 +105,8 @@ def test_plugins(machine, tmp_path):
     plugin("large-char", 240, "char")
     plugin("static-libgcc", 160, "char", "-static-libgcc")
     plugin("static-cxx", 160, "int", "-static-libgcc", "-static-libstdc++", "-Wl,--exclude-libs,ALL")
-    program = machine.build(tmp_path / "plugins", "plugins.cpp")
+    around_plugins = ["-no-pie", "-Wl,-Tbss=0x38000000"] * machine.is_native  # Under qemu, the gap is taken.
+    program = machine.build(tmp_path / "plugins", "plugins.cpp", *around_plugins)
     preload = f"{machine.library}:{stand_in(tmp_path)}" if machine == BIONIC else machine.library
     machine.run_cases(program, preload=preload, cwd=tmp_path)
 
@@ -135,6 +136,16 @@ def test_ehabi_opcodes_and_descriptors(tmp_path):
 def test_generated_code(machine, tmp_path):
     machine.build(tmp_path / "passes.so", "passes.c", "-shared", "-fPIC")
     machine.run_cases(machine.build(tmp_path / "generated", "generated.cpp", *machine.linked), cwd=tmp_path)
+
+
+def test_cxx_in_llvms_jit(tmp_path):
+    run("clang++", "-O1", "-S", "-emit-llvm", "-o", tmp_path / "code.ll", PROGRAMS / "jitted.cpp")
+    cxx = run("g++", "-print-file-name=libstdc++.so").stdout.strip()
+    for kind in "mcjit", "orc-lazy":
+        done = NATIVE.run(
+            "lli", f"--jit-kind={kind}", f"--dlopen={cxx}", tmp_path / "code.ll", preload=NATIVE.library
+        )
+        assert done.stdout == "0 1 2 caught 7\n" * 3
 
 
 def test_gdb_next_follows_an_exception(tmp_path):

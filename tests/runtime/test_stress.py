@@ -13,8 +13,8 @@ from runtime.machines import AARCH64, ARM, BIONIC, LOCKING, NATIVE, Machine, sta
 pytestmark = unsanitized
 SECONDS = float(os.environ.get("STRESS_SECONDS", 0))
 SANITIZED = [Machine(NATIVE.arch, f"{prefix}thread-sanitizer") for prefix in ("", "locking-")]
-SHORT = [NATIVE, LOCKING, SANITIZED[0], ARM]
-LONG = [*SHORT, SANITIZED[1], AARCH64, BIONIC]
+SHORT = [NATIVE, SANITIZED[0], BIONIC]
+LONG = [*SHORT, LOCKING, SANITIZED[1], AARCH64, ARM]
 
 
 def build_plugins(machine, folder):
@@ -35,12 +35,12 @@ def test_results_are_right_while_code_comes_and_goes(machine, tmp_path):
         flags = ["-fsanitize=thread", *flags]
         command = ["setarch", "--addr-no-randomize"]  # It fails to start where addresses vary widely.
     command.append(machine.build(tmp_path / "stress", "stress.cpp", "-O1", *flags))
-    locks = machine in (LOCKING, SANITIZED[1], BIONIC)
-    environment = {
-        **os.environ,
-        "TSAN_OPTIONS": "halt_on_error=1",
-        **({"LOOK_UP_LOCKS": "1"} if locks else {}),
-    }
+    environment = {**os.environ, "TSAN_OPTIONS": "halt_on_error=1"}
+    if machine in (LOCKING, SANITIZED[1], BIONIC):
+        environment["LOOK_UP_LOCKS"] = "1"
+    # Elsewhere a child can inherit a lock of the loader's, ThreadSanitizer's or qemu's.
+    if machine == NATIVE:
+        environment["MAY_FORK"] = "1"
     rounds = (1000 if machine in (NATIVE, LOCKING) else 100) * (10 if SECONDS else 1)
 
     end = time.monotonic() + SECONDS
@@ -50,6 +50,6 @@ def test_results_are_right_while_code_comes_and_goes(machine, tmp_path):
         ).stdout.splitlines()
         counts = {what: int(count) for count, what in map(str.split, lines)}
         print(machine, seed, counts)
-        assert [what for what, count in counts.items() if not count] == ["forks"] * locks
+        assert [what for what, count in counts.items() if not count] == ["forks"] * (machine != NATIVE)
         if time.monotonic() >= end:
             break

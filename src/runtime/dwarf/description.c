@@ -189,13 +189,15 @@ static CLEW_NOINLINE const void *find_fde(uintptr_t address, struct clew_bases *
 	return (const void *)clew_description_address(&found);
 }
 
-/* libgcc_s calls this through its PLT, in a cancellation too, and so sees the frames that were registered here. */
+/* libgcc_s calls this through its PLT, in a cancellation too, and so sees the frames that were registered
+ * here. */
 const void *_Unwind_Find_FDE(uintptr_t address, struct clew_bases *bases)
 {
 	unsigned begun;
 	const struct clew_memo *memo = clew_memo_look_up(address, &begun);
 	struct clew_plan plan;
-	bool is_at_hand = memo && clew_memo_unpack(memo, begun, &plan) && plan.stride.shortcut && plan.witness.fde_offset;
+	bool is_at_hand = memo && clew_memo_unpack(memo, begun, &plan) && plan.stride.shortcut &&
+			  plan.witness.fde_offset;
 	return is_at_hand ? fde_of_plan(address, &plan, bases) : find_fde(address, bases);
 }
 

@@ -68,7 +68,8 @@ static void perform(struct run *run, struct clew_instruction_effect effect)
 {
 	uint32_t value = run->r[effect.base] + (uint32_t)effect.operand;
 	if (effect.kind == CLEW_EFFECT_STORE) {
-		if (effect.base == CLEW_SP && (FOLLOWED >> effect.slot & 1) && run->store_count < MOST_STORES) {
+		if (effect.base == CLEW_SP && (FOLLOWED >> effect.slot & 1) &&
+		    run->store_count < MOST_STORES) {
 			run->stores[run->store_count].address = value;
 			run->stores[run->store_count++].value = run->r[effect.slot];
 		}
@@ -113,11 +114,13 @@ static enum progress advance(struct run *run)
 	uint32_t address = clew_code_address(run->r[CLEW_PC]);
 	const struct clew_isa *isa = run->r[CLEW_PC] & CLEW_THUMB_BIT ? &clew_isa_thumb : &clew_isa_arm;
 	struct clew_instruction instruction;
-	if (!reach_code(run, address, LONGEST_INSTRUCTION) || !clew_decode(isa, &run->code, address, &instruction))
+	if (!reach_code(run, address, LONGEST_INSTRUCTION) ||
+	    !clew_decode(isa, &run->code, address, &instruction))
 		return NEEDS_TABLE;
 	bool has_condition = run->governed || instruction.condition != CLEW_ALWAYS;
 	run->governed = run->governed ? run->governed - 1 : instruction.governs;
-	bool leaves_loop = run->is_looping && instruction.flow == CLEW_FLOW_JUMP && instruction.target > address;
+	bool leaves_loop =
+		run->is_looping && instruction.flow == CLEW_FLOW_JUMP && instruction.target > address;
 	if (!has_condition || leaves_loop)
 		return execute(run, &instruction);
 	run->r[CLEW_PC] += instruction.size;

@@ -25,10 +25,12 @@ CLEW_INLINE const uint32_t *index_words(uintptr_t table, size_t number)
 	return (const uint32_t *)(table + number * CLEW_EHABI_INDEX_ENTRY_SIZE);
 }
 
-/** With the second word, it covers all that a plan is made from: where the function starts and ends, and its entry. */
+/** With the second word, it covers all that a plan is made from: where the function starts and ends, and its
+ * entry. */
 CLEW_INLINE uint32_t stamp_entry(const uint32_t *index, const struct clew_witness *witness)
 {
-	uint64_t stamp = clew_stamp_word(witness->is_last ? 0 : *index_words((uintptr_t)index, 1), (uint64_t)index[0] << 32);
+	uint64_t stamp = clew_stamp_word(witness->is_last ? 0 : *index_words((uintptr_t)index, 1),
+					 (uint64_t)index[0] << 32);
 	const uint32_t *words = (const uint32_t *)clew_ehabi_prel31(index[1], (uint32_t)&index[1]);
 	for (size_t i = 0; i < witness->word_count; i++)
 		stamp = clew_stamp_word(stamp, words[i]);
@@ -78,7 +80,8 @@ static struct clew_witness make_witness(const struct found *found, uintptr_t add
 	};
 	// The word after a compact entry's opcodes says whether it has descriptors.
 	if (!entry->is_inline && entry->model != CLEW_EHABI_CANNOT_UNWIND)
-		witness.word_count = (uint16_t)((entry->data - entry->address) / CLEW_WORD + (entry->model != CLEW_EHABI_GENERIC));
+		witness.word_count = (uint16_t)((entry->data - entry->address) / CLEW_WORD +
+						(entry->model != CLEW_EHABI_GENERIC));
 	witness.stamp = stamp_entry(index, &witness);
 	return witness;
 }

@@ -89,7 +89,8 @@ static int level_of(void *pc)
 					  leaf };
 	int nearest = 0;
 	for (int level = 1; level < LEVELS; level++) {
-		if ((uintptr_t)pc - code_address(functions[level]) < (uintptr_t)pc - code_address(functions[nearest]))
+		if ((uintptr_t)pc - code_address(functions[level]) <
+		    (uintptr_t)pc - code_address(functions[nearest]))
 			nearest = level;
 	}
 	return nearest;
@@ -126,7 +127,8 @@ static void on_timer(int number, siginfo_t *info, void *context)
 
 static void callers_are_right_at_any_instruction(void)
 {
-	sigaction(SIGALRM, &(struct sigaction){ .sa_sigaction = on_timer, .sa_flags = SA_SIGINFO | SA_RESTART }, NULL);
+	sigaction(SIGALRM,
+		  &(struct sigaction){ .sa_sigaction = on_timer, .sa_flags = SA_SIGINFO | SA_RESTART }, NULL);
 	start_timer();
 	spin();
 	REQUIRE(seen_levels == (1 << LEVELS) - 1);

@@ -26,8 +26,7 @@ namespace
 {
 const int THREADS = 4, PLUGINS = 6, LONGEST_CHAIN = 8, RUNS_PER_CHAIN = 12, MOST_FRAMES = 128;
 const int MICROSECONDS_PER_SIGNAL = 500;
-// Where dl_iterate_phdr is the only look-up, a child can inherit its lock, with any unwinder.
-const bool look_up_locks = getenv("LOOK_UP_LOCKS");
+const bool look_up_locks = getenv("LOOK_UP_LOCKS"), may_fork = getenv("MAY_FORK");
 std::atomic<long> throws, forks, walks, signals, replacements;
 
 thread_local std::minstd_rand dice;
@@ -288,7 +287,7 @@ void throw_and_check(Type type)
 {
 	void (*const throwers[])() = { [] { throw 7; }, [] { throw char(7); }, [] { throw Derived(); } };
 	chain->bottom = throwers[type];
-	chain->forks_in_destructor = !look_up_locks && roll(200) == 0;
+	chain->forks_in_destructor = may_fork && roll(200) == 0;
 	chain->catcher = -2;
 	try {
 		descend();
