@@ -46,11 +46,28 @@ static enum clew_confidence judge_exit(struct clew_explorer *explorer, struct cl
 	return is_usual ? CLEW_CONFIRMED : CLEW_LIKELY_RIGHT;
 }
 
+/** On the ARMs, whether the instruction before the place gives stack back. */
+static bool follows_release(const struct clew_analysis *analysis)
+{
+	const struct clew_isa *isa = analysis->isa;
+	for (unsigned size = isa->alignment; size <= isa->call_size && !clew_isa_pushes_return(isa); size *= 2) {
+		struct clew_instruction before;
+		if (!clew_decode(isa, &analysis->function->code, analysis->place.pc - size, &before) ||
+		    before.size != size || before.flow != CLEW_FLOW_NEXT || !before.effect_count)
+			continue;
+		struct clew_instruction_effect last = before.effects[before.effect_count - 1];
+		if (last.kind == CLEW_EFFECT_COPY && last.slot == isa->arch->sp && last.base == last.slot && last.operand > 0)
+			return true;
+	}
+	return false;
+}
+
 static void start_at_place(struct clew_explorer *explorer, struct clew_analysis *analysis)
 {
 	clew_explorer_start(explorer, analysis);
 	clew_path_start(&explorer->path, analysis->place.pc);
 	if (!analysis->place.is_return) {
+		explorer->path.has_released = follows_release(analysis);
 		clew_explorer_add(explorer, &explorer->path);
 		return;
 	}
