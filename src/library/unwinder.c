@@ -101,7 +101,8 @@ struct clew_unwinder *clew_unwinder_create(const struct clew_unwinder_options *o
 	struct clew_cache cache = { (void *)(memory + -(uintptr_t)memory % sizeof(struct clew_cache_entry)),
 				    entries - 1, 1 };
 	unwinder->cache_memory = memory;
-	unwinder->space = (struct clew_space){ arch, cache, unwinder, find_row, find_code, derive_row };
+	unwinder->space =
+		(struct clew_space){ arch, cache, unwinder, find_row, find_code, .derive_row = derive_row };
 	return unwinder;
 }
 

@@ -282,7 +282,8 @@ struct clew_space clew_address_space_view(struct clew_address_space *space, cons
 		space->cache_owner = ++space->world->cache.owner;
 	cache.owner = space->cache_owner;
 	space->arch = arch;
-	return (struct clew_space){ arch, cache, space, find_row, find_code, derive_row };
+	uint64_t code_end = space->regions.count ? CLEW_LAST(&space->regions).end : 0;
+	return (struct clew_space){ arch, cache, space, find_row, find_code, derive_row, code_end };
 }
 
 /** Goes on from a walk that has ended in a Go function that switches stacks. */

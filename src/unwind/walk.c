@@ -2,6 +2,7 @@
 
 enum {
 	CALL_BYTES = 16,
+	FEWEST_ADDRESS_BITS = 36, /**< Of any configuration of Linux on AArch64. */
 	CACHE_LINE = 64,
 	PREFETCH_DISTANCE = 6 * CACHE_LINE,
 	MOST_STACK_SWITCHES = 1024,
@@ -26,10 +27,22 @@ struct walker {
 	struct clew_registers *replayed;
 };
 
-static struct clew_place place_of(const struct clew_arch *arch, uint64_t raw_pc, bool is_return)
+/**
+ * A signature takes the bits that the kernel leaves out of addresses, and nothing says how many those are.
+ * But it maps the vDSO and libraries at the top.
+ */
+static uint64_t code_mask_of(const struct clew_space *space)
 {
-	return (struct clew_place){ raw_pc & arch->code_mask, is_return,
-				    .is_thumb = raw_pc & ~arch->code_mask & 1 };
+	if (!space->arch->signs_returns || !space->code_end)
+		return space->arch->code_mask;
+	return UINT64_MAX >>
+	       __builtin_clzll((space->code_end - 1) | UINT64_C(1) << (FEWEST_ADDRESS_BITS - 1));
+}
+
+static struct clew_place place_of(const struct clew_space *space, uint64_t raw_pc, bool is_return)
+{
+	uint64_t mask = code_mask_of(space);
+	return (struct clew_place){ raw_pc & mask, is_return, .is_thumb = raw_pc & ~mask & 1 };
 }
 
 static enum clew_outcome find_row(const struct clew_space *space, struct clew_place place,
@@ -55,7 +68,7 @@ static enum clew_outcome find_row(const struct clew_space *space, struct clew_pl
 
 bool clew_follows_call(const struct clew_space *space, uint64_t raw_pc)
 {
-	uint64_t pc = raw_pc & space->arch->code_mask;
+	uint64_t pc = raw_pc & code_mask_of(space);
 	struct clew_window window = space->find_code(space->context, pc - 1);
 	if (!clew_window_holds(&window, pc - 1, 1))
 		return false;
@@ -71,7 +84,7 @@ CLEW_INLINE bool step_quickly(struct walker *w, unsigned word_size)
 	const struct clew_window window = w->memory->window;
 	if (window.bytes.size < word_size)
 		return false;
-	const uint64_t last_word = window.bytes.size - word_size, code_mask = w->space->arch->code_mask;
+	const uint64_t last_word = window.bytes.size - word_size, code_mask = code_mask_of(w->space);
 	struct clew_walk_frame *frame = w->walk->frames + w->walk->count,
 			       *end = w->walk->frames + w->walk->capacity;
 	uint64_t raw_pc = w->raw_pc, sp = w->sp, fp = w->fp;
@@ -154,7 +167,7 @@ static enum clew_outcome replay_to(struct walker *w, size_t index)
 		struct clew_row row;
 		struct clew_registers caller;
 		const struct clew_arch *arch = w->space->arch;
-		struct clew_place place = place_of(arch, w->full->values[arch->pc], frame->is_return);
+		struct clew_place place = place_of(w->space, w->full->values[arch->pc], frame->is_return);
 		enum clew_outcome outcome = find_row(w->space, place, &code, &row);
 		if (outcome != CLEW_OK)
 			return outcome;
@@ -262,7 +275,7 @@ static bool overrule_table(struct walker *w, enum clew_verdict *ret)
 {
 	const struct clew_space *space = w->space;
 	const struct clew_arch *arch = space->arch;
-	struct clew_place place = place_of(arch, w->full->values[arch->pc], w->walk->frames->is_return);
+	struct clew_place place = place_of(space, w->full->values[arch->pc], w->walk->frames->is_return);
 	struct clew_row row;
 	struct clew_registers caller;
 	if (w->full_index || !space->derive_row ||
@@ -282,7 +295,7 @@ static bool overrule_table(struct walker *w, enum clew_verdict *ret)
 static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
 {
 	const struct clew_space *space = w->space;
-	struct clew_place place = place_of(space->arch, w->raw_pc, w->is_return);
+	struct clew_place place = place_of(space, w->raw_pc, w->is_return);
 	bool needs_check = w->required & CLEW_STEP_CHECKED, has_lost_sp = w->required & CLEW_STEP_NEEDS_NO_SP;
 	struct clew_site site;
 	bool was_cached = clew_cache_find(&space->cache, clew_place_address(place), &site) &&

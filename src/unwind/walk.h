@@ -40,6 +40,7 @@ struct clew_space {
 	 * the frame pointer tried, or CLEW_UNKNOWN_REGISTER if that is known to be of no use.
 	 */
 	enum clew_outcome (*derive_row)(void *context, struct clew_place place, struct clew_row *ret);
+	uint64_t code_end; /**< Of the highest executable mapping. If 0, AArch64's addresses have 48 bits. */
 };
 
 /** Whether a call ends just before @p raw_pc, a return address as it is stored. */

@@ -69,7 +69,7 @@ struct scene {
 	enum clew_verdict verdict;
 	size_t frames;
 	size_t copied_words; /**< 0 if the copy reaches the top. */
-	uint64_t result;
+	uint64_t result, code_end;
 };
 
 static void play(const struct scene *scene)
@@ -87,8 +87,9 @@ static void play(const struct scene *scene)
 	clew_register_set(&registers, arch->fp, STACK + 2U * arch->word_size);
 	clew_register_set(&registers, CLEW_RESULT_SLOT, scene->result);
 	struct clew_cache_entry entries[1024] = { 0 };
-	struct clew_space space = { arch, { entries, CLEW_COUNT(entries) - 1, 1 }, NULL, find_row, find_code,
-				    NULL };
+	struct clew_space space = { arch,      { entries, CLEW_COUNT(entries) - 1, 1 },
+				    NULL,      find_row,
+				    find_code, .code_end = scene->code_end };
 	// The second walk takes its steps from the cache.
 	for (int round = 0; round < 2; round++) {
 		struct clew_walk_frame frames[WORDS];
@@ -204,6 +205,16 @@ TEST(a_record_on_aarch64_may_lie_anywhere_in_its_frame)
 	play(&scene);
 }
 
+TEST(a_signature_may_start_just_above_the_highest_code)
+{
+	static const struct scene scene = {
+		"39 bits of address", PLAIN,	   { 0, UINT64_C(0x007fff8000000000) | (ROOT + RETURN) },
+		CLEW_VERDICT_ROOT,    .frames = 2, .code_end = UINT64_C(0x7fb7ffe000)
+	};
+	choose(&clew_arch_aarch64);
+	play(&scene);
+}
+
 TEST(an_arm_signal_frame_gives_the_thumb_bit)
 {
 	enum {
@@ -226,6 +237,7 @@ int main(void)
 		cmocka_unit_test(each_verdict_comes_when_it_is_due),
 		cmocka_unit_test(a_frame_record_gives_only_a_checked_caller),
 		cmocka_unit_test(a_record_on_aarch64_may_lie_anywhere_in_its_frame),
+		cmocka_unit_test(a_signature_may_start_just_above_the_highest_code),
 		cmocka_unit_test(an_arm_signal_frame_gives_the_thumb_bit),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
