@@ -10,7 +10,8 @@
 #include "io/descriptor.h"
 
 enum {
-	LEAST_ROOM = 1 << 17,
+	WINDOW_SIZE = 96 << 10, /**< It grows only for a larger piece. */
+	LEAST_ROOM = 16 << 10,
 	MOST_ENCODINGS = 3,
 	HOLE_SIZE = 1 << 14,
 };
@@ -72,7 +73,7 @@ struct clew_bytes clew_input_peek_part(struct clew_input *input, size_t *unfinis
 {
 	if (*unfinished > CLEW_LARGEST_PIECE)
 		refuse_piece(input, input->offset - *unfinished);
-	size_t wanted = CLEW_MAX(*unfinished, LEAST_ROOM);
+	size_t wanted = CLEW_MAX(*unfinished, WINDOW_SIZE);
 	struct clew_bytes bytes = clew_input_peek(input, CLEW_MAX(*unfinished, 1));
 	bytes.size = CLEW_MIN(bytes.size, wanted);
 	*unfinished += bytes.size;
@@ -84,7 +85,7 @@ static struct clew_input *new_input(int fd, struct clew_decoder *decoder)
 	struct clew_input *input = CLEW_NEW(struct clew_input);
 	input->fd = fd;
 	input->decoder = decoder;
-	CLEW_RESERVE(&input->window, LEAST_ROOM);
+	CLEW_RESERVE(&input->window, WINDOW_SIZE);
 	return input;
 }
 

@@ -60,9 +60,12 @@ static struct clew_error *take_stored(struct clew_perf_records *records)
 	records->offset = input->offset;
 	if (records->end && input->offset >= records->end)
 		return NULL;
-	struct clew_bytes bytes = clew_input_peek(input, UINT16_MAX);
+	struct clew_bytes bytes = clew_input_peek(input, sizeof(struct perf_event_header));
 	if (clew_perf_data_recognise(bytes)) // A second recording, which the caller finds unread.
 		return NULL;
+	if (bytes.size >= sizeof(struct perf_event_header))
+		bytes = clew_input_peek(input,
+					clew_load_u16(bytes.data + offsetof(struct perf_event_header, size)));
 	CLEW_TRY(take_first(records, bytes));
 	records->is_cut = bytes.size && !records->record.size;
 	clew_input_skip(input, records->is_cut ? bytes.size : records->record.size);
