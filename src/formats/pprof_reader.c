@@ -6,6 +6,8 @@
 #include "formats/pprof.h"
 #include "io/lines.h"
 #include "profile/stack_batch.h"
+#include "support/text.h"
+#include "symbols/demangle.h"
 
 enum {
 	PART_SIZE = 1 << 16,
@@ -35,8 +37,9 @@ struct location {
 };
 
 struct names {
-	uint64_t name,
-		detail; /**< A function and its file, a file and its build id, or a type and its unit. */
+	/** A function and its file, a file and its build id, or a type and its unit. */
+	uint64_t name, detail;
+	bool may_be_mangled;
 };
 
 /** Samples usually come before all that they refer to, so everything is named at the end. */
@@ -150,7 +153,8 @@ static void keep_names(struct reader *reader, struct clew_id_map *ids, uint64_t 
 static void keep_part(struct reader *reader, const Pprof__Profile *part)
 {
 	for (size_t i = 0; i < part->n_sample_type; i++)
-		CLEW_PUSH(&reader->types, { part->sample_type[i]->type, part->sample_type[i]->unit });
+		CLEW_PUSH(&reader->types,
+			  { part->sample_type[i]->type, .detail = part->sample_type[i]->unit });
 	for (size_t i = 0; i < part->n_sample; i += CLEW_GOOD_STACK_BATCH)
 		keep_samples(reader, part->sample + i, CLEW_MIN(part->n_sample - i, CLEW_GOOD_STACK_BATCH));
 	for (size_t i = 0; i < part->n_location; i++)
@@ -158,20 +162,22 @@ static void keep_part(struct reader *reader, const Pprof__Profile *part)
 	for (size_t i = 0; i < part->n_mapping; i++) {
 		const Pprof__Mapping *mapping = part->mapping[i];
 		keep_names(reader, &reader->mapping_ids, mapping->id,
-			   (struct names){ mapping->filename, mapping->build_id });
+			   (struct names){ mapping->filename, .detail = mapping->build_id });
 	}
 	for (size_t i = 0; i < part->n_function; i++) {
 		const Pprof__Function *function = part->function[i];
 		keep_names(reader, &reader->function_ids, function->id,
 			   (struct names){ function->name ? function->name : function->system_name,
-					   function->filename });
+					   function->filename,
+					   !function->name || function->name == function->system_name });
 	}
 	for (size_t i = 0; i < part->n_string_table; i++)
 		CLEW_PUSH(&reader->strings, clew_strings_add(&reader->profile->strings,
 							     (const char *)part->string_table[i].data,
 							     part->string_table[i].len));
 	if (part->period_type)
-		reader->period_type = (struct names){ part->period_type->type, part->period_type->unit };
+		reader->period_type =
+			(struct names){ part->period_type->type, .detail = part->period_type->unit };
 	reader->period = part->period ? part->period : reader->period;
 	reader->default_type = part->default_sample_type ? part->default_sample_type : reader->default_type;
 	struct clew_provenance *provenance = &reader->profile->provenance;
@@ -247,6 +253,17 @@ static struct names names_of(struct reader *reader, const struct clew_id_map *id
 	return index ? reader->names.items[index - 1] : (struct names){ 0 };
 }
 
+/** Writers may leave it to pprof to demangle C++ and Rust. */
+static uint32_t function_name(struct reader *reader, struct names names)
+{
+	const char *name = text_at(reader, names.name).text;
+	if (!names.may_be_mangled || !(clew_starts_with(name, "_Z") || clew_starts_with(name, "_R")))
+		return string_at(reader, names.name);
+	CLEW_AUTO(vector) clew_buffer readable = { 0 };
+	clew_put_demangled(&readable, name);
+	return clew_strings_add(&reader->profile->strings, readable.items, readable.count);
+}
+
 static void name_location(struct reader *reader, struct location *location)
 {
 	struct clew_profile *profile = reader->profile;
@@ -262,7 +279,7 @@ static void name_location(struct reader *reader, struct location *location)
 		struct line line = location->line_count ? reader->lines.items[location->first_line + i]
 							: (struct line){ 0 };
 		struct names names = names_of(reader, &reader->function_ids, line.function);
-		function.name = string_at(reader, names.name);
+		function.name = function_name(reader, names);
 		struct clew_frame frame = { clew_profile_function(profile, function),
 					    string_at(reader, names.detail), line.number,
 					    .inlined = i + 1 < location->frame_count };

@@ -1,4 +1,4 @@
-clew_room(io USES support PACKAGES zlib libzstd liblzma liblz4)
+clew_room(io USES support PACKAGES zlib libisal libzstd liblzma liblz4)
 
 # http.c loads libcurl when it is needed, by the name that linking would have recorded.
 find_package(CURL 7.66 REQUIRED)

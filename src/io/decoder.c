@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <errno.h>
 #include <iconv.h>
+#include <isa-l/igzip_lib.h>
 #include <limits.h>
 #include <lz4frame.h>
 #include <lzma.h>
@@ -14,7 +15,7 @@
 enum {
 	LONGEST_SIGNATURE = 5,
 	XZ_MEMORY_LIMIT = 1 << 28,
-	GZIP_WINDOW_BITS = MAX_WBITS + 16,
+
 	ZIP_HEADER_SIZE = 30,
 	ZIP_STORED = 0,
 	ZIP_ENCRYPTED = 1,
@@ -22,7 +23,7 @@ enum {
 	ZIP_LONGEST_TRAILER = 24,
 };
 
-static const char zip_entry_signature[] = "PK\3\4";
+static const char gzip_signature[] = "\x1f\x8b", zip_entry_signature[] = "PK\3\4";
 
 /** One call of a library: each side is advanced past what was used. */
 struct transfer {
@@ -41,6 +42,7 @@ struct clew_decoder {
 	const struct encoding *encoding;
 	struct clew_input *source;
 	bool may_end; /**< The source can end here without being cut short. */
+	struct gzip *gzip;
 	z_stream zlib;
 	ZSTD_DCtx *zstd;
 	lzma_stream xz;
@@ -60,11 +62,53 @@ static void advance(struct transfer *transfer, size_t used, size_t made)
 	transfer->room -= made;
 }
 
-static struct clew_error *start_zlib(struct clew_decoder *decoder, int window_bits)
+/* ISA-L inflates three times as fast as zlib, but reads up to 8 bytes ahead. Only gzip's trailer allows for
+ * that. */
+struct gzip {
+	struct inflate_state state;
+	struct isal_gzip_header header;
+	bool has_header;
+};
+
+static void start_gzip_member(struct gzip *gzip)
 {
-	if (inflateInit2(&decoder->zlib, window_bits) != Z_OK)
-		clew_out_of_memory();
+	isal_inflate_init(&gzip->state);
+	isal_gzip_header_init(&gzip->header);
+	gzip->state.crc_flag = ISAL_GZIP_NO_HDR_VER;
+	gzip->has_header = false;
+}
+
+static struct clew_error *start_gzip(struct clew_decoder *decoder)
+{
+	start_gzip_member(decoder->gzip = CLEW_NEW(struct gzip));
 	return NULL;
+}
+
+static struct clew_error *step_gzip(struct clew_decoder *decoder, struct transfer *transfer)
+{
+	struct gzip *gzip = decoder->gzip;
+	if (decoder->may_end && !transfer->from.size)
+		return NULL;
+	if (decoder->may_end && !clew_bytes_start_with(transfer->from, gzip_signature))
+		return clew_error_new("other bytes follow the compressed ones");
+	if (decoder->may_end)
+		start_gzip_member(gzip);
+	struct inflate_state *state = &gzip->state;
+	state->next_in = (uint8_t *)transfer->from.data;
+	state->avail_in = (uint32_t)CLEW_MIN(transfer->from.size, UINT32_MAX);
+	state->next_out = transfer->to;
+	state->avail_out = (uint32_t)CLEW_MIN(transfer->room, UINT32_MAX);
+	int result = gzip->has_header ? ISAL_DECOMP_OK : isal_read_gzip_header(state, &gzip->header);
+	gzip->has_header = result == ISAL_DECOMP_OK;
+	if (gzip->has_header)
+		result = isal_inflate(state);
+	advance(transfer, (size_t)(state->next_in - transfer->from.data),
+		(size_t)(state->next_out - transfer->to));
+	decoder->may_end = state->block_state == ISAL_BLOCK_FINISH;
+	if (result >= 0)
+		return NULL;
+	return clew_error_new(result == ISAL_INCORRECT_CHECKSUM ? "its checksum is wrong"
+								: "the data is damaged");
 }
 
 static struct clew_error *step_zlib(struct clew_decoder *decoder, struct transfer *transfer)
@@ -83,18 +127,6 @@ static struct clew_error *step_zlib(struct clew_decoder *decoder, struct transfe
 	return clew_error_new("%s", stream->msg ? stream->msg : zError(result));
 }
 
-static struct clew_error *start_gzip(struct clew_decoder *decoder)
-{
-	return start_zlib(decoder, GZIP_WINDOW_BITS);
-}
-
-static struct clew_error *step_gzip(struct clew_decoder *decoder, struct transfer *transfer)
-{
-	if (decoder->may_end && transfer->from.size)
-		inflateReset(&decoder->zlib);
-	return step_zlib(decoder, transfer);
-}
-
 static struct clew_error *start_zip(struct clew_decoder *decoder)
 {
 	struct clew_reader r = clew_reader_at(clew_input_take(decoder->source, ZIP_HEADER_SIZE), 0);
@@ -111,7 +143,9 @@ static struct clew_error *start_zip(struct clew_decoder *decoder)
 	bool has_known_end = method == Z_DEFLATED || (decoder->zip.is_stored && !decoder->zip.has_trailer);
 	if (r.failed || flags & ZIP_ENCRYPTED || !has_known_end)
 		return clew_error_new("its first member is encrypted or not deflated; unzip it first");
-	return start_zlib(decoder, -MAX_WBITS);
+	if (inflateInit2(&decoder->zlib, -MAX_WBITS) != Z_OK)
+		clew_out_of_memory();
+	return NULL;
 }
 
 static struct clew_error *check_zip_end(struct clew_decoder *decoder, struct clew_bytes rest)
@@ -230,7 +264,7 @@ static struct clew_error *step_utf16(struct clew_decoder *decoder, struct transf
 }
 
 static const struct encoding encodings[] = {
-	{ "gzip", "\x1f\x8b", start_gzip, step_gzip },
+	{ "gzip", gzip_signature, start_gzip, step_gzip },
 	{ "zstd", "\x28\xb5\x2f\xfd", start_zstd, step_zstd },
 	{ "zstd", "\x50\x2a\x4d\x18", start_zstd, step_zstd }, // pzstd starts with a skippable frame.
 	{ "xz", "\3757zXZ", start_xz, step_xz },
@@ -281,6 +315,7 @@ void clew_decoder_destroy(struct clew_decoder *decoder)
 	if (!decoder)
 		return;
 	clew_input_destroy(decoder->source);
+	free(decoder->gzip);
 	inflateEnd(&decoder->zlib);
 	ZSTD_freeDCtx(decoder->zstd);
 	lzma_end(&decoder->xz);

@@ -91,6 +91,19 @@ def test_a_truncated_go_profile_keeps_its_samples(go_profiles, tmp_path):
     assert sum(stacks.values()) == report(go_profiles / "cpu")["total"]
 
 
+def test_mangled_names_read_as_in_go(tmp_path):
+    text = """
+        sample_type { type: 1 } string_table: ["", "calls", "_ZN6shapes5tallyEi", "main.cold"]
+        function { id: 1 name: 2 system_name: 2 } location { id: 1 line { function_id: 1 } }
+        function { id: 2 name: 3 system_name: 3 } location { id: 2 line { function_id: 2 } }
+        sample { location_id: 1 value: 3 } sample { location_id: 2 value: 4 }
+    """
+    schema = ["-I", ROOT / "src/formats", "--encode=pprof.Profile", "pprof.proto"]
+    path = saved(tmp_path, run("protoc", *schema, input=text.encode(), text=False).stdout)
+    assert folded(path) == {"shapes::tally": 3, "main.cold": 4}
+    assert re.search(r" shapes::tally$", run("go", "tool", "pprof", "-top", path).stdout, re.MULTILINE)
+
+
 def test_go_reads_a_recording(tmp_path):
     source, path = DATA / "format-1.nettrace", tmp_path / "out.pb.gz"
     stackclew("export", source, "-o", path)

@@ -263,6 +263,13 @@ def test_a_truncated_archive_shows_only_whole_lines(tmp_path, packer, options):
     assert set(stacks.values()) == {1000} and 5000 < len(stacks) < 15000
 
 
+def test_gzip_members_with_every_optional_field_cross_the_window_anywhere(tmp_path):
+    plain = gzip.compress(b"main;f 1\n")
+    header = plain[:3] + b"\x1c" + plain[4:10] + b"\3\0xyz" + b"name\0" + b"comments\0"
+    members = [header + plain[10:], plain] * 100_000
+    assert folded(saved(tmp_path, b"".join(members))) == {"main;f": len(members)}
+
+
 def with_wrong_checksum(packed):
     return packed[:-8] + bytes([packed[-8] ^ 1]) + packed[-7:]
 
@@ -295,7 +302,8 @@ def with_wrong_checksum(packed):
         (SPECIMENS["evented"][0].replace('"C", "frame": 1', '"C", "frame": 0'), "not the innermost"),
         (SPECIMENS["cpuprofile"][0].replace("[2, 3, 4, 3]", "[2]"), 'but 4 "timeDeltas"'),
         (zipped([XML_TABLES] * 2), "several members"),
-        (with_wrong_checksum(gzip.compress(FOLDED.encode())), "incorrect data check"),
+        (with_wrong_checksum(gzip.compress(FOLDED.encode())), "checksum is wrong"),
+        (gzip.compress(FOLDED.encode()) + b"main;more 1\n", "other bytes follow"),
     ],
     ids=lambda value: str(value)[-24:],
 )
