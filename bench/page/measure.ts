@@ -13,6 +13,8 @@ const gestureFrames = 40;
 const changes: Record<string, Record<string, string>> = {
 	exclude: { "exc-pats": "alloc|17" },
 	"group by module": { "group-pats": "{%}!->module $1" },
+	fold: { "fold-pats": "part1" },
+	"Fold %": { "fold-pct": "1" },
 	"time range": { start: "100", end: "900" },
 	search: { find: "a*1" },
 	invert: { invert: "1" },

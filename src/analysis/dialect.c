@@ -49,7 +49,12 @@ static void close_group(struct translator *t, const char *cause)
 
 static void translate_wildcards(struct translator *t)
 {
-	for (; *t->at; t->at++) {
+	for (bool is_at_start = true; *t->at; t->at++) {
+		// A leading ".*" matches from the start or not at all, but RegExp would try it from
+		// everywhere.
+		if (*t->at == '*' && is_at_start)
+			clew_put_byte(t->out, '^');
+		is_at_start = *t->at == '|' ? !t->open.count : is_at_start && *t->at == '{';
 		switch (*t->at) {
 		case '*':
 			if (t->at[1] != '*')

@@ -161,6 +161,9 @@ static void align_name(void *context, clew_buffer *name)
 		put_file_name(a, process.text, process.length);
 	} else if (clew_parse_thread_frame(text, &id)) {
 		clew_put_text(&a->scratch, "Thread");
+	} else if (clew_starts_with(text, "WOKEN_BY ") && clew_ends_with(text, ")") && strstr(text, " (")) {
+		clew_put(&a->scratch, text,
+			 (size_t)(strrchr(text, '(') - text) - strlen(" ")); // Without its tid.
 	} else {
 		put_code_name(a, text);
 	}

@@ -52,17 +52,7 @@ bool clew_is_lane_name(const char *name)
 
 const char *clew_source_thread_name(const struct clew_source *source, uint32_t name)
 {
-	uint32_t tid;
-	if (!clew_parse_thread_frame(clew_source_name(source, name), &tid))
-		return "";
-	CLEW_EACH(lane, &source->lanes) {
-		if (lane->frame_count &&
-		    source->short_names.items[lane->frames[lane->frame_count - 1]] == name)
-			return lane->thread_name == lane->process_name
-				       ? ""
-				       : clew_source_name(source, lane->thread_name);
-	}
-	return "";
+	return clew_source_name(source, clew_table_get(&source->thread_names, name));
 }
 
 bool clew_lane_list_keeps(const char *list, uint32_t id, const char *name)

@@ -28,7 +28,7 @@ const struct clew_preset clew_presets[] = {
 	  "^BLOCKED_TIME|^RUNNABLE_TIME|^WOKEN_BY |" KERNEL },
 	{ "merge-threads", "one tree for all threads of a process", CLEW_FILTER_GROUP, "^Thread (->Threads" },
 	{ "merge-processes", "one tree for all processes of one name", CLEW_FILTER_GROUP,
-	  "@^Process\\d* (.*?) \\(\\d+\\)->Process $1;^Thread (->Threads" },
+	  CLEW_MERGE_PROCESSES },
 	{ .name = NULL },
 };
 

@@ -12,6 +12,8 @@ struct clew_preset {
 	const char *patterns;
 };
 
+#define CLEW_MERGE_PROCESSES "@^Process\\d* (.*?) \\(\\d+\\)->Process $1;^Thread (->Threads"
+
 /** Ends with a NULL name. */
 extern const struct clew_preset clew_presets[];
 

@@ -116,6 +116,11 @@ static void start_thread(struct builder *b, uint32_t id)
 	}
 	clew_put_thread_name(&b->text, b->profile, id, b->thread_cpu[id]);
 	lane.frames[lane.frame_count++] = take_frame(b);
+	// In a diff, all threads have one row.
+	if (lane.thread_name && lane.thread_name != lane.process_name && !b->renamer)
+		clew_table_set(&b->source->thread_names,
+			       b->source->short_names.items[lane.frames[lane.frame_count - 1]],
+			       lane.thread_name);
 	b->thread = id;
 	b->lane = add_lane(b->source, lane);
 	b->lane_length = lane.frame_count;
@@ -294,6 +299,7 @@ void clew_source_destroy(struct clew_source *source)
 	}
 	CLEW_RELEASE(&source->parts);
 	CLEW_RELEASE(&source->lanes);
+	clew_table_cleanup(&source->thread_names);
 	clew_strings_cleanup(&source->frames);
 	clew_strings_cleanup(&source->names);
 	CLEW_RELEASE(&source->short_names);

@@ -52,6 +52,7 @@ struct clew_source {
 	double end_ms;	 /**< When the last sample ends. */
 	double start_ms; /**< 0, unless a sample is earlier. */
 	CLEW_VECTOR(struct clew_lane) lanes;
+	struct clew_table thread_names; /**< For clew_source_thread_name(). */
 	double drift_percent; /**< For a diff: the standard deviation of the machine's speed between runs. */
 
 	/* Patterns match names as they are shown, with what is not printable spelled out. */

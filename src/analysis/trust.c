@@ -241,8 +241,10 @@ static void assess_losses(struct assessor *a)
 	const struct clew_provenance *provenance = &a->profile->provenance;
 	if (provenance->lost_samples) {
 		double taken = (double)provenance->lost_samples;
+		const struct clew_metric *wall =
+			clew_profile_find_metric(a->profile, "wall"); // It repeats others.
 		CLEW_EACH(metric, &a->profile->metrics)
-			taken += (double)(*metric)->count;
+			taken += *metric == wall ? 0 : (double)(*metric)->count;
 		double percent = 100 * (double)provenance->lost_samples / taken;
 		a->trust->is_doubtful |= percent > MOST_LOST;
 		add_finding(a, CLEW_TOPIC_LOST, percent,

@@ -2,6 +2,7 @@
 #include "analysis/amounts.h"
 #include "analysis/find.h"
 #include "analysis/lanes.h"
+#include "analysis/presets.h"
 #include "analysis/when.h"
 #include "cli/report.h"
 
@@ -62,7 +63,8 @@ static double size_of(const struct listing *l, double weight)
 static bool is_large_enough(struct listing *l, uint32_t index, double min_percent)
 {
 	const struct clew_view_row *row = row_at(l, index);
-	if (size_of(l, row->inclusive.weight) >= min_percent || is_broken(l, row))
+	if (size_of(l, row->inclusive.weight) >= min_percent || is_broken(l, row) ||
+	    row->relation == CLEW_RELATION_FOCUS)
 		return true;
 	// In a diff, large changes below a row may cancel out.
 	return l->view->tree && (!index || size_of(l, clew_view_baseline(l->view, index)) >= min_percent);
@@ -73,9 +75,12 @@ static void choose_rows(struct listing *l, double min_percent, size_t limit)
 	size_t depth = l->report->options->depth ? l->report->options->depth : SIZE_MAX;
 	l->rows.count = 0;
 	l->hides_rows = false;
+	size_t counts[CLEW_RELATION_CALLEE + 1] = { 0 }; // Callers and callees each have the limit.
 	uint32_t index = 0;
 	do {
-		bool is_shown = l->rows.count < limit && is_large_enough(l, index, min_percent);
+		size_t *count = &counts[row_at(l, index)->relation];
+		bool is_shown = *count < limit && is_large_enough(l, index, min_percent);
+		*count += is_shown;
 		if (is_shown)
 			CLEW_PUSH(&l->rows, index);
 		l->hides_rows |= !is_shown;
@@ -356,6 +361,45 @@ static void choose_hot_path(struct listing *l)
 	}
 }
 
+/** Whether no thread has most of the weight, so that the way through any one of them would say little. */
+static bool is_spread_over_threads(const struct clew_result *result)
+{
+	const struct clew_source *source = result->source;
+	CLEW_AUTO(free) double *weights = CLEW_NEW_ARRAY(double, source->lanes.count);
+	double heaviest = 0;
+	CLEW_EACH(path, &result->paths.all) {
+		double *weight = &weights[source->origins.items[path->origin].lane];
+		heaviest = fmax(heaviest, *weight += result->sums[path->origin].weight);
+	}
+	return 2 * heaviest < result->total.weight;
+}
+
+/** The same samples with one tree for the threads of each program. */
+static struct clew_error *merge_threads(const struct clew_report *report, struct clew_result **ret)
+{
+	struct clew_query query = *report->query;
+	CLEW_AUTO(free) uint8_t *selection = clew_selection_create(report->result->source);
+	CLEW_EACH(path, &report->result->paths.all)
+		selection[path->origin] = true;
+	query.selection = selection;
+	query.filters[CLEW_FILTER_GROUP] = CLEW_MERGE_PROCESSES;
+	query.filters[CLEW_FILTER_INCLUDE] = query.filters[CLEW_FILTER_EXCLUDE] = NULL;
+	return clew_query_run(report->result->source, &query, NULL, ret);
+}
+
+static struct clew_error *print_hot_path(struct clew_report *report)
+{
+	CLEW_AUTO(result) struct clew_result *merged = NULL;
+	if (!report->options->drill && !report->query->filters[CLEW_FILTER_GROUP] &&
+	    is_spread_over_threads(report->result))
+		CLEW_TRY(merge_threads(report, &merged));
+	CLEW_AUTO(listing) struct listing path = { .report = report, .top_depth = UINT32_MAX };
+	path.view = clew_view_create(merged ? merged : report->result, CLEW_VIEW_TREE, 0);
+	choose_hot_path(&path);
+	print_table(&path, "Hot path, outermost first");
+	return NULL;
+}
+
 struct clew_error *clew_report_overview(struct clew_report *report)
 {
 	CLEW_AUTO(listing) struct listing names = { .report = report };
@@ -370,12 +414,10 @@ struct clew_error *clew_report_overview(struct clew_report *report)
 	print_table(&names, "Hottest functions");
 	clew_print_newline(&report->printer);
 
-	CLEW_AUTO(listing) struct listing path = { .report = report, .top_depth = UINT32_MAX };
-	path.view = clew_view_create(report->result, CLEW_VIEW_TREE, 0);
-	choose_hot_path(&path);
-	print_table(&path, "Hot path, outermost first");
+	CLEW_TRY(print_hot_path(report));
 	clew_print_newline(&report->printer);
-	bool has_waits = CLEW_LAST(&report->result->source->parts).metric->is_span;
+	bool has_waits = CLEW_LAST(&report->result->source->parts).metric->is_span &&
+			 !report->query->filters[CLEW_FILTER_FOLD];
 	clew_print_paragraph(
 		&report->printer, CLEW_INK_FAINT,
 		has_waits ? "More: --preset wait-sites, --view tree, --focus NAME, or 'stackclew view'."

@@ -119,3 +119,10 @@ def test_too_few_samples_are_no_all_clear(before, run_of):
 def test_the_outputs_name_chooses_the_format(before, slower, tmp_path, suffix, start):
     stackclew("diff", before, slower, "-o", tmp_path / f"out.{suffix}")
     assert (tmp_path / f"out.{suffix}").read_text().startswith(start)
+
+
+def test_a_waker_is_the_same_under_another_tid(tmp_path):
+    for tid in (7, 8):
+        (tmp_path / f"{tid}.folded").write_text(f"app!main;BLOCKED_TIME;WOKEN_BY pool (1) ({tid}) 5000\n")
+    changes = json.loads(stackclew("diff", tmp_path / "7.folded", tmp_path / "8.folded", "-f", "json").stdout)
+    assert not changes["regression"] and "WOKEN_BY pool (1)" in [row["name"] for row in changes["rows"]]

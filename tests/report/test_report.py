@@ -279,3 +279,24 @@ def test_narrow_text_keeps_shares_and_counts_columns_as_a_terminal_does(profile_
         "   75.0%     75.0%  " + "ก\u0e34" * 20 + "…",
         "   25.0%     25.0%  " + "⌚" * 10 + "…",
     ]
+
+
+def test_the_hot_path_of_a_pool_is_that_of_all_its_threads(profile_of):
+    pool = [(20, [THREAD[0], f"Thread ({tid})", "work!serve"]) for tid in range(8, 12)]
+    text = stackclew("report", profile_of((30, THREAD), *pool), "--exc-pats=Thread (11)").stdout
+    assert [
+        line.split()[:3] + line.split()[-1:]
+        for line in text.partition("outermost first\n")[2].splitlines()[:3]
+    ] == [
+        ["90", "ms", "100.0%", "work"],
+        ["90", "ms", "100.0%", "Threads"],
+        ["60", "ms", "66.7%", "work!serve"],
+    ]
+
+
+def test_a_limit_leaves_callers_the_focus_and_callees(work):
+    assert [row["name"] for row in rows_of(work, "--focus=main", "-n1")] == [
+        "work!_start",
+        "work!main",
+        "work!hot_loop",
+    ]

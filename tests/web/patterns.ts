@@ -13,6 +13,8 @@ const cases: [pattern: string, name: string, outcome: string | undefined | typeo
 	["{%}!", "libstdc++.so.6!new", ".so.6!,.so.6,"],
 	["^b|c", "abc", "c,,"],
 	["{a}|{b}", "xb", "b,,b"],
+	["x|{*}b{*}", "abcbd", "abcbd,abc,d"],
+	["c{x|*}d", "abcbd", "cbd,b,"],
 	["a.c", "abc", undefined],
 	["(x)[1]+$\\", "f(x)[1]+$\\", "(x)[1]+$\\,,"],
 	["é{%}", "caf!Éclair_ü-x", "Éclair_ü,clair_ü,"],
