@@ -42,9 +42,11 @@ lint:
 	@scripts/setup build test lint
 	@$(MAKE) --no-print-directory with-tests
 	@scripts/lint
+	@src/web/page/tools lint
 
 format:
 	@scripts/lint --fix
+	@src/web/page/tools lint --fix
 
 bench:
 	@scripts/setup build test bench

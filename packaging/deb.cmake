@@ -10,8 +10,8 @@ set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/debian/conform.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# libc's names, and the two libraries that are loaded only for --push and --debuginfod.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dbg, libcurl3-gnutls | libcurl4, libdebuginfod1")
+# libc's names, and the libraries that are loaded only for --push, --debuginfod and listings of ARM code.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dbg, libcurl3-gnutls | libcurl4, libdebuginfod1, libcapstone4 | libcapstone5")
 
 configure_file(debian/shlibs.in shlibs @ONLY)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/shlibs ${CMAKE_CURRENT_SOURCE_DIR}/debian/triggers)
