@@ -83,10 +83,13 @@ char *const *clew_runtimes_add_flags(struct clew_runtimes *runtimes)
 	char **command = runtimes->request->command;
 	if (runtimes->request->avoids_jit_flags)
 		return command;
+	// Node crashes if it cannot create its map.
+	const struct clew_runtime *left_out = access(P_tmpdir, W_OK) ? &all_runtimes[NODE] : NULL;
 	for (const struct clew_runtime *runtime = all_runtimes;
 	     runtime < all_runtimes + CLEW_COUNT(all_runtimes); runtime++) {
 		const char *present = getenv(runtime->variable);
-		if (present && (!runtime->is_list || strstr(present, runtime->own_flag)))
+		if (runtime == left_out ||
+		    (present && (!runtime->is_list || strstr(present, runtime->own_flag))))
 			continue;
 		// The user's own flags come last, and so win.
 		CLEW_AUTO(free)
@@ -269,8 +272,11 @@ static void remove_asked_files(const struct clew_runtimes *runtimes,
 	// A JVM that is killed leaves its socket.
 	if (process->runtime == &all_runtimes[JVM] && !clew_process_is_running(process->code->live_pid))
 		remove_files(process, P_tmpdir, ".java_pid", "");
-	if (process->runtime == &all_runtimes[NODE])
-		remove_files(process, process->folder, "isolate-0x*-", "-v8.log");
+	if (process->runtime != &all_runtimes[NODE])
+		return;
+	// It may have left the folder that it started in before it was met.
+	remove_files(process, process->folder, "isolate-0x*-", "-v8.log");
+	remove_files(process, ".", "isolate-0x*-", "-v8.log");
 }
 
 void clew_runtimes_forget(void *context, const struct clew_generated *code)

@@ -57,6 +57,11 @@ CLEW_GO_READING bool clew_go_try_field(struct clew_go_memory memory, struct clew
 	if (g == search->g0 || g == search->signal_g ||
 	    memory.word(memory.context, g + CLEW_G_M) != search->m)
 		return false;
+	// A `p` can have its thread in the same place as a goroutine, but has no stack before that.
+	uint64_t size = memory.word(memory.context, g + CLEW_G_STACK_HIGH) -
+			memory.word(memory.context, g + CLEW_G_STACK_LOW);
+	if (search->signal_g && size > INT32_MAX)
+		return true;
 	*(search->signal_g ? &search->current_g : &search->signal_g) = g;
 	return search->current_g;
 }

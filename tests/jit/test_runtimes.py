@@ -94,6 +94,12 @@ def test_node(tmp_path):
 
 
 @needs("node")
+def test_node_runs_where_it_could_write_no_map():
+    script = 'mount -o rbind,ro /tmp /tmp && exec "$0" record -o /dev/null -- node -p 6*7'
+    assert run("unshare", "--mount", "sh", "-c", script, STACKCLEW).stdout == "42\n"
+
+
+@needs("node")
 def test_nothing_is_asked_of_a_runtime_on_request(tmp_path):
     stackclew("record", "--no-jit-flags", "--", "node", PROGRAMS / "work.js", cwd=tmp_path)
     report = stackclew("export", tmp_path / "trace.nettrace", "--format", "folded").stdout

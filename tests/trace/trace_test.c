@@ -108,6 +108,35 @@ TEST(a_kernel_function_that_ends_in_a_call_has_its_own_name)
 	assert_caller(0x310, 0x100, "read_null");
 }
 
+static uint64_t own_word(CLEW_UNUSED void *context, uint64_t address)
+{
+	return address > UINT16_MAX ? *(const uint64_t *)(uintptr_t)address : 0;
+}
+
+/** A thread's fields as Go 1.26 has them, where the `p` follows the place of the current goroutine. */
+TEST(a_go_thread_without_a_goroutine_does_not_take_its_p_for_one)
+{
+	enum {
+		M = CLEW_G_M / sizeof(uint64_t),
+		FIRST = CLEW_M_FIRST_MOVING_FIELD / sizeof(uint64_t),
+		WORDS = FIRST + CLEW_M_FIELDS_TO_TRY
+	};
+	uint64_t m[WORDS] = { 0 }, own = (uintptr_t)m;
+	uint64_t g0[WORDS] = { 0x1000, 0x2000, [M] = own }, signal[WORDS] = { 0x3000, 0x4000, [M] = own },
+		 current[WORDS] = { 0x5000, 0x6000, [M] = own }, p[WORDS] = { UINT64_C(1) << 32, [M] = own };
+	m[0] = (uintptr_t)g0;
+	m[FIRST] = (uintptr_t)signal;
+	m[FIRST + 17] = (uintptr_t)p;
+	for (int has_current = 0; has_current < 2; has_current++) {
+		m[FIRST + 14] = has_current ? (uintptr_t)current : 0;
+		struct clew_go_memory memory = { .word = own_word };
+		struct clew_go_search search = { .g0 = clew_go_find_g0(memory, m[FIRST]), .m = own };
+		for (size_t i = 0; i < CLEW_M_FIELDS_TO_TRY && !clew_go_try_field(memory, &search, i); i++)
+			continue;
+		assert_int_equal(clew_go_describe(memory, &search).low, has_current ? 0x5000 : 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -116,6 +145,7 @@ int main(void)
 		cmocka_unit_test(no_wait_is_made_up_where_switches_were_dropped),
 		cmocka_unit_test(a_kernel_function_that_is_interrupted_at_its_start_has_its_own_name),
 		cmocka_unit_test(a_kernel_function_that_ends_in_a_call_has_its_own_name),
+		cmocka_unit_test(a_go_thread_without_a_goroutine_does_not_take_its_p_for_one),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

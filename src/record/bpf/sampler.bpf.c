@@ -25,15 +25,16 @@ static __always_inline bool is_resting(struct lane *lane)
 {
 	struct clew_bpf_sample *sample = &lane->sample;
 	bool is_same = sample->tid == lane->resting_tid && sample->event_id == lane->resting_event;
-	if (is_same && sample->time_ns < lane->rest_until_ns) {
+	// While the recorder lags, another such stack might not fit.
+	if (is_same &&
+	    (sample->time_ns < lane->rest_until_ns || unread_bytes() > shared.room_for_pieces / 2)) {
 		lane->skipped++;
 		return true;
 	}
-	if (is_same)
+	if (is_same) {
 		sample->skipped = lane->skipped;
-	else if (lane->skipped)
-		__sync_fetch_and_add(&shared.lost_samples, lane->skipped);
-	lane->skipped = 0;
+		lane->skipped = 0;
+	}
 	return false;
 }
 
@@ -46,6 +47,9 @@ static __always_inline void rest_after_large_stack(struct lane *lane)
 	const struct clew_bpf_sample *sample = &lane->sample;
 	if (lane->pages < VERY_MANY_PAGES)
 		return;
+	// A lane keeps count for one thread only.
+	__sync_fetch_and_add(&shared.lost_samples, lane->skipped);
+	lane->skipped = 0;
 	lane->resting_tid = sample->tid;
 	lane->resting_event = sample->event_id;
 	lane->rest_until_ns = sample->time_ns + REST_FACTOR * (bpf_ktime_get_ns() - sample->time_ns);
