@@ -30,6 +30,19 @@ static void spread(float *buckets, uint32_t count, double position, double lengt
 		buckets[i] += (float)(weight * (fmin(end, i + 1) - fmax(position, i)) / length);
 }
 
+/** For the samples a little after @p index, which mostly fall into the same @p bucket of other lines. */
+CLEW_INLINE void prefetch_bucket(const struct clew_grid *grid, const struct clew_part *part, size_t index,
+				 uint32_t bucket)
+{
+	size_t near = index + PREFETCH_DISTANCE, far = near + PREFETCH_DISTANCE;
+	if (far >= part->metric->count)
+		return;
+	__builtin_prefetch(&grid->lines[part->paths[far]]);
+	uint32_t line = grid->lines[part->paths[near]];
+	if (line != CLEW_NO_LINE)
+		__builtin_prefetch(&grid->weights[(size_t)line * grid->bucket_count + bucket]);
+}
+
 static void fill_part(const struct clew_grid *grid, const struct clew_part *part)
 {
 	const struct clew_metric metric = *part->metric;
@@ -48,6 +61,7 @@ static void fill_part(const struct clew_grid *grid, const struct clew_part *part
 		// Written so that a position that is not a number lands in the last bucket too.
 		if (!(position < grid->bucket_count))
 			position = grid->bucket_count - 1;
+		prefetch_bucket(grid, part, i, (uint32_t)position);
 		if (length > 0)
 			spread(buckets, grid->bucket_count, position, length, part->sign * sample.weight);
 		else

@@ -87,6 +87,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(equal_stacks_get_one_id_however_they_were_added),
+		cmocka_unit_test(a_batch_gives_the_ids_that_single_stacks_get),
 		cmocka_unit_test(a_spelled_frame_reads_back_the_same),
 		cmocka_unit_test(only_time_counts_as_a_threads_cpu),
 	};

@@ -223,3 +223,12 @@ def test_web_writes_a_private_page_and_opens_it(tmp_path):
         "view", "--web", profile, "-o", tmp_path / "b.html", env={**os.environ, "BROWSER": "false"}
     )
     assert "b.html" in done.stderr and "no browser started" in done.stderr
+
+
+def test_a_low_window_scrolls_the_form_and_a_range_must_ascend(terminal):
+    terminal.start()
+    terminal.tmux("resize-window", "-x", 60, "-y", 9)
+    terminal.press("e", "Up", "10", "Up", "30")
+    terminal.shows("Start ms 30", without="Group")
+    terminal.press("Enter")
+    terminal.shows("the time range starts after its end")
