@@ -165,13 +165,15 @@ static void drain(struct clew_sampler *sampler, struct clew_trace *trace)
 	clew_hold_attend(&self->hold);
 	if (clew_now_ns() >= self->next_look_ns)
 		sample_runnable_threads(self, trace);
+	sampler->is_holding = self->hold.tracees.count;
 }
 
 static void stop(struct clew_sampler *sampler)
 {
 	struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
 	self->next_look_ns = UINT64_MAX;
-	clew_hold_finish(&self->hold);
+	clew_hold_settle(&self->hold);
+	self->hold.stopped = self->hold.freed = NULL;
 	prctl(PR_SET_CHILD_SUBREAPER, false);
 }
 
@@ -195,6 +197,7 @@ static struct clew_sampler_totals totals(struct clew_sampler *sampler)
 static void destroy(struct clew_sampler *sampler)
 {
 	struct ptrace_sampler *self = (struct ptrace_sampler *)sampler;
+	clew_hold_finish(&self->hold);
 	clew_family_cleanup(&self->family);
 	clew_remote_memory_cleanup(&self->remote);
 	clew_hold_cleanup(&self->hold);

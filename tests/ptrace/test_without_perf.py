@@ -109,6 +109,11 @@ def test_system_calls_and_signals_are_undisturbed(folder, program, what):
     assert "sampled through ptrace" in done.stderr
 
 
+def test_a_cut_write_is_finished_after_the_recording_has_ended(folder):
+    command = ["env", "DELICATE_STALL=1", "./delicate", "pipe"]
+    assert record(folder, *command, options=[*OFTEN, "--duration", 0.2]).stdout == "undisturbed\n"
+
+
 def test_exec_from_one_of_several_running_threads(folder):
     assert record(folder, "./delicate", "thread-exec", "/bin/true", options=OFTEN).stdout == "undisturbed\n"
 

@@ -149,9 +149,9 @@ static bool will_stop(const struct clew_tracee *tracee)
 	return clew_read_task_state(tracee->present_tid, &task) && task.state != 'D' && task.state != 'Z';
 }
 
-void clew_hold_finish(struct clew_hold *hold)
+static void await_all(struct clew_hold *hold, int most_steps)
 {
-	for (int step = 0; clew_hold_attend(hold), hold->tracees.count && step < MOST_STEPS;) {
+	for (int step = 0; clew_hold_attend(hold), hold->tracees.count && step < most_steps;) {
 		if (await_news(STEP_NS))
 			continue;
 		bool is_worth_waiting = false;
@@ -160,7 +160,17 @@ void clew_hold_finish(struct clew_hold *hold)
 			if (step >= STEPS_FOR_TRANSFERS)
 				clew_tracee_hurry(*held);
 		}
-		step = is_worth_waiting ? step + 1 : MOST_STEPS;
+		step = is_worth_waiting ? step + 1 : most_steps;
 		clew_hold_check(hold);
 	}
+}
+
+void clew_hold_settle(struct clew_hold *hold)
+{
+	await_all(hold, STEPS_FOR_TRANSFERS);
+}
+
+void clew_hold_finish(struct clew_hold *hold)
+{
+	await_all(hold, MOST_STEPS);
 }

@@ -28,7 +28,10 @@ void clew_hold_attend(struct clew_hold *hold);
 /** Call it now and then, because nothing tells when exec replaces a thread. */
 void clew_hold_check(struct clew_hold *hold);
 
-/** Waits until all are free but those in an uninterruptible sleep, which exit lets go of. */
+/** Waits for those that will soon be free. */
+void clew_hold_settle(struct clew_hold *hold);
+
+/** Frees all but those in an uninterruptible sleep, which exit lets go of. It may cut a transfer short. */
 void clew_hold_finish(struct clew_hold *hold);
 
 static inline void clew_hold_cleanup(struct clew_hold *hold)

@@ -24,7 +24,8 @@
 
 enum {
 	BLOCK = 4 << 20,
-	PIECE = 100000
+	PIECE = 100000,
+	STALLING_READ = 4,
 };
 
 #ifndef FILLERS
@@ -111,11 +112,13 @@ static void read_devices(void)
 
 static void check_blocks(int fd, bool is_socket)
 {
-	for (ssize_t size = 0, got; true; size = (size + got) % BLOCK) {
+	for (ssize_t size = 0, late_reads = 0, got; true; size = (size + got) % BLOCK) {
 		got = is_socket ? recv(fd, received, BLOCK, MSG_WAITALL)
 				: read(fd, received, (size_t)(BLOCK - size));
 		if (!got)
 			exit(size != 0);
+		if (size > BLOCK / 4 * 3 && ++late_reads == STALLING_READ && getenv("DELICATE_STALL"))
+			sleep(1);
 		REQUIRE(got > 0 && (!is_socket || got == BLOCK) &&
 			memcmp(received, sent + size, (size_t)got) == 0);
 	}

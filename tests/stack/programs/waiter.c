@@ -104,7 +104,9 @@ FRAME static void leave_frames_behind(int depth)
 /** On one path its frame has a fixed size, and by that size a dead frame would be its caller. */
 FRAME static void wait_under_alloca(size_t size)
 {
-	char *volatile room = size > THREAD_STACK ? NULL : __builtin_alloca(size);
+	char *volatile room = NULL;
+	for (; size; size /= 2)
+		room = __builtin_alloca(size);
 	pause();
 	sink = !room;
 }
@@ -127,7 +129,7 @@ FRAME static void act(const char *how)
 		no_function();
 	if (strcmp(how, "alloca") == 0) {
 		leave_frames_behind(DEEP);
-		wait_under_alloca(THREAD_STACK / 2);
+		wait_under_alloca(DEEP);
 	}
 	if (strcmp(how, "overflow") == 0)
 		overflow();
