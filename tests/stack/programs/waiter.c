@@ -104,11 +104,9 @@ FRAME static void leave_frames_behind(int depth)
 /** On one path its frame has a fixed size, and by that size a dead frame would be its caller. */
 FRAME static void wait_under_alloca(size_t size)
 {
-	char *volatile room = NULL;
-	for (; size; size /= 2)
-		room = __builtin_alloca(size);
+	if (__builtin_expect(size, 0))
+		nowhere = __builtin_alloca(size);
 	pause();
-	sink = !room;
 }
 
 FRAME static void act(const char *how)
