@@ -6,7 +6,7 @@ import re
 import pytest
 
 REFUSALS = {
-    "perf events": r"perf_event_paranoid|forbids perf_event_open",
+    "perf events": r"perf_event_paranoid|forbids perf_event_open|No permission to enable",
     "a namespace": r"unshare failed: Operation not permitted",
 }
 

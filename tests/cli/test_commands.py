@@ -85,6 +85,6 @@ def test_the_doctor_agrees_with_the_recorder():
 def test_the_doctor_gives_the_remedy_once_where_perf_events_are_forbidden(tmp_path):
     run("gcc", ROOT / "tests/ptrace/programs/without_perf.c", "-o", tmp_path / "without_perf")
     text = run(tmp_path / "without_perf", STACKCLEW, "doctor").stdout
-    assert re.search(r"^  no .*--sampler=perf\)\n.*(seccomp|as above)", text, re.MULTILINE)
+    assert re.search(r"^  no .*--sampler=perf\)\n.*(seccomp|paranoid)", text, re.MULTILINE)
     assert re.search(r"^  yes .*--sampler=ptrace", text, re.MULTILINE)
-    assert text.count("--cap-add PERFMON") == 1
+    assert len(re.findall("--cap-add PERFMON|sudo sysctl", text)) == 1
