@@ -292,18 +292,20 @@ static void release(struct clew_bpf *bpf)
 
 static void read_registers(const struct clew_bpf_sample *record, struct clew_sample *ret)
 {
-	static const uint8_t x86_in_perf_order[] = {
-		CLEW_PT_AX,  CLEW_PT_BX,  CLEW_PT_CX,  CLEW_PT_DX,  CLEW_PT_SI,	 CLEW_PT_DI,
-		CLEW_PT_BP,  CLEW_PT_SP,  CLEW_PT_IP,  CLEW_PT_R8,  CLEW_PT_R9,	 CLEW_PT_R10,
-		CLEW_PT_R11, CLEW_PT_R12, CLEW_PT_R13, CLEW_PT_R14, CLEW_PT_R15,
+#if defined(__x86_64__)
+	const __u64 *saved = record->registers;
+	const uint64_t in_perf_order[] = {
+		saved[CLEW_PT_AX],  saved[CLEW_PT_BX],	saved[CLEW_PT_CX],  saved[CLEW_PT_DX],
+		saved[CLEW_PT_SI],  saved[CLEW_PT_DI],	saved[CLEW_PT_BP],  saved[CLEW_PT_SP],
+		saved[CLEW_PT_IP],  saved[CLEW_PT_R8],	saved[CLEW_PT_R9],  saved[CLEW_PT_R10],
+		saved[CLEW_PT_R11], saved[CLEW_PT_R12], saved[CLEW_PT_R13], saved[CLEW_PT_R14],
+		saved[CLEW_PT_R15],
 	};
-	uint64_t ordered[CLEW_COUNT(x86_in_perf_order)];
-	bool is_x86 = CLEW_OWN_MACHINE == CLEW_EM_X86_64;
-	for (size_t i = 0; is_x86 && i < CLEW_COUNT(ordered); i++)
-		ordered[i] = record->registers[x86_in_perf_order[i]];
+#else
+	const uint64_t *in_perf_order = (const uint64_t *)record->registers;
+#endif
 	clew_perf_registers(CLEW_OWN_MACHINE, record->flags & CLEW_BPF_IS_32_BIT,
-			    clew_perf_register_mask(CLEW_OWN_MACHINE),
-			    is_x86 ? ordered : (const uint64_t *)record->registers, ret);
+			    clew_perf_register_mask(CLEW_OWN_MACHINE), in_perf_order, ret);
 }
 
 static void unpack(const struct clew_bpf_sample *record, size_t size, const struct lane *lane,

@@ -20,6 +20,8 @@ enum {
 	REST_OTHERWISE = 500,
 };
 
+#define LONGEST_REST_NS UINT64_C(5000000000) /**< If names are missing. */
+
 static bool forbids_asking(const clew_buffer *words)
 {
 	// With the first two, a handler of SIGQUIT is the program's own. The last will listen unasked.
@@ -79,9 +81,12 @@ static int connect_to_jvm(const struct clew_generated *code)
 
 static bool has_rested(const struct clew_generated *code, enum clew_need_of_names need)
 {
-	uint64_t factor = need == CLEW_NAMES_ARE_MISSING ? REST_IF_NAMES_ARE_MISSING : REST_OTHERWISE;
-	return need == CLEW_NAMES_ARE_MISSING_AT_END ||
-	       clew_now_ns() - code->answered_ns >= factor * (code->answered_ns - code->asked_ns);
+	uint64_t answer_ns = code->answered_ns - code->asked_ns;
+	// On a busy machine, an answer takes far longer than it costs.
+	uint64_t rest_ns = need == CLEW_NAMES_ARE_MISSING
+				   ? CLEW_MIN(REST_IF_NAMES_ARE_MISSING * answer_ns, LONGEST_REST_NS)
+				   : REST_OTHERWISE * answer_ns;
+	return need == CLEW_NAMES_ARE_MISSING_AT_END || clew_now_ns() - code->answered_ns >= rest_ns;
 }
 
 bool clew_jvm_ask_for_names(struct clew_generated *code, enum clew_need_of_names need)

@@ -31,6 +31,7 @@ static void begin(struct clew_sampler *sampler, struct clew_trace *trace, uint64
 	struct clew_kernel_sampler *self = (struct clew_kernel_sampler *)sampler;
 	const struct clew_record_request *request = self->request;
 	warn_of_limits(self, trace);
+	self->start_ns = start_ns;
 	self->next_roll_call_ns = start_ns + CLEW_ROLL_CALL_INTERVAL_NS;
 	if (clew_request_has_strangers(request))
 		clew_trace_adopt_strangers(trace);

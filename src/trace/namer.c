@@ -4,7 +4,7 @@
 #include "support/text.h"
 #include "symbols/demangle.h"
 #include "trace/binary.h"
-#include "trace/generated.h"
+#include "trace/generated_names.h"
 #include "trace/naming.h"
 
 enum {
@@ -48,8 +48,8 @@ struct lane {
 
 struct clew_namer {
 	struct clew_profile *profile;
-	uint64_t start_ns, batch_number;
-	bool is_finishing;
+	uint64_t start_ns;
+	struct clew_naming_round round;
 	struct clew_kernel_names kernel;
 	CLEW_VECTOR(struct named) by_note;
 	CLEW_VECTOR(struct nameless) nameless;
@@ -241,49 +241,11 @@ static void name_location(struct clew_namer *namer, const struct clew_location *
 	CLEW_PUSH(&namer->by_note, named);
 }
 
-static void read_names(const struct clew_namer *namer, struct clew_generated *code)
-{
-	code->named_batch = namer->batch_number;
-	(namer->is_finishing ? clew_jit_finish : clew_jit_update)(code->jit);
-}
-
-/** A process's own name for the address, or else the one that it inherited. NULL if there is none yet. */
-static const char *find_generated(const struct clew_namer *namer, struct clew_generated *code,
-				  uint64_t address, uint64_t time_ns)
-{
-	for (struct clew_symbol symbol; code;
-	     time_ns = code->inherited.fork_ns, code = code->inherited.code) {
-		if (code->named_batch != namer->batch_number) {
-			if (code->ask)
-				code->ask(code, CLEW_NAMES_MAY_BE_OLD);
-			read_names(namer, code);
-		}
-		if (clew_jit_find(code->jit, address, time_ns, &symbol))
-			return symbol.name;
-	}
-	return NULL;
-}
-
-/** @param is_new Whether the address is that of a new sample, and so worth asking a runtime for. */
-static const char *generated_name(const struct clew_namer *namer, const struct named *named, uint64_t time_ns,
-				  bool is_new)
-{
-	struct clew_generated *code = named->generated;
-	const char *name = find_generated(namer, code, named->address, time_ns);
-	if (name || !code->ask || code->asked_batch == namer->batch_number ||
-	    !(is_new || namer->is_finishing))
-		return name;
-	code->asked_batch = namer->batch_number;
-	if (code->ask(code, namer->is_finishing ? CLEW_NAMES_ARE_MISSING_AT_END : CLEW_NAMES_ARE_MISSING))
-		read_names(namer, code);
-	return find_generated(namer, code, named->address, time_ns);
-}
-
 static void rename_generated(struct clew_namer *namer, uint32_t note, uint64_t time_ns)
 {
 	struct named *named = &namer->by_note.items[note];
 	uint32_t *frame = &namer->frames.items[named->first];
-	const char *name = generated_name(namer, named, time_ns, true);
+	const char *name = clew_generated_name(named->generated, named->address, time_ns, namer->round, true);
 	if (*frame && name == named->last_name)
 		return;
 	named->last_name = name;
@@ -298,8 +260,9 @@ static void name_late_code(struct clew_namer *namer)
 {
 	size_t kept = 0;
 	CLEW_EACH(nameless, &namer->nameless) {
-		const char *name = generated_name(namer, &namer->by_note.items[nameless->note],
-						  nameless->time_ns, false);
+		const struct named *named = &namer->by_note.items[nameless->note];
+		const char *name = clew_generated_name(named->generated, named->address, nameless->time_ns,
+						       namer->round, false);
 		if (name) {
 			uint32_t function = generated_function(namer->profile, name);
 			namer->profile->frames.items[nameless->frame].function = function;
@@ -424,7 +387,7 @@ static void name_locations(struct clew_namer *namer, const struct clew_batch *ba
 
 void clew_namer_add(struct clew_namer *namer, const struct clew_batch *batch)
 {
-	namer->batch_number = batch->number;
+	namer->round.batch = batch->number;
 	add_tasks(namer, batch);
 	add_labels(namer, batch);
 	name_locations(namer, batch);
@@ -449,7 +412,6 @@ void clew_namer_add(struct clew_namer *namer, const struct clew_batch *batch)
 
 void clew_namer_finish(struct clew_namer *namer)
 {
-	namer->batch_number++;
-	namer->is_finishing = true;
+	namer->round = (struct clew_naming_round){ namer->round.batch + 1, .is_last = true };
 	name_late_code(namer);
 }

@@ -37,6 +37,20 @@ bool clew_process_is_running(uint32_t pid)
 	return poll(&(struct pollfd){ process, POLLIN, 0 }, 1, 0) == 0;
 }
 
+uint64_t clew_process_start_ns(uint32_t pid)
+{
+	enum {
+		FIELDS_FROM_NAME_TO_START = 20,
+		NS_PER_SECOND = 1000 * 1000 * 1000
+	};
+	CLEW_AUTO(vector) clew_buffer text = { 0 };
+	char *rest = clew_read_proc_file(pid, "stat", &text) ? strrchr(text.items, ')') : NULL;
+	for (int i = 0; i < FIELDS_FROM_NAME_TO_START; i++)
+		strsep(&rest, " ");
+	return rest ? strtoull(rest, NULL, 10) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK))
+		    : UINT64_MAX;
+}
+
 void clew_list_numbered(const char *path, clew_u32_vector *ret)
 {
 	ret->count = 0;

@@ -15,6 +15,9 @@ uint32_t clew_proc_status(uint32_t pid, const char *key, uint32_t otherwise);
 /** False also for one that has ended and has yet to be waited for. */
 bool clew_process_is_running(uint32_t pid);
 
+/** By CLOCK_BOOTTIME, rounded down to a tick. UINT64_MAX if it is gone. */
+uint64_t clew_process_start_ns(uint32_t pid);
+
 /** Replaces @p ret with the numbers that are names in a folder. */
 void clew_list_numbered(const char *path, clew_u32_vector *ret);
 /** Replaces @p ret with the process's thread ids. */

@@ -14,8 +14,8 @@ struct clew_task_group {
 	struct clew_container container;
 	bool awaits_program; /**< The next binary that it maps is its program. */
 	uint32_t members;
-	uint64_t sampled_ns; /**< The time of its last sample. */
-	uint32_t number;     /**< In batches; 0 until it has a sample. */
+	uint64_t seen_ns; /**< The time of its start, or of its last sample. */
+	uint32_t number;  /**< In batches; 0 until it has a sample. */
 	bool is_announced;
 };
 

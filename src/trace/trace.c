@@ -108,18 +108,23 @@ bool clew_trace_is_alive(const struct clew_trace *trace, uint32_t pid)
 	return leader && !leader->exit_ns && pid != trace->awaited_pid;
 }
 
+uint64_t clew_trace_last_seen(const struct clew_trace *trace, uint32_t pid)
+{
+	const struct clew_task *leader = clew_tasks_find(&trace->tasks, pid);
+	return leader ? leader->group->seen_ns : 0;
+}
+
 void clew_trace_lose(struct clew_trace *trace, uint32_t pid)
 {
 	clew_tasks_exit(&trace->tasks, pid, trace->now_ns);
 }
 
-void clew_trace_list_processes(const struct clew_trace *trace, uint64_t sampled_before_ns,
-			       clew_u32_vector *ret)
+void clew_trace_list_processes(const struct clew_trace *trace, uint64_t seen_before_ns, clew_u32_vector *ret)
 {
 	ret->count = 0;
 	CLEW_EACH(task, &trace->tasks.all) {
 		if (task->tid == task->group->space.pid && !task->exit_ns &&
-		    task->group->sampled_ns < sampled_before_ns)
+		    task->group->seen_ns < seen_before_ns)
 			CLEW_PUSH(ret, task->tid);
 	}
 }
@@ -145,6 +150,7 @@ static void note_start(const struct clew_trace *trace, struct clew_task_group *g
 	enum {
 		LONGEST_DELAY_SECONDS = 2
 	}; // Between an event and its turn here.
+	group->seen_ns = trace->now_ns;
 	if (trace->world.options.is_live)
 		group->space.start_unix_seconds = time(NULL) - LONGEST_DELAY_SECONDS;
 }
@@ -292,7 +298,7 @@ enum clew_verdict clew_trace_sample(struct clew_trace *trace, const struct clew_
 	struct clew_task *task = clew_trace_task(trace, sample->pid, sample->tid);
 	if (!task)
 		return CLEW_VERDICT_NO_USER_STACK;
-	task->group->sampled_ns = sample->time_ns;
+	task->group->seen_ns = sample->time_ns;
 	bool is_weighed = trace->waits.weighs_cpu && sample->metric == trace->waits.cpu_metric;
 	if (is_weighed)
 		clew_waits_reach_sample(trace, task, sample);

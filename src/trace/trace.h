@@ -49,11 +49,12 @@ void clew_trace_adopt(struct clew_trace *trace, uint32_t pid);
 void clew_trace_adopt_again(struct clew_trace *trace, uint32_t pid);
 /** Whether the process has been seen to start or to run, and not to end. */
 bool clew_trace_is_alive(const struct clew_trace *trace, uint32_t pid);
+/** The time of its start or of its last sample, or 0. */
+uint64_t clew_trace_last_seen(const struct clew_trace *trace, uint32_t pid);
 /** Says that a process has ended, although the news of that may still come. */
 void clew_trace_lose(struct clew_trace *trace, uint32_t pid);
-/** Replaces @p ret with the processes that have not been seen to end, and have no later sample. */
-void clew_trace_list_processes(const struct clew_trace *trace, uint64_t sampled_before_ns,
-			       clew_u32_vector *ret);
+/** Replaces @p ret with the processes that have not been seen to end, nor been seen since that time. */
+void clew_trace_list_processes(const struct clew_trace *trace, uint64_t seen_before_ns, clew_u32_vector *ret);
 /** From now on, adopts any process that an event names and whose start was not seen. */
 void clew_trace_adopt_strangers(struct clew_trace *trace);
 /** Leaves out a process's samples until it calls exec: till then it runs the recorder's own code. */

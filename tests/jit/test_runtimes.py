@@ -130,7 +130,7 @@ def test_java(tmp_path, java_classes):
 
 @needs("javac")
 def test_a_java_that_a_script_starts_is_asked_while_it_runs(tmp_path, java_classes):
-    command = ["timeout", "600", *JAVA, "-cp", java_classes, "Work", "forever"]
+    command = ["timeout", "--foreground", "600", *JAVA, "-cp", java_classes, "Work", "forever"]
     with started(STACKCLEW, "record", "--", *command, cwd=tmp_path) as recorder:
         assert recorder.stdout.readline() == "ready\n"
         wait_for_samples(tmp_path / "trace.nettrace", "leafWork")

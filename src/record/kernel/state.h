@@ -67,7 +67,7 @@ struct clew_kernel_sampler {
 	uint32_t own_pid;
 	uint64_t reported_losses, throttles;
 	uint64_t overflows, known_switch_losses; /**< The first is of the side rings. */
-	uint64_t next_settling_ns, stop_ns;
+	uint64_t start_ns, next_settling_ns, stop_ns;
 };
 
 /** With BPF, these are not opened for each CPU and thread. */

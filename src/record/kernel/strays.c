@@ -17,6 +17,15 @@ static bool has_left(const struct clew_kernel_sampler *self, uint32_t pid)
 	return !is_inside && clew_process_is_running(pid);
 }
 
+/** By the time that the recorder looks, the id of one that has ended may be a stranger's. */
+static bool is_same_process(const struct clew_kernel_sampler *self, const struct clew_trace *trace,
+			    uint32_t pid)
+{
+	uint64_t seen_ns = CLEW_MAX(clew_trace_last_seen(trace, pid), self->start_ns);
+	return clew_process_is_running(pid) &&
+	       clew_process_start_ns(pid) <= seen_ns + (uint64_t)clew_clock_offset_ns(CLOCK_BOOTTIME);
+}
+
 static void list_children(uint32_t pid, clew_u32_vector *ret)
 {
 	CLEW_AUTO(vector) clew_u32_vector tids = { 0 };
@@ -98,8 +107,7 @@ static void call_roll(struct clew_kernel_sampler *self, struct clew_trace *trace
 	CLEW_EACH(pid, &pids) {
 		if (clew_table_get(&present, *pid))
 			continue;
-		// Its end may never be told, and its id may become a stranger's.
-		if (!clew_process_is_running(*pid))
+		if (!is_same_process(self, trace, *pid))
 			clew_trace_lose(trace, *pid);
 		else if (!is_heir(self, *pid))
 			follow(self, trace, *pid, true);
@@ -115,7 +123,7 @@ void clew_kernel_follow_strays(struct clew_kernel_sampler *self, struct clew_tra
 	if (self->cgroup_folder && !self->request->cgroup)
 		call_roll(self, trace, now_ns);
 	CLEW_EACH(pid, &self->doubtful) {
-		if (clew_has_memory(*pid))
+		if (clew_has_memory(*pid) && is_same_process(self, trace, *pid))
 			follow(self, trace, *pid, false);
 	}
 	self->doubtful.count = 0;
