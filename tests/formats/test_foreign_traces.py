@@ -4,6 +4,7 @@ import calendar
 import json
 import os
 import struct
+import uuid
 
 import pytest
 from formats.profiles import DATA, below_threads, folded, refusal, report, saved
@@ -242,10 +243,10 @@ class OldTrace:
         )
         self.block(block, EVENT_HEADER + struct.pack("<I", len(row)) + row + bytes(-len(row) % 4))
 
-    def event(self, provider, event_id, payload, stack=()):
+    def event(self, provider, event_id, payload, stack=(), tags=b""):
         self.count += 1
         described = struct.pack("<i", self.count) + wide(provider) + struct.pack("<i", event_id) + wide("")
-        self.row("MetadataBlock", 0, 0, described + bytes(20))
+        self.row("MetadataBlock", 0, 0, described + bytes(20) + tags)
         self.block("StackBlock", stack_block(self.count, stack, "Q"))
         self.row("EventBlock", self.count, self.count, payload)
 
@@ -268,6 +269,38 @@ def test_managed_frames_are_named_by_the_rundown(tmp_path):
         "rows"
     ]
     assert [row["fields"]["MethodName"] for row in rows] == ["Main", "Größe"]
+
+
+def test_the_fields_of_version_5(tmp_path):
+    def fields(*named_types):
+        bodies = [wide(name) + kind for name, kind in named_types]
+        return struct.pack("<i", len(bodies)) + b"".join(struct.pack("<i", 4 + len(b)) + b for b in bodies)
+
+    def codes(*numbers):
+        return struct.pack(f"<{len(numbers)}i", *numbers)
+
+    described = fields(
+        ("List", codes(19, 7)), ("Id", codes(17)), ("Pair", codes(1) + fields(("Half", codes(13))))
+    )
+    trace = OldTrace()
+    payload = struct.pack("<Hhh", 2, -1, 2) + bytes(range(16)) + struct.pack("<f", 0.5)
+    trace.event("Mine", 1, payload, tags=struct.pack("<iB", len(described), 2) + described)
+    [row] = report(saved(tmp_path, trace.data + b"\1"), "--view", "events")["rows"]
+    assert row["fields"] == {
+        "List": "[-1, 2]",
+        "Id": str(uuid.UUID(bytes_le=bytes(range(16)))),
+        "Pair": "{Half=0.5}",
+    }
+
+
+def test_a_recording_keeps_its_warnings_and_refuses_an_outer_stack_that_is_not_there(tmp_path):
+    trace = Trace()
+    trace.event("Stackclew", 1, "Format", 0, varint(1), [1, 2])
+    trace.event("Stackclew", 13, "Warning", 0, sized(b"mind the gap"), [3])
+    trace.event("Stackclew", 11, "OuterStack", 0, varint(1000, 2000))
+    assert not folded(trace.save(tmp_path, "whole"), warning="mind the gap")
+    trace.event("Stackclew", 11, "OuterStack", 0, varint(999, 2000))
+    assert "malformed" in refusal(trace.save(tmp_path))
 
 
 def test_what_cannot_be_read_says_why(tmp_path):

@@ -22,5 +22,6 @@ void fuzz(struct clew_bytes bytes)
 	if (!fuzz_succeeds(clew_input_open(fuzz_file(bytes), &input)) ||
 	    !fuzz_succeeds(clew_output_create("/dev/null", 0, &output)))
 		abort();
-	fuzz_succeeds(clew_symbolize_crash(input, &search, output));
+	fuzz_succeeds(
+		(bytes.size % 2 ? clew_symbolize_crash : clew_symbolize_live_log)(input, &search, output));
 }

@@ -1,6 +1,8 @@
 /* Rows derived from instructions, on each architecture, and listings. */
+#include "disasm/arm_guess.h"
 #include "disasm/derive.h"
 #include "disasm/listing.h"
+#include "disasm/reach.h"
 #include "fuzz.h"
 
 enum {
@@ -10,6 +12,8 @@ enum {
 	HAS_SYMBOL = 1 << 2,
 	IS_GENERATED = 1 << 3,
 	IS_THUMB = 1 << 4,
+	IS_ENTRY = 1 << 5,
+	HAS_NO_RECORDS = 1 << 6,
 };
 
 void fuzz(struct clew_bytes input)
@@ -19,7 +23,10 @@ void fuzz(struct clew_bytes input)
 	struct clew_function_code function = { { CODE_ADDRESS, input },
 					       CODE_ADDRESS,
 					       flags & HAS_SYMBOL ? input.size : 0,
-					       .is_generated = flags & IS_GENERATED };
+					       .entry = flags & IS_ENTRY ? CODE_ADDRESS : 0,
+					       .is_generated = flags & IS_GENERATED,
+					       .has_no_records =
+						       flags & IS_GENERATED && flags & HAS_NO_RECORDS };
 	CLEW_AUTO(disassembler) struct clew_disassembler *disassembler = NULL;
 	if (clew_disassembler_create(arch, flags & IS_THUMB, &disassembler))
 		abort();
@@ -32,9 +39,15 @@ void fuzz(struct clew_bytes input)
 		struct fuzz_thread thread = fuzz_thread(arch, input);
 		struct clew_row row;
 		struct clew_registers caller;
-		if (clew_derive_row(deriver, &function, place, &row) == CLEW_OK)
+		if (clew_derive_row(deriver, &function, place, &row) == CLEW_OK) {
+			clew_correct_row(deriver, &function, place, &row);
 			clew_row_apply(&row, arch, &thread.registers, &thread.memory, &caller);
+		}
 		clew_list_instruction(disassembler, &function.code, place.pc);
 	}
 	clew_deriver_destroy(deriver);
+	if (clew_code_reach(arch, function.code) > input.size)
+		abort();
+	if (arch->machine == CLEW_EM_ARM)
+		clew_guess_arm_mode(&function.code, CODE_ADDRESS + (input.size / 2 & -sizeof(uint32_t)));
 }

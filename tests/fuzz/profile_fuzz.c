@@ -6,8 +6,13 @@
 #include "analysis/view.h"
 #include "formats/event_log.h"
 #include "formats/formats.h"
+#include "formats/merge.h"
 #include "fuzz.h"
 #include "profile/names.h"
+
+enum {
+	MERGED_INPUTS = 4 /**< One in so many. */
+};
 
 static void view_metric(const struct clew_profile *profile, const struct clew_metric *metric)
 {
@@ -68,6 +73,11 @@ void fuzz(struct clew_bytes input)
 	CLEW_AUTO(profile) struct clew_profile *profile = clew_profile_create();
 	if (!fuzz_succeeds(clew_import_file(profile, path, options, read_if_chosen, NULL)))
 		return;
+	if (input.size % MERGED_INPUTS == 0) {
+		CLEW_AUTO(profile) struct clew_profile *sum = clew_profile_create();
+		CLEW_AUTO(merger) struct clew_merger merger = { .profile = sum };
+		clew_merge(&merger, profile, path, 0);
+	}
 	if (profile->metrics.count) {
 		view_metric(profile, profile->metrics.items[0]);
 		write_profile(profile, input.size);

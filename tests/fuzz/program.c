@@ -1,4 +1,5 @@
-/* A program small enough to be mutated, with a few frames. It runs for 35 ms, which gives a few samples. */
+/* A program small enough to be mutated, with a few frames. It and its child run for 35 ms, which gives a few
+ * samples. */
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -16,6 +17,7 @@ __attribute__((noipa)) static void spin(void)
 
 __attribute__((force_align_arg_pointer)) void start(void)
 {
+	call_kernel(SYS_fork, 0, 0);
 	for (struct timespec used = { 0 }; used.tv_nsec < 35000000;
 	     call_kernel(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used))
 		spin();
