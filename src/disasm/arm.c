@@ -1,6 +1,9 @@
 /* The few ARM encodings that move the stack or the pc are matched by mask. Others only lose their result. */
 #include "disasm/arm.h"
 
+#define BX_IP 0xe12fff1c
+#define MOV_IP_LR 0xe1a0c00e
+
 enum {
 	SP = CLEW_ARM_SP,
 	LR = CLEW_ARM_LR,
@@ -164,6 +167,21 @@ static void find_cases(const struct clew_window *code, uint32_t word, uint64_t a
 		ret->table = CLEW_TABLE_OF_JUMPS;
 }
 
+/** Assembly may, to call its helpers without a frame. Otherwise bx ip ends a veneer or is a tail call. */
+static bool keeps_return_in_ip(const struct clew_window *code, uint64_t address)
+{
+	enum {
+		FARTHEST = 2048
+	};
+	for (unsigned distance = 4; distance < FARTHEST; distance += 4) {
+		uint32_t word = (uint32_t)clew_code_at(code, address - distance, 4);
+		bool is_plain = word >> 28 == CONDITION_ALWAYS && !clew_field(word, 27, 1);
+		if (is_plain && clew_field(word, 12, 4) == IP)
+			return word == MOV_IP_LR;
+	}
+	return false;
+}
+
 static bool decode(const struct clew_window *code, uint64_t address, struct clew_instruction *ret)
 {
 	uint32_t word = (uint32_t)clew_code_at(code, address, 4), condition = word >> 28;
@@ -180,6 +198,8 @@ static bool decode(const struct clew_window *code, uint64_t address, struct clew
 		(uint8_t)(condition == CONDITION_ALWAYS ? CLEW_ALWAYS : clew_arm_condition(condition));
 	ret->is_padding = word == 0xe320f000;
 	describe(word, address, ret);
+	if (word == BX_IP && keeps_return_in_ip(code, address))
+		ret->flow = CLEW_FLOW_RETURN;
 	if (ret->flow == CLEW_FLOW_SWITCH || ret->flow == CLEW_FLOW_COMPUTED)
 		find_cases(code, word, address, ret);
 	return true;
@@ -192,7 +212,7 @@ static bool may_start_function(const struct clew_window *code, uint64_t address)
 		 before = (uint32_t)clew_code_at(code, address - 4, 4);
 	bool pushes = word >> 16 == 0xe92d || clew_matches(word, 0xffff0fff, 0xe52d0004);
 	return (pushes && before >> 16 != 0xe92d) || clew_matches(word, 0xfffffff0, 0xe24dd000) ||
-	       before == 0xe12fff1e;
+	       before == 0xe12fff1e || word == MOV_IP_LR;
 }
 
 /* As an instruction, such a word would have a condition, and a call leaves nothing in the flags. */

@@ -141,6 +141,15 @@ static void skip(struct clew_explorer *explorer)
 	execute(explorer, &explorer->path);
 }
 
+/** With a condition, that is for the last round of a loop, as in OpenSSL's hashes. Only it leads to a return.
+ */
+static bool reloads_stack_pointer(const struct clew_explorer *explorer)
+{
+	const struct clew_instruction_effect *effect = explorer->instruction.effects;
+	return explorer->instruction.effect_count == 1 && effect->kind == CLEW_EFFECT_LOAD &&
+	       effect->slot == explorer->analysis->isa->arch->sp;
+}
+
 static void add_cases(struct clew_explorer *explorer)
 {
 	struct clew_analysis *analysis = explorer->analysis;
@@ -167,7 +176,7 @@ static bool step(struct clew_explorer *explorer)
 		return false;
 	switch (instruction->flow) {
 	case CLEW_FLOW_NEXT:
-		if (!is_conditional)
+		if (!is_conditional || reloads_stack_pointer(explorer))
 			return execute(explorer, path);
 		skip(explorer);
 		return true;

@@ -168,6 +168,7 @@ int clew_unwinder_add(struct clew_unwinder *unwinder, const struct clew_mapped_m
 	size_t at = CLEW_UPPER_BOUND(modules, unwinder->count, start, added.start);
 	memmove(modules + at + 1, modules + at, (unwinder->count++ - at) * sizeof(*modules));
 	modules[at] = added;
+	unwinder->space.code_end = CLEW_MAX(unwinder->space.code_end, added.end);
 	return 0;
 }
 

@@ -5,7 +5,7 @@ enum {
 	FEWEST_ADDRESS_BITS = 36, /**< Of any configuration of Linux on AArch64. */
 	CACHE_LINE = 64,
 	PREFETCH_DISTANCE = 6 * CACHE_LINE,
-	MOST_STACK_SWITCHES = 1024,
+	MOST_ODD_STEPS = 1024,
 	LARGEST_LIKELY_FRAME = 1 << 20,
 };
 
@@ -20,8 +20,8 @@ struct walker {
 	uint64_t raw_pc, sp, fp; /**< The frame pointer is 0 if it is unknown. */
 	bool is_return;
 	bool has_replay_lost_sp;
-	unsigned required; /**< Flags of the next step. */
-	unsigned stack_switches;
+	unsigned required;  /**< Flags of the next step. */
+	unsigned odd_steps; /**< Those that did not move up the stack. */
 	size_t full_index;
 	const struct clew_registers *full;
 	struct clew_registers *replayed;
@@ -203,16 +203,21 @@ static enum clew_outcome apply_row(struct walker *w, const struct clew_row *row,
 }
 
 static bool makes_progress(struct walker *w, const struct clew_row *row, const struct clew_window *stack,
-			   uint64_t caller_sp)
+			   const struct clew_registers *caller)
 {
+	const struct clew_arch *arch = w->space->arch;
+	uint64_t caller_sp = caller->values[arch->sp];
 	if (caller_sp > w->sp)
 		return true;
 	// An interrupted function may have no frame, and its return address in a register.
 	if (caller_sp == w->sp && !w->is_return && !row->is_signal_frame)
 		return true;
+	// So may assembly that has moved its return address out of a call's way, as in x264 and dav1d.
+	bool is_frameless = caller_sp == w->sp && caller->values[arch->pc] != w->raw_pc &&
+			    clew_row_rule(row, row->return_slot).kind == CLEW_RULE_REGISTER;
 	bool switches_stack = row->is_signal_frame ||
 			      (row->source == CLEW_ROW_TABLE && !clew_window_holds(stack, caller_sp, 1));
-	return switches_stack && ++w->stack_switches <= MOST_STACK_SWITCHES;
+	return (is_frameless || switches_stack) && ++w->odd_steps <= MOST_ODD_STEPS;
 }
 
 static enum clew_verdict verdict_of_failure(const struct walker *w, const struct clew_row *row,
@@ -255,7 +260,7 @@ static bool step_by_row(struct walker *w, const struct clew_row *row, enum clew_
 	struct clew_window stack = w->memory->window;
 	struct clew_registers caller;
 	enum clew_outcome outcome = apply_row(w, row, &caller);
-	if (outcome != CLEW_OK || !makes_progress(w, row, &stack, caller.values[arch->sp]))
+	if (outcome != CLEW_OK || !makes_progress(w, row, &stack, &caller))
 		return end_with(verdict_of_failure(w, row, outcome), ret);
 	move_to(w, &caller, !row->is_signal_frame);
 	w->required = clew_step_requires(clew_step_flags(row, arch));

@@ -182,6 +182,43 @@ TEST(other_architectures)
 	check(&clew_arch_arm, arm, CLEW_COUNT(arm));
 }
 
+#define T_PUSH "\x10\xb5" // {r4, lr}
+#define T_POP "\x10\xbd"  // {r4, pc}
+#define T_CALL "\x98\x47" // blx r3
+#define T_NOP "\x00\xbf"
+#define T_TRAP "\x00\xde"
+#define FILLER "\x01\0\0\0\x01\0\0\0" // Like literals, which say little of the set.
+#define T_ADD_8 "\x02\xb0"
+
+TEST(thumb_functions)
+{
+	static const struct example examples[] = {
+		// cmp r0, #1; bhi to the trap; then tbb [pc, r0]
+		{ "only the second case returns",
+		  AROUND("\x01\x28\x02\xd8", "\xdf\xe8\x00\xf0\x01\x02" T_TRAP T_ADD_8 T_POP), THUMB,
+		  CLEW_ARM_SP, 16 },
+		// ldr.w r0, [lr, r0, lsl #2]; add lr, r0; then bx lr and one offset
+		{ "a switch through lr", AROUND("\x5e\xf8\x20\x00\x86\x44", "\x70\x47\x05\0\0\0" T_POP),
+		  THUMB, CLEW_ARM_SP, 8 },
+		// orr r3, r3, #1; then bx r3
+		{ "a computed goto", AROUND("\x43\xf0\x01\x03", "\x18\x47" T_ADD_8 T_POP), THUMB, CLEW_ARM_SP,
+		  16 },
+		// ldr r0, [pc, #4]. The literal reads as add sp, #8.
+		{ "literals after a call", AROUND(T_PUSH "\x01\x48" T_NOP T_CALL, T_ADD_8 "\0\0" T_POP),
+		  THUMB | RETURN, CLEW_ARM_SP, 8 },
+		// it eq; ldreq sp, [sp, #76]; bne back
+		{ "a loop whose last round restores the stack pointer",
+		  AROUND("", "\x08\xbf\xdd\xf8\x4c\xd0\xfb\xd1" T_POP), THUMB, EXPRESSION, 0 },
+		// add sp, sp, #0; bx lr.
+		{ "ARM code that no symbol marks", AROUND("", "\x00\xd0\x8d\xe2\x1e\xff\x2f\xe1"), 0,
+		  CLEW_ARM_SP, 0 },
+		// As ARM code, this is popeq {r4, pc}. As Thumb code, it runs on to a pop of three words.
+		{ "code that returns in both sets", AROUND("", "\x10\x80\xbd\x08" FILLER "\x30\xbd"), 0,
+		  NOTHING, 0 },
+	};
+	check(&clew_arch_arm, examples, CLEW_COUNT(examples));
+}
+
 TEST(random_bytes_neither_crash_nor_hang)
 {
 	enum {
@@ -207,11 +244,9 @@ TEST(random_bytes_neither_crash_nor_hang)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(x86_64_functions),
-		cmocka_unit_test(x86_64_roots),
-		cmocka_unit_test(generated_code),
-		cmocka_unit_test(other_architectures),
-		cmocka_unit_test(random_bytes_neither_crash_nor_hang),
+		cmocka_unit_test(x86_64_functions), cmocka_unit_test(x86_64_roots),
+		cmocka_unit_test(generated_code),   cmocka_unit_test(other_architectures),
+		cmocka_unit_test(thumb_functions),  cmocka_unit_test(random_bytes_neither_crash_nor_hang),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -104,11 +104,22 @@ static FRAME void use_libc(void)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
+void handwritten(void);
 #ifdef __x86_64__
 /* Its table leaves out the push, as some of GMP's and OpenSSL's do. */
-void misdescribed(void);
-__asm__(".text; .type misdescribed, @function; misdescribed: .cfi_startproc; push $1; pop %rax; ret;"
-	".cfi_endproc; .size misdescribed, . - misdescribed");
+__asm__(".text; .type handwritten, @function; handwritten: .cfi_startproc; push $1; pop %rax; ret;"
+	".cfi_endproc; .size handwritten, . - handwritten");
+#elif defined(__aarch64__)
+/* It calls a helper without a frame, as the assembly of video codecs does. */
+__asm__(".text; .type handwritten, %function; handwritten: mov x15, x30; bl 1f; ret x15\n"
+	".size handwritten, . - handwritten; 1: .rept 20; add x0, x0, #1; .endr; ret");
+#else
+__asm__(".text; .arm; .balign 4; .type handwritten, %function; handwritten: mov ip, lr; bl 1f; bx ip\n"
+	".size handwritten, . - handwritten; 1: .rept 20; add r0, r0, #1; .endr; bx lr\n"
+#ifdef __thumb__
+	".thumb"
+#endif
+);
 #endif
 
 static void handle(int signal)
@@ -160,9 +171,7 @@ int main(void)
 	for (int i = 0; i < 2 * three + 1; i++)
 		sink = choose(i) + tail_call(i);
 	use_libc();
-#ifdef __x86_64__
-	misdescribed();
-#endif
+	handwritten();
 	use_signals_and_threads();
 	finish();
 }
