@@ -71,7 +71,7 @@ def test_thumb_functions_start_at_even_addresses(tmp_path):
 @pytest.mark.parametrize("compiler, jump", [("gcc", "{disp32} jmp"), ("aarch64-linux-gnu-gcc", "b")])
 def test_the_body_behind_a_vdso_s_thunk_has_its_name(tmp_path, compiler, jump):
     (tmp_path / "vdso.s").write_text(
-        "body: .skip 64\n"
+        "body: .rept 16; nop; .endr; ret\n"
         ".globl __vdso_time\n.weak time\n"
         f"time:\n__vdso_time: {jump} body\n"
         ".size __vdso_time, . - time\n.size time, . - time\n"
