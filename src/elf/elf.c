@@ -9,6 +9,7 @@ enum {
 	COUNT_IS_IN_SECTION_0 = 0xffff,
 	NT_GNU_BUILD_ID = 3,
 	OWNER_GNU = 0x554e47,
+	SMALLEST_PAGE = 4096,
 };
 
 static struct clew_elf_table table_at(struct clew_bytes file, uint64_t offset, uint32_t count,
@@ -105,16 +106,21 @@ struct clew_bytes clew_elf_bytes_at(const struct clew_elf *elf, uint64_t address
 
 bool clew_elf_load_bias(const struct clew_elf *elf, uint64_t start, uint64_t file_offset, uint64_t *ret)
 {
-	// A mapping starts at a page boundary, so it may begin before its segment does.
+	// A mapping starts at a page boundary, so its first page may hold the end of the segment before.
+	bool is_found = false;
 	for (size_t i = 0; i < elf->segments.count; i++) {
 		struct clew_elf_segment segment = clew_elf_segment(elf, i);
-		if (segment.type == CLEW_PT_LOAD && (segment.flags & CLEW_PF_X) &&
-		    file_offset < segment.offset + segment.file_size) {
+		if (segment.type != CLEW_PT_LOAD || !(segment.flags & CLEW_PF_X) ||
+		    file_offset >= segment.offset + segment.file_size)
+			continue;
+		bool starts_here = segment.offset - file_offset < SMALLEST_PAGE;
+		if (starts_here || !is_found)
 			*ret = (start - file_offset) - (segment.address - segment.offset);
-			return true;
-		}
+		is_found = true;
+		if (starts_here)
+			break;
 	}
-	return false;
+	return is_found;
 }
 
 struct clew_elf_section clew_elf_section(const struct clew_elf *elf, size_t index)

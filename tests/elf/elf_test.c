@@ -57,6 +57,31 @@ TEST(a_32_bit_file_with_its_counts_in_section_0_is_read)
 	assert_int_equal(bias, 0x10000);
 }
 
+TEST(two_executable_segments_that_share_a_page_each_get_their_bias)
+{
+	static const struct {
+		Elf64_Ehdr header;
+		Elf64_Phdr segments[2];
+	} file = {
+		.header = { .e_ident = { ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB },
+			    .e_phoff = sizeof(Elf64_Ehdr),
+			    .e_phentsize = sizeof(Elf64_Phdr),
+			    .e_phnum = 2 },
+		.segments = { { PT_LOAD, PF_X, .p_offset = 0x670, .p_vaddr = 0x1670, .p_filesz = 0x24a0 },
+			      { PT_LOAD, PF_X, .p_offset = 0x2b10, .p_vaddr = 0x4b10, .p_filesz = 0x26 } },
+	};
+	static const struct {
+		uint64_t start, file_offset;
+	} mappings[] = { { 0x51000, 0 }, { 0x52000, 0x1000 }, { 0x54000, 0x2000 } };
+	struct clew_elf elf;
+	assert_true(clew_elf_open((struct clew_bytes){ (const uint8_t *)&file, sizeof(file) }, &elf));
+	for (size_t i = 0; i < CLEW_COUNT(mappings); i++) {
+		uint64_t bias = 0;
+		assert_true(clew_elf_load_bias(&elf, mappings[i].start, mappings[i].file_offset, &bias));
+		assert_int_equal(bias, 0x50000);
+	}
+}
+
 TEST(this_programs_file_agrees_with_its_memory)
 {
 	CLEW_AUTO(mapping) struct clew_bytes file = { 0 };
@@ -103,6 +128,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_32_bit_file_with_its_counts_in_section_0_is_read),
+		cmocka_unit_test(two_executable_segments_that_share_a_page_each_get_their_bias),
 		cmocka_unit_test(this_programs_file_agrees_with_its_memory),
 		cmocka_unit_test(a_damaged_file_gives_only_its_own_bytes),
 	};
