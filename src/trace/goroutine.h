@@ -1,4 +1,4 @@
-/* Finds a thread's goroutine in the memory of a 64-bit Go program. The BPF program includes this too. */
+/* Finds a thread's goroutine in the memory of a Go program. The BPF program includes this too. */
 #ifndef CLEW_TRACE_GOROUTINE_H
 #define CLEW_TRACE_GOROUTINE_H
 
@@ -11,15 +11,15 @@ struct clew_goroutine {
 	uint64_t sp, pc;    /**< Where that left its stack, or else where the thread's scheduler started. */
 };
 
-/* The fields of Go's `g` and `m` that have kept their places since Go 1.4. */
+/* The fields of Go's `g` and `m` that have kept their places since Go 1.4, in words. */
 enum {
 	CLEW_G_STACK_LOW = 0,
-	CLEW_G_STACK_HIGH = 8,
-	CLEW_G_M = 48,
-	CLEW_G_SAVED_SP = 56,
-	CLEW_G_SAVED_PC = 64,
+	CLEW_G_STACK_HIGH = 1,
+	CLEW_G_M = 6,
+	CLEW_G_SAVED_SP = 7,
+	CLEW_G_SAVED_PC = 8,
 	CLEW_M_G0 = 0,
-	CLEW_M_FIRST_MOVING_FIELD = 72,
+	CLEW_M_FIRST_MOVING_FIELD = 9,
 	CLEW_M_FIELDS_TO_TRY = 20,
 };
 
@@ -27,20 +27,24 @@ enum {
 #define CLEW_GO_READING static inline __attribute__((always_inline))
 
 struct clew_go_memory {
-	uint64_t (*word)(void *context, uint64_t address); /**< 0 if it cannot be read. */
+	/** A word of the structure at @p address, or 0 if it cannot be read. */
+	uint64_t (*field)(void *context, uint64_t address, uint64_t index);
 	void *context;
 };
+
+CLEW_GO_READING uint64_t clew_go_field(struct clew_go_memory memory, uint64_t address, uint64_t index)
+{
+	return memory.field(memory.context, address, index);
+}
 
 /** The thread's own goroutine, g0, if @p g really is one of a thread's. Otherwise 0. */
 CLEW_GO_READING uint64_t clew_go_find_g0(struct clew_go_memory memory, uint64_t g)
 {
-	uint64_t m = memory.word(memory.context, g + CLEW_G_M),
-		 g0 = memory.word(memory.context, m + CLEW_M_G0);
-	if (!g0 || g0 == m || memory.word(memory.context, g0 + CLEW_G_M) != m)
+	uint64_t m = clew_go_field(memory, g, CLEW_G_M), g0 = clew_go_field(memory, m, CLEW_M_G0);
+	if (!g0 || g0 == m || clew_go_field(memory, g0, CLEW_G_M) != m)
 		return 0;
-	bool has_stack = memory.word(memory.context, g0 + CLEW_G_STACK_LOW) <
-			 memory.word(memory.context, g0 + CLEW_G_STACK_HIGH);
-	return has_stack ? g0 : 0;
+	return clew_go_field(memory, g0, CLEW_G_STACK_LOW) < clew_go_field(memory, g0, CLEW_G_STACK_HIGH) ? g0
+													  : 0;
 }
 
 /** m.curg moves between releases, but always is the first of m's goroutines after m.gsignal. */
@@ -53,28 +57,29 @@ struct clew_go_search {
 CLEW_GO_READING bool clew_go_try_field(struct clew_go_memory memory, struct clew_go_search *search,
 				       uint64_t index)
 {
-	uint64_t g = memory.word(memory.context, search->m + CLEW_M_FIRST_MOVING_FIELD + index * sizeof(g));
-	if (g == search->g0 || g == search->signal_g ||
-	    memory.word(memory.context, g + CLEW_G_M) != search->m)
+	uint64_t g = clew_go_field(memory, search->m, CLEW_M_FIRST_MOVING_FIELD + index);
+	if (g == search->g0 || g == search->signal_g || clew_go_field(memory, g, CLEW_G_M) != search->m)
 		return false;
+	if (!search->signal_g) {
+		search->signal_g = g;
+		return false;
+	}
 	// A `p` can have its thread in the same place as a goroutine, but has no stack before that.
-	uint64_t size = memory.word(memory.context, g + CLEW_G_STACK_HIGH) -
-			memory.word(memory.context, g + CLEW_G_STACK_LOW);
-	if (search->signal_g && size > INT32_MAX)
-		return true;
-	*(search->signal_g ? &search->current_g : &search->signal_g) = g;
-	return search->current_g;
+	if (clew_go_field(memory, g, CLEW_G_STACK_HIGH) - clew_go_field(memory, g, CLEW_G_STACK_LOW) <=
+	    INT32_MAX)
+		search->current_g = g;
+	return true;
 }
 
 CLEW_GO_READING struct clew_goroutine clew_go_describe(struct clew_go_memory memory,
 						       const struct clew_go_search *search)
 {
 	uint64_t g = search->current_g ? search->current_g : search->g0;
-	struct clew_goroutine found = { .sp = memory.word(memory.context, g + CLEW_G_SAVED_SP),
-					.pc = memory.word(memory.context, g + CLEW_G_SAVED_PC) };
+	struct clew_goroutine found = { .sp = clew_go_field(memory, g, CLEW_G_SAVED_SP),
+					.pc = clew_go_field(memory, g, CLEW_G_SAVED_PC) };
 	if (search->current_g) {
-		found.low = memory.word(memory.context, g + CLEW_G_STACK_LOW);
-		found.high = memory.word(memory.context, g + CLEW_G_STACK_HIGH);
+		found.low = clew_go_field(memory, g, CLEW_G_STACK_LOW);
+		found.high = clew_go_field(memory, g, CLEW_G_STACK_HIGH);
 	}
 	return found;
 }

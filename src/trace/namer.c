@@ -292,6 +292,13 @@ static void list_labels(struct clew_namer *namer, uint32_t number)
 	CLEW_PUSH(&namer->sample_frames, namer->labels.items[number].frame);
 }
 
+/** Of a kernel frame that is not the innermost. On ARM, the outermost is an address that was planted. */
+static bool follows_no_call(const struct clew_namer *namer, const uint32_t *notes, size_t index, size_t count)
+{
+	const struct named *all = namer->by_note.items;
+	return all[notes[index - 1]].role == UNCALLED || index + 1 == count || !all[notes[index + 1]].role;
+}
+
 /** Callers are named by the byte before their address, which at a function's start is another's. */
 static uint32_t interrupted_frame(struct clew_namer *namer, struct named *named)
 {
@@ -314,7 +321,7 @@ static void list_frames(struct clew_namer *namer, const struct clew_batch_sample
 	size_t innermost = sample->is_traced ? count_tracing_frames(namer, notes, sample->note_count) : 0;
 	for (size_t i = sample->note_count; i-- > innermost;) {
 		struct named *named = &namer->by_note.items[notes[i]];
-		if (named->role && i && namer->by_note.items[notes[i - 1]].role == UNCALLED) {
+		if (named->role && i && follows_no_call(namer, notes, i, sample->note_count)) {
 			CLEW_PUSH(frames, interrupted_frame(namer, named));
 			continue;
 		}

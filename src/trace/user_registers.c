@@ -5,6 +5,7 @@ enum {
 	X86_64_FS_BASE = 21,
 	X86_64_GO_SLOT = 14,
 	AARCH64_GO_SLOT = 28,
+	ARM_GO_SLOT = 10,
 };
 
 /* The slot of each member of struct user_regs_struct. ARM's are in the order of their slots. */
@@ -56,28 +57,40 @@ void clew_user_registers_fill(const struct clew_user_registers *user, struct cle
 	}
 }
 
-static uint64_t word_at(void *memory, uint64_t address)
+struct go_reader {
+	struct clew_memory memory;
+	unsigned word_size;
+};
+
+static uint64_t read_go_field(void *context, uint64_t address, uint64_t index)
 {
+	struct go_reader *reader = context;
 	uint64_t value;
-	return clew_memory_read(memory, address, sizeof(value), &value) == CLEW_OK ? value : 0;
+	return clew_memory_read(&reader->memory, address + index * reader->word_size, reader->word_size,
+				&value) == CLEW_OK
+		       ? value
+		       : 0;
 }
 
 void clew_user_registers_find_goroutine(const struct clew_user_registers *user, struct clew_sample *sample)
 {
-	if (user->arch->word_size != sizeof(uint64_t))
+	const struct clew_arch *arch = user->arch;
+	if (arch == &clew_arch_x86)
 		return;
-	struct clew_memory copy = *sample->memory;
-	struct clew_go_memory memory = { word_at, &copy };
-	bool is_x86 = user->arch == &clew_arch_x86_64;
-	uint64_t g0 =
-		is_x86 ? clew_go_find_g0(memory, word_at(&copy, user->words[X86_64_FS_BASE] - sizeof(g0)))
-		       : 0;
-	if (!g0)
+	struct clew_go_memory memory = { read_go_field,
+					 &(struct go_reader){ *sample->memory, arch->word_size } };
+	uint64_t g0 = 0;
+	// C code uses the register, but leaves the word below the thread pointer.
+	if (arch == &clew_arch_x86_64)
 		g0 = clew_go_find_g0(memory,
-				     sample->registers.values[is_x86 ? X86_64_GO_SLOT : AARCH64_GO_SLOT]);
+				     clew_go_field(memory, user->words[X86_64_FS_BASE] - arch->word_size, 0));
+	size_t slot = arch == &clew_arch_x86_64 ? X86_64_GO_SLOT
+		      : arch == &clew_arch_arm	? ARM_GO_SLOT
+						: AARCH64_GO_SLOT;
+	g0 = g0 ? g0 : clew_go_find_g0(memory, sample->registers.values[slot]);
 	if (!g0)
 		return;
-	struct clew_go_search search = { .g0 = g0, .m = word_at(&copy, g0 + CLEW_G_M) };
+	struct clew_go_search search = { .g0 = g0, .m = clew_go_field(memory, g0, CLEW_G_M) };
 	for (size_t i = 0; i < CLEW_M_FIELDS_TO_TRY && !clew_go_try_field(memory, &search, i); i++)
 		continue;
 	sample->goroutine = clew_go_describe(memory, &search);

@@ -10,9 +10,18 @@ from pathlib import Path
 import pytest
 
 from harness import SANITIZED, STACKCLEW, run, stackclew
-from record.recording import MAIN, assert_chain, build, needs_root, read_stacks, started, wait_until
+from record.recording import (
+    MAIN,
+    assert_chain,
+    build,
+    needs_kernel_sampler,
+    needs_root,
+    read_stacks,
+    started,
+    wait_until,
+)
 
-SAMPLERS = [pytest.param("bpf", marks=needs_root), "perf"]
+SAMPLERS = [pytest.param("bpf", marks=needs_root), pytest.param("perf", marks=needs_kernel_sampler)]
 THREAD = ("_*clone3?", "start_thread", "worker")
 
 

@@ -15,7 +15,7 @@ import pytest
 from fleet.backend import ENVIRONMENT, Answer, backend, partial_success
 from fleet.pieces import pieces_in, report, worker
 from harness import STACKCLEW, run, stackclew
-from record.recording import MAIN, needs_root, started, wait_until
+from record.recording import MAIN, needs_kernel_sampler, needs_root, started, wait_until
 
 TOKEN = "s3cr3t-t0ken"
 WITH_TOKEN = {**ENVIRONMENT, "STACKCLEW_PUSH_TOKEN": TOKEN}
@@ -96,6 +96,7 @@ def test_each_metric_is_sent(tmp_path):
     assert [request.profile.metric for request in server.requests] == ["cpu", "off-cpu"]
 
 
+@needs_kernel_sampler
 def test_a_retry_waits_as_the_server_asks_or_ever_longer(tmp_path):
     answers = [Answer(0), Answer(502), Answer(429, headers={"Retry-After": 1})]
     with backend(*answers) as server, pushing(server.url, tmp_path, "--soft-page-faults") as recorder:
@@ -191,6 +192,7 @@ def test_the_token_reaches_the_server_and_nothing_else(tmp_path, user):
     assert not any(secret in done.stdout + done.stderr + stored for secret in (TOKEN, credentials[6:]))
 
 
+@needs_kernel_sampler
 def test_a_token_file_is_read_again_when_it_is_replaced(tmp_path):
     (tmp_path / "token").write_bytes(b"\xef\xbb\xbffirst\r\n\r\n")
     (tmp_path / "next").write_text("second")

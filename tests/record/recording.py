@@ -23,6 +23,9 @@ MAIN = ("_start", "__libc_start_main", "__libc_start_call_main", "main")
 PARANOIA = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+needs_kernel_sampler = pytest.mark.skipif(
+    PARANOIA > 2 and os.geteuid() != 0, reason="this kernel denies this user perf events"
+)
 needs_perf_events = pytest.mark.skipif(PARANOIA > 2, reason="this kernel denies ordinary users perf events")
 
 _public = tempfile.TemporaryDirectory(prefix="stackclew-tests-")

@@ -74,7 +74,8 @@ def test_a_command_that_is_killed_ends_the_recorder_alike(tmp_path):
 def test_the_summary_names_the_file_and_the_next_command(tmp_path):
     text = stackclew("record", "-o", "my trace.nettrace", "--", build("shapes"), "plain", cwd=tmp_path).stderr
     samples = int(re.search(r"(\d+) samples in .* [\d.]+% whole stacks, 0 lost", text)[1])
-    assert samples == read_stacks(tmp_path / "my trace.nettrace").total()
+    report = stackclew("report", tmp_path / "my trace.nettrace", "--format", "json")
+    assert samples == json.loads(report.stdout)["count"]
     assert "stackclew report 'my trace.nettrace'" in text
     assert "\033" not in text
 

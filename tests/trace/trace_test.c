@@ -78,8 +78,8 @@ static bool find_kernel_name(CLEW_UNUSED void *context, uint64_t address, const 
 	return true;
 }
 
-/** The name of the outer of two kernel frames. */
-static void assert_caller(uint64_t inner, uint64_t outer, const char *name)
+/** The name of the second of some kernel frames. */
+static void assert_caller(const uint64_t *frames, size_t count, const char *name)
 {
 	CLEW_AUTO(trace) struct clew_trace *trace = create_trace();
 	CLEW_AUTO(profile) struct clew_profile *profile = clew_profile_create();
@@ -88,8 +88,7 @@ static void assert_caller(uint64_t inner, uint64_t outer, const char *name)
 	struct clew_namer *namer =
 		clew_namer_create(profile, 0, (struct clew_kernel_names){ .find = find_kernel_name });
 	clew_trace_sample(trace,
-			  &(struct clew_sample){ PID, PID, .kernel_frames = (uint64_t[]){ inner, outer },
-						 .kernel_count = 2 });
+			  &(struct clew_sample){ PID, PID, .kernel_frames = frames, .kernel_count = count });
 	struct clew_batch batch = clew_trace_take(trace);
 	clew_namer_add(namer, &batch);
 	clew_batch_cleanup(&batch);
@@ -100,25 +99,30 @@ static void assert_caller(uint64_t inner, uint64_t outer, const char *name)
 
 TEST(a_kernel_function_that_is_interrupted_at_its_start_has_its_own_name)
 {
-	assert_caller(0x210, 0x100, "write_null");
+	assert_caller((uint64_t[]){ 0x210, 0x100, 0x10 }, 3, "write_null");
 }
 
 TEST(a_kernel_function_that_ends_in_a_call_has_its_own_name)
 {
-	assert_caller(0x310, 0x100, "read_null");
+	assert_caller((uint64_t[]){ 0x310, 0x100, 0x10 }, 3, "read_null");
 }
 
-static uint64_t own_word(CLEW_UNUSED void *context, uint64_t address)
+TEST(the_way_back_to_user_code_has_its_own_name)
 {
-	return address > UINT16_MAX ? *(const uint64_t *)(uintptr_t)address : 0;
+	assert_caller((uint64_t[]){ 0x310, 0x100 }, 2, "write_null");
+}
+
+static uint64_t own_field(CLEW_UNUSED void *context, uint64_t address, uint64_t index)
+{
+	return address > UINT16_MAX ? ((const uint64_t *)(uintptr_t)address)[index] : 0;
 }
 
 /** A thread's fields as Go 1.26 has them, where the `p` follows the place of the current goroutine. */
 TEST(a_go_thread_without_a_goroutine_does_not_take_its_p_for_one)
 {
 	enum {
-		M = CLEW_G_M / sizeof(uint64_t),
-		FIRST = CLEW_M_FIRST_MOVING_FIELD / sizeof(uint64_t),
+		M = CLEW_G_M,
+		FIRST = CLEW_M_FIRST_MOVING_FIELD,
 		WORDS = FIRST + CLEW_M_FIELDS_TO_TRY
 	};
 	uint64_t m[WORDS] = { 0 }, own = (uintptr_t)m;
@@ -129,7 +133,7 @@ TEST(a_go_thread_without_a_goroutine_does_not_take_its_p_for_one)
 	m[FIRST + 17] = (uintptr_t)p;
 	for (int has_current = 0; has_current < 2; has_current++) {
 		m[FIRST + 14] = has_current ? (uintptr_t)current : 0;
-		struct clew_go_memory memory = { .word = own_word };
+		struct clew_go_memory memory = { .field = own_field };
 		struct clew_go_search search = { .g0 = clew_go_find_g0(memory, m[FIRST]), .m = own };
 		for (size_t i = 0; i < CLEW_M_FIELDS_TO_TRY && !clew_go_try_field(memory, &search, i); i++)
 			continue;
@@ -145,6 +149,7 @@ int main(void)
 		cmocka_unit_test(no_wait_is_made_up_where_switches_were_dropped),
 		cmocka_unit_test(a_kernel_function_that_is_interrupted_at_its_start_has_its_own_name),
 		cmocka_unit_test(a_kernel_function_that_ends_in_a_call_has_its_own_name),
+		cmocka_unit_test(the_way_back_to_user_code_has_its_own_name),
 		cmocka_unit_test(a_go_thread_without_a_goroutine_does_not_take_its_p_for_one),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

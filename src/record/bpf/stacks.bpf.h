@@ -87,12 +87,12 @@ __noinline __u64 find_interrupted_sp(__u64 base, __u64 size, int is_32_bit)
 	return search.interrupted_sp;
 }
 
-static __always_inline uint64_t read_go_word(void *unused, uint64_t address)
+static __always_inline uint64_t read_go_field(void *unused, uint64_t address, uint64_t index)
 {
-	return user_word(address);
+	return user_word(address + index * sizeof(uint64_t));
 }
 
-#define GO_MEMORY ((struct clew_go_memory){ read_go_word })
+#define GO_MEMORY ((struct clew_go_memory){ read_go_field })
 
 __noinline __u64 find_g0(__u64 g)
 {
@@ -113,7 +113,7 @@ __noinline int copy_goroutine(struct lane *lane, __u64 sp, __u64 g0)
 	};
 	if (!lane)
 		return false;
-	struct clew_go_search search = { g0, user_word(g0 + CLEW_G_M) };
+	struct clew_go_search search = { g0, clew_go_field(GO_MEMORY, g0, CLEW_G_M) };
 	bpf_loop(CLEW_M_FIELDS_TO_TRY, try_go_field, &search, 0);
 	struct clew_goroutine *found = &lane->sample.goroutine;
 	*found = clew_go_describe(GO_MEMORY, &search);
@@ -122,8 +122,8 @@ __noinline int copy_goroutine(struct lane *lane, __u64 sp, __u64 g0)
 		return copy_range(lane, sp, found->high) | true;
 	copy_range(lane, start - found->low < size ? start : found->low, found->high);
 	// Threads that Go starts without libc have their stacks in its heap.
-	__u64 high = user_word(g0 + CLEW_G_STACK_HIGH);
-	if (sp < user_word(g0 + CLEW_G_STACK_LOW) || sp >= high || sp > lane->user.mappings_top)
+	__u64 high = clew_go_field(GO_MEMORY, g0, CLEW_G_STACK_HIGH);
+	if (sp < clew_go_field(GO_MEMORY, g0, CLEW_G_STACK_LOW) || sp >= high || sp > lane->user.mappings_top)
 		return false;
 	return copy_range(lane, sp - RED_ZONE, high + PAGE_SIZE / 2) | true;
 }
