@@ -1,6 +1,7 @@
 /* Finds the frames whose personality routine is the C++ library's own, and need not be called. */
 #include <stdatomic.h>
 
+#include "disasm/instruction.h"
 #include "runtime/ehabi/abi.h"
 #include "runtime/ehabi/machine.h"
 #include "runtime/lsda.h"
@@ -24,14 +25,13 @@ static CLEW_EARLY atomic_uintptr_t plain_routine;
 
 static bool starts_with(uintptr_t function, uint32_t mask, uint32_t instruction)
 {
-	return function % sizeof(instruction) == 0 && (clew_peek(function) & mask) == instruction;
+	return function % sizeof(instruction) == 0 && clew_matches(clew_peek(function), mask, instruction);
 }
 
 /** An operand is a byte, rotated right by twice the number before it. */
 static uint32_t addend(uint32_t instruction)
 {
-	uint32_t byte = (uint8_t)instruction, rotation = (instruction & OPERAND) >> 8 << 1;
-	return byte >> rotation | byte << (-rotation & 31);
+	return clew_rotate_right(clew_field(instruction, 0, 8), 2 * clew_field(instruction, 8, 4));
 }
 
 /** Where a call of @p function leads: a table names a routine of another module by its PLT entry. */
