@@ -7,6 +7,7 @@
 #include "runtime/kernel.h"
 #include "runtime/signal.h"
 #include "runtime/step.h"
+#include "runtime/stub.h"
 #include "stackclew/backtrace.h"
 
 enum {
@@ -63,12 +64,10 @@ bool clew_follows_call(uintptr_t pc)
 	       CLEW_NATIVE.ends_in_call((struct clew_bytes){ (const uint8_t *)call, LONGEST_CALL }, pc);
 }
 
-/** After a call through a wild pointer, the return address is still where the call put it. */
-static bool step_out_of_wild_call(struct clew_tracer *tracer)
+/** For code that has not touched the stack since it was called. */
+static bool step_out_of_call(struct clew_tracer *tracer)
 {
 	struct clew_cursor *cursor = tracer->cursor;
-	if (!cursor->is_interrupted || clew_is_readable(clew_cursor_address(cursor), 1))
-		return false;
 	uintptr_t sp = cursor->r[CLEW_SP], pc = cursor->r[CLEW_LINK];
 #ifdef __x86_64__
 	if (!clew_stack_reach(&tracer->stack, sp, CLEW_WORD))
@@ -84,6 +83,18 @@ static bool step_out_of_wild_call(struct clew_tracer *tracer)
 	return true;
 }
 
+/** Finds the caller of interrupted code without a table, such as a PLT entry or a wild pointer's target. */
+static bool step_without_table(struct clew_tracer *tracer, bool is_in_module)
+{
+	struct clew_cursor *cursor = tracer->cursor;
+	uintptr_t address = clew_cursor_address(cursor);
+	if (!cursor->is_interrupted)
+		return false;
+	if (!clew_is_readable(address, 1) || clew_is_jump_stub(address))
+		return step_out_of_call(tracer);
+	return is_in_module && clew_step_by_instructions(cursor, &tracer->stack);
+}
+
 static bool end_with(struct clew_tracer *tracer, enum clew_verdict verdict)
 {
 	tracer->verdict = verdict;
@@ -97,13 +108,12 @@ bool clew_tracer_step(struct clew_tracer *tracer)
 	struct clew_plan plan;
 	enum clew_outcome outcome = clew_plan_find(&tracer->trail, address, &plan);
 	if (outcome == CLEW_UNMAPPED)
-		return step_out_of_wild_call(tracer) || end_with(tracer, CLEW_VERDICT_UNKNOWN_CODE);
+		return step_without_table(tracer, false) || end_with(tracer, CLEW_VERDICT_UNKNOWN_CODE);
 	if (outcome == CLEW_NOT_COVERED ? is_entry_code(cursor->r[CLEW_PC])
 					: outcome == CLEW_OK && clew_plan_is_root(&plan))
 		return end_with(tracer, CLEW_VERDICT_ROOT);
 	if (outcome == CLEW_NOT_COVERED)
-		return (cursor->is_interrupted && clew_step_by_instructions(cursor, &tracer->stack)) ||
-		       end_with(tracer, CLEW_VERDICT_NO_UNWIND_INFO);
+		return step_without_table(tracer, true) || end_with(tracer, CLEW_VERDICT_NO_UNWIND_INFO);
 	if (outcome == CLEW_OK)
 		outcome = clew_step(cursor, &plan, false, &tracer->stack);
 	tracer->needs_all_registers = outcome == CLEW_UNKNOWN_REGISTER && cursor->is_partial;

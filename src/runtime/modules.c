@@ -191,20 +191,31 @@ void clew_modules_add(const struct clew_loaded *module)
 }
 
 /*
- * When a module is unloaded, a listing moves those after it to earlier places, so only a search from the
- * end cannot miss one. It leaves old copies after the fresh ones.
+ * Gives the first place from @p first on that holds @p address, or CAPACITY. When a module is unloaded, a
+ * listing moves those after it to earlier places, so only a search from the end cannot miss one.
+ */
+static size_t first_holder(size_t first, uintptr_t address, struct clew_loaded *ret)
+{
+	size_t holder = CAPACITY;
+	for (size_t i = table.count; i-- > first;) {
+		struct clew_loaded module;
+		if (read_if_holds(&table.places[i], address, &module)) {
+			*ret = module;
+			holder = i;
+		}
+	}
+	return holder;
+}
+
+/* A listing leaves old places only after its own. Their headers are best left unread: they may be anything.
  */
 bool clew_modules_find(uintptr_t address, struct clew_loaded *ret)
 {
-	bool is_found = false;
-	for (size_t i = table.count; i--;) {
-		struct clew_loaded module;
-		if (read_if_holds(&table.places[i], address, &module) && is_still_loaded(&module)) {
-			*ret = module;
-			is_found = true;
-		}
+	for (size_t i = 0; (i = first_holder(i, address, ret)) < CAPACITY; i++) {
+		if (is_still_loaded(ret))
+			return true;
 	}
-	return is_found;
+	return false;
 }
 
 /** The loader's count of loads and unloads, or 0 if it keeps none. */

@@ -6,6 +6,7 @@
 
 enum {
 	LONGEST_TRAMPOLINE = 9,
+	FARTHEST_SYSTEM_CALL = 7, /**< From a trampoline's start. */
 	VECTOR_SIZE = 16,
 #if defined(__x86_64__)
 	FIRST_REGISTER_AT = offsetof(ucontext_t, uc_mcontext.gregs),
@@ -42,11 +43,18 @@ void clew_cursor_from_signal(const void *context, struct clew_cursor *cursor)
 	cursor->is_partial = false;
 }
 
+bool clew_is_in_trampoline(uintptr_t pc, struct clew_row *ret)
+{
+	uintptr_t start = CLEW_MAX(pc - FARTHEST_SYSTEM_CALL, clew_page_of(pc));
+	struct clew_bytes code = { (const uint8_t *)start, pc - start + LONGEST_TRAMPOLINE };
+	return clew_is_readable(start, code.size) && CLEW_NATIVE.trampoline_row(code, pc - start, ret);
+}
+
 /* The step keeps how far the ucontext_t is from the stack pointer, and d8 from that if it is saved. */
 bool clew_plan_from_trampoline(uintptr_t address, struct clew_plan *plan, struct clew_row *scratch)
 {
-	struct clew_bytes code = { (const uint8_t *)address + 1, LONGEST_TRAMPOLINE };
-	if (!clew_is_readable(address + 1, code.size) || !CLEW_NATIVE.trampoline_row(code, 0, scratch))
+	// A handler returns to it, and a second signal may arrive in it.
+	if (!clew_is_in_trampoline(address + 1, scratch) && !clew_is_in_trampoline(address, scratch))
 		return false;
 	int32_t context = clew_row_rule(scratch, CLEW_SP).value - (int32_t)place_of(CLEW_SP);
 	struct clew_rule d8 = clew_row_rule(scratch, CLEW_INTEGER_COUNT);

@@ -7,7 +7,10 @@
 /** Sets the integer registers from a ucontext_t, and leaves the others alone. */
 void clew_cursor_from_signal(const void *context, struct clew_cursor *cursor);
 
-/** Makes it the plan of a signal trampoline, if the code just after @p address is one. */
+/** Whether @p pc, without a Thumb bit, is an instruction of a signal trampoline. Gives that one's row. */
+bool clew_is_in_trampoline(uintptr_t pc, struct clew_row *ret);
+
+/** Makes it the plan of a signal trampoline, if the code at or just after @p address is one. */
 bool clew_plan_from_trampoline(uintptr_t address, struct clew_plan *plan, struct clew_row *scratch);
 
 /** Steps by such a plan. @p stack may be NULL. */

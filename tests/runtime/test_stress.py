@@ -21,6 +21,8 @@ def build_plugins(machine, folder):
     """The first four differ only in their tables. The last two have those in another place."""
     frames = ["-DFRAME=160"], ["-DFRAME=240"], ["-DFRAME=400", "-Wl,-z,noseparate-code"]
     for number, (flags, caught) in enumerate(itertools.product(frames, ["int", "char"])):
+        if machine == AARCH64:  # qemu reuses an address there only if it is asked to.
+            flags = [*flags, "-Wl,-Ttext-segment=0x30000000"]
         machine.build(
             folder / f"plugin{number}.so", "plugin.cpp", "-shared", "-fPIC", f"-DCAUGHT={caught}", *flags
         )
@@ -35,7 +37,8 @@ def test_results_are_right_while_code_comes_and_goes(machine, tmp_path):
         flags = ["-fsanitize=thread", *flags]
         command = ["setarch", "--addr-no-randomize"]  # It fails to start where addresses vary widely.
     command.append(machine.build(tmp_path / "stress", "stress.cpp", "-O1", *flags))
-    environment = {**os.environ, "TSAN_OPTIONS": "halt_on_error=1"}
+    # The code that binds lazily may have no table.
+    environment = {**os.environ, "TSAN_OPTIONS": "halt_on_error=1", "LD_BIND_NOW": "1"}
     if machine in (LOCKING, SANITIZED[1], BIONIC):
         environment["LOOK_UP_LOCKS"] = "1"
     # Elsewhere a child can inherit a lock of the loader's, ThreadSanitizer's or qemu's.

@@ -5,13 +5,13 @@
 #include "disasm/arm.h"
 #include "runtime/backtrace.h"
 #include "runtime/kernel.h"
+#include "runtime/signal.h"
 #include "runtime/tables.h"
 
 enum {
 	MOST_INSTRUCTIONS = 512,
 	MOST_STORES = 16, /**< A prologue's come first, and fit. */
 	LONGEST_INSTRUCTION = 4,
-	TRAMPOLINE_REACH = 8,
 	FOLLOWED = CLEW_ARM_PRESERVED | 1 << CLEW_LINK, /**< The registers that a caller can need. */
 };
 
@@ -150,26 +150,24 @@ static bool return_by_table(struct run *run)
 }
 
 /** A signal trampoline's system call does not come back, and its table holds throughout. */
-static CLEW_NOINLINE bool is_in_trampoline(struct run *run, uint32_t pc)
+static CLEW_NOINLINE bool is_in_trampoline(uint32_t pc)
 {
-	uint32_t start = clew_code_address(pc) - TRAMPOLINE_REACH;
-	struct clew_bytes code = { (const uint8_t *)start, 2 * TRAMPOLINE_REACH };
 	struct clew_row row;
-	return reach_code(run, start, code.size) && CLEW_NATIVE.trampoline_row(code, TRAMPOLINE_REACH, &row);
+	return clew_is_in_trampoline(clew_code_address(pc), &row);
 }
 
 bool clew_step_by_instructions(struct clew_cursor *cursor, struct clew_own_stack *stack)
 {
 	struct run run = { .stack = stack };
 	__builtin_memcpy(run.r, cursor->r, sizeof(run.r));
-	if (is_in_trampoline(&run, run.r[CLEW_PC]))
+	if (is_in_trampoline(run.r[CLEW_PC]))
 		return false;
 	enum progress progress = GOES_ON;
 	for (size_t count = 0; count < MOST_INSTRUCTIONS && progress == GOES_ON; count++)
 		progress = advance(&run);
 	if ((progress != HAS_RETURNED && !return_by_table(&run)) || !is_known(&run, CLEW_PC) ||
 	    !is_known(&run, CLEW_SP) || run.r[CLEW_SP] < cursor->r[CLEW_SP] ||
-	    !(clew_follows_call(run.r[CLEW_PC]) || is_in_trampoline(&run, run.r[CLEW_PC])))
+	    !(clew_follows_call(run.r[CLEW_PC]) || is_in_trampoline(run.r[CLEW_PC])))
 		return false;
 	__builtin_memcpy(cursor->r, run.r, sizeof(run.r));
 	cursor->is_interrupted = false;

@@ -207,6 +207,36 @@ static void walk_crosses_signal_frames(void)
 	}
 }
 
+/* Makes up the context of a second signal that arrives as the handler of the first returns. */
+static void look_from_trampoline(int number, siginfo_t *info, void *context)
+{
+	ucontext_t second = *(ucontext_t *)context;
+	uintptr_t start = (uintptr_t)__builtin_return_address(0), sp = (uintptr_t)__builtin_dwarf_cfa();
+	for (int is_at_system_call = 0; is_at_system_call < 2; is_at_system_call++) {
+#if defined(__x86_64__)
+		second.uc_mcontext.gregs[REG_RIP] = start + 7 * is_at_system_call;
+		second.uc_mcontext.gregs[REG_RSP] = sp;
+#elif defined(__aarch64__)
+		second.uc_mcontext.pc = start + 4 * is_at_system_call;
+		second.uc_mcontext.sp = sp;
+#else
+		second.uc_mcontext.arm_pc = start + 4 * is_at_system_call;
+		second.uc_mcontext.arm_cpsr = 0; // The pc keeps the Thumb bit.
+		second.uc_mcontext.arm_sp = sp;
+#endif
+		count = clew_backtrace_from(&second, frames, COUNT(frames), &verdict);
+		REQUIRE(ends_with_descent() && (uintptr_t)frames[1] - code_address(crash) < 32);
+	}
+	siglongjmp(back, 1);
+}
+
+static void interrupted_trampoline_is_crossed(void)
+{
+	on_signal(look_from_trampoline, SIGSEGV, SA_SIGINFO);
+	if (!sigsetjmp(back, 1))
+		descend(DEPTH - 1, crash);
+}
+
 static void context_starts_at_the_fault(void)
 {
 	on_signal(look_from_context, SIGSEGV, SA_SIGINFO);
@@ -222,6 +252,31 @@ static void null_call_shows_its_caller(void)
 	if (!sigsetjmp(back, 1))
 		descend(DEPTH - 1, call_nothing);
 	REQUIRE(ends_with_descent() && !frames[0] && (uintptr_t)frames[1] - code_address(call_nothing) < 32);
+}
+
+/* A PLT entry without a table. Its slot is unreadable, so it faults. */
+void jump_stub(void);
+__attribute__((used, aligned(PAGE))) static char stub_slot[PAGE];
+#if defined(__x86_64__)
+FUNCTION("jump_stub", "endbr64; bnd jmp *stub_slot(%rip)");
+#elif defined(__aarch64__)
+FUNCTION("jump_stub", "adrp x16, stub_slot; ldr x17, [x16]; add x16, x16, 0; br x17");
+#else
+FUNCTION("jump_stub", ".fnstart; .cantunwind; mov ip, #0; ldr pc, [ip, #4]!; .fnend");
+#endif
+
+NOINLINE static void call_stub(void)
+{
+	jump_stub();
+}
+
+static void stub_shows_its_caller(void)
+{
+	REQUIRE(mprotect(stub_slot, sizeof(stub_slot), PROT_NONE) == 0);
+	on_signal(look_from_context, SIGSEGV, SA_SIGINFO);
+	if (!sigsetjmp(back, 1))
+		descend(DEPTH - 1, call_stub);
+	REQUIRE(ends_with_descent() && (uintptr_t)frames[1] - code_address(call_stub) < 32);
 }
 
 NOINLINE static void overflow(void)
@@ -344,4 +399,4 @@ MAIN(CASE(frames_are_exact_and_whole), CASE(full_buffer_is_a_cut_stack), CASE(ra
      CASE(code_without_table_ends_the_walk), CASE(walk_crosses_signal_frames),
      CASE(context_starts_at_the_fault), CASE(null_call_shows_its_caller), CASE(overflowed_stack_is_walked),
      CASE(first_walk_needs_little_stack), CASE(corrupt_stack_does_not_fault), CASE(late_module_is_met),
-     CASE(coroutine_is_whole))
+     CASE(coroutine_is_whole), CASE(stub_shows_its_caller), CASE(interrupted_trampoline_is_crossed))
