@@ -47,7 +47,7 @@ static void update_mappings(struct clew_family_member *member, struct clew_trace
 
 void clew_pass_on_mappings(struct clew_family_member *member, struct clew_trace *trace)
 {
-	// A new program's wait until it is stopped, since it may not last for long.
+	// Those of a new program are read while it is stopped, since it may not last for long.
 	const struct clew_household *household = member->household;
 	if (household->known_image == member->task.image && household->may_have_new_code &&
 	    clew_now_ns() >= household->next_mapping_ns)
@@ -63,7 +63,6 @@ void clew_pass_on_program(struct clew_family_member *member, struct clew_trace *
 	clew_table_cleanup(&household->known_mappings);
 	clew_trace_exec(trace, household->pid, member->task.name);
 	clew_trace_adopt(trace, household->pid);
-	update_mappings(member, trace);
 }
 
 void clew_pass_on_name(struct clew_family_member *member, struct clew_trace *trace)
