@@ -81,6 +81,17 @@ static void rewrite_stacks(const struct clew_result *result, struct clew_profile
 	}
 }
 
+/** Samples that were filtered out must not pass for CPU time that the recorder missed. */
+static void keep_coverage(const struct clew_result *result, struct clew_profile *profile,
+			  const struct clew_metric *metric)
+{
+	double whole = 0;
+	CLEW_EACH(sums, &result->source->sums)
+		whole += sums->weight;
+	if (whole > 0 && metric == clew_profile_find_metric(profile, "cpu"))
+		profile->provenance.charged_cpu_ms *= result->total.weight / whole;
+}
+
 struct clew_error *clew_query_apply(const struct clew_query *query, struct clew_profile *profile,
 				    struct clew_metric *metric)
 {
@@ -95,6 +106,8 @@ struct clew_error *clew_query_apply(const struct clew_query *query, struct clew_
 	bool has_new_stacks = changes_stacks(query);
 	if (has_new_stacks)
 		rewrite_stacks(result, profile, rewrites);
+
+	keep_coverage(result, profile, metric);
 
 	const uint32_t *paths = source->parts.items[0].paths;
 	size_t count = metric->count;

@@ -243,6 +243,8 @@ struct clew_error *clew_report_changes(struct clew_report *report, const struct 
 		print_records(report, &rows);
 		return NULL;
 	}
+	if (clew_report_emptiness(report))
+		return NULL;
 	print_conclusion(report, comparison);
 	if (is_perfview && growth_of(&comparison->total) == 0)
 		clew_print_paragraph(printer, CLEW_INK_PLAIN,

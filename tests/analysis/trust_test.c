@@ -1,3 +1,4 @@
+#include "analysis/apply.h"
 #include "analysis/trust.h"
 
 #include "fixture.h"
@@ -87,12 +88,27 @@ TEST(a_file_without_verdicts_is_not_called_whole)
 	assert_string_equal(trust.headline, "the file does not say whether stacks are whole, 100% named");
 }
 
+TEST(a_filtered_profile_keeps_its_coverage)
+{
+	CLEW_AUTO(fixture) struct fixture f = new_fixture();
+	add_sample(&f, 0, 300, "kept");
+	add_sample(&f, 1, 600, "dropped");
+	f.profile->provenance.charged_cpu_ms = 1000;
+	struct clew_query query = { .filters[CLEW_FILTER_INCLUDE] = "kept" };
+	assert_no_error(clew_query_apply(&query, f.profile, f.metric));
+	f.source = clew_source_create(f.profile, f.metric);
+	CLEW_AUTO(trust) struct clew_trust trust;
+	clew_trust_assess(f.source, 0, &trust);
+	assert_non_null(strstr(trust.headline, "90% of CPU time sampled"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_sound_recording_raises_no_doubt_and_never_rounds_up_to_whole),
 		cmocka_unit_test(each_gap_has_its_share_its_module_and_its_remedy),
 		cmocka_unit_test(a_file_without_verdicts_is_not_called_whole),
+		cmocka_unit_test(a_filtered_profile_keeps_its_coverage),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

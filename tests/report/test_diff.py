@@ -51,6 +51,11 @@ def test_the_gate(before, slower):
     )
 
 
+def test_filters_that_leave_nothing_are_no_all_clear(before, slower):
+    told = stackclew("diff", before, slower, "--inc-pats=typo").stdout
+    assert "None passes --inc-pats 'typo'" in told and "No regression" not in told
+
+
 def test_new_code_is_judged_against_the_whole(before, run_of):
     grown = run_of(2, big=6000, parse=3000, rest=1000, new=300)
     assert "app!new grew by 3.0%" in stackclew("diff", before, grown, "--fail-above=2", status=1).stderr
