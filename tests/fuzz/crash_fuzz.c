@@ -12,16 +12,16 @@ void clew_say(const char *format, ...)
 	va_end(arguments);
 }
 
-void fuzz(struct clew_bytes bytes)
+void fuzz(struct clew_bytes input)
 {
 	static struct clew_symbol_search search;
 	if (!search.folders.count && !fuzz_succeeds(clew_search_add(&search, "binaries")))
 		abort();
-	CLEW_AUTO(input) struct clew_input *input = NULL;
+	CLEW_AUTO(input) struct clew_input *file = NULL;
 	CLEW_AUTO(output) struct clew_output *output = NULL;
-	if (!fuzz_succeeds(clew_input_open(fuzz_file(bytes), &input)) ||
+	if (!fuzz_succeeds(clew_input_open(fuzz_file(input), &file)) ||
 	    !fuzz_succeeds(clew_output_create("/dev/null", 0, &output)))
 		abort();
 	fuzz_succeeds(
-		(bytes.size % 2 ? clew_symbolize_crash : clew_symbolize_live_log)(input, &search, output));
+		(input.size % 2 ? clew_symbolize_crash : clew_symbolize_live_log)(file, &search, output));
 }
