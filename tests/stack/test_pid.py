@@ -58,7 +58,8 @@ def test_a_sleeping_thread_is_not_even_woken(tmp_path, flags):
 
 
 def test_a_frame_whose_size_depends_on_the_path_gets_its_true_caller(tmp_path):
-    with started(build(tmp_path / "waiter", "-fno-omit-frame-pointer"), "alloca") as process:
+    one_call = "-freorder-blocks-algorithm=simple"  # Or each path gets a copy of it.
+    with started(build(tmp_path / "waiter", "-fno-omit-frame-pointer", one_call), "alloca") as process:
         await_status(process.pid, "State", "S")
         [asleep] = stack("--pid", process.pid)["stacks"]
     assert asleep["whole"] and own_functions(asleep) == ["wait_under_alloca", "act", "main"]

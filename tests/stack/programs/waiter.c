@@ -106,8 +106,7 @@ FRAME static void wait_under_alloca(size_t size)
 {
 	if (__builtin_expect(size, 0))
 		nowhere = __builtin_alloca(size);
-	for (int i = 0; i < DEEP; i++) // Too much for the compiler to copy into each path.
-		sink += pause() + puts("woken") + fflush(stdout);
+	pause();
 }
 
 FRAME static void act(const char *how)
