@@ -69,6 +69,7 @@ static void take_sample(void *context, struct clew_tracee *tracee)
 	clew_user_registers_fill(&tracee->registers, &sample);
 	sample.memory = clew_remote_memory_start(&self->remote, tracee->tid,
 						 sample.registers.values[sample.arch->sp]);
+	sample.is_in_exec = !sample.memory->window.bytes.size; // Another thread's exec or exit has killed it.
 	if (member->household->kind == CLEW_PROGRAM_GO)
 		clew_user_registers_find_goroutine(&tracee->registers, &sample);
 	if (!clew_verdict_is_whole(clew_trace_sample(trace, &sample)))
@@ -90,6 +91,13 @@ static void end_sample(void *context, struct clew_tracee *tracee)
 			member->task.name);
 }
 
+/** A held thread that calls exec takes its leader's id. */
+static bool has_other_tracer(uint32_t tid)
+{
+	uint32_t tracer = clew_proc_status(tid, "TracerPid", 0);
+	return tracer && tracer != (uint32_t)gettid();
+}
+
 static void start_sample(struct ptrace_sampler *self, struct clew_family_member *member,
 			 struct clew_trace *trace)
 {
@@ -103,7 +111,7 @@ static void start_sample(struct ptrace_sampler *self, struct clew_family_member 
 		// It may have called exec since the look. A later one shows in its stop.
 		clew_reread_task_state(tid, &member->state_fd, &member->task);
 		clew_hold_await_last(&self->hold, member->task.cpu);
-	} else if (clew_proc_status(tid, "TracerPid", 0)) {
+	} else if (has_other_tracer(tid)) {
 		clew_trace_warn(trace, "%s was not sampled while a debugger traced it", member->task.name);
 	}
 }

@@ -115,7 +115,8 @@ def test_a_cut_write_is_finished_after_the_recording_has_ended(folder):
 
 
 def test_exec_from_one_of_several_running_threads(folder):
-    assert record(folder, "./delicate", "thread-exec", "/bin/true", options=OFTEN).stdout == "undisturbed\n"
+    done = record(folder, "./delicate", "thread-exec", "/bin/true", options=OFTEN)
+    assert done.stdout == "undisturbed\n" and "not sampled" not in done.stderr
 
 
 @as_root

@@ -62,7 +62,9 @@ uint64_t clew_household_cpu_ns(const struct clew_household *household)
 bool clew_member_may_be_traced(struct clew_family_member *member, struct clew_trace *trace)
 {
 	struct clew_household *household = member->household;
-	if (!member->task.image)
+	// An ordinary thread can seem private for one reading, around its exec or exit.
+	bool needs_proof = member->task.is_private && household->image != member->task.image;
+	if ((needs_proof && !clew_read_task_state(member->tracee.tid, &member->task)) || !member->task.image)
 		return false;
 	if (household->image == member->task.image)
 		return !clew_reason_to_let_go(household->kind);
