@@ -212,7 +212,9 @@ struct clew_script_header clew_parse_script_header(struct clew_string line)
 
 	struct clew_script_header header = { 0 };
 	static const char mark[] = "PERF_RECORD_";
-	header.is_other_record = memmem(line.text, line.length, mark, strlen(mark));
+	for (size_t i = 0; i < words.count; i++)
+		header.is_other_record |= words.items[i].length >= strlen(mark) &&
+					  memcmp(words.items[i].text, mark, strlen(mark)) == 0;
 	size_t time = 0;
 	while (time < words.count && !parse_time(words.items[time], &header.seconds))
 		time++;
@@ -230,13 +232,17 @@ struct clew_script_header clew_parse_script_header(struct clew_string line)
 
 struct clew_string clew_script_without_details(struct clew_string line)
 {
-	static const char *const marks[] = { " ABI:", " ilen: ", " insn: " };
+	static const char *const marks[] = { " ABI", " ilen", " insn" };
 	if (line.length > 1 && *line.text == '|' && is_digit(line.text[1]))
-		line.length = 0;
-	for (size_t i = 0; i < CLEW_COUNT(marks); i++) {
-		const char *mark = memmem(line.text, line.length, marks[i], strlen(marks[i]));
-		if (mark)
-			line = clew_trim_end(between(line.text, mark));
+		return between(line.text, line.text);
+	for (const char *colon = line.text; (colon = memchr(colon, ':', (size_t)(end_of(line) - colon)));
+	     colon++) {
+		for (size_t i = 0; i < CLEW_COUNT(marks); i++) {
+			size_t length = strlen(marks[i]);
+			if ((size_t)(colon - line.text) >= length &&
+			    memcmp(colon - length, marks[i], length) == 0)
+				return clew_trim_end(between(line.text, colon - length));
+		}
 	}
 	return line;
 }
