@@ -37,6 +37,7 @@ stackclew record -q --sampler bpf -o cgroup --cgroup /shop $all -- \\
     sh -c "events sales 1; sh -c '$in_cgroup' inside sales 5"
 stackclew record -q --sampler perf -o cgroup-perf --cgroup /sys/fs/cgroup/shop --off-cpu --duration 0.3
 stackclew record -q --sampler perf -o machine-perf --off-cpu --duration 0.3
+stackclew record -q --sampler bpf -o attached --on-cpu --off-cpu --pid $(cat inside) --duration 0.1
 stackclew record -q --sampler bpf -o command $all -- events sales 5
 
 /usr/local/bin/setpriv --reuid 999 --inh-caps +perfmon,+bpf --ambient-caps +perfmon,+bpf \\
@@ -80,7 +81,7 @@ def test_the_whole_machine_has_new_processes_and_no_idle_time(results):
     assert not [stack for stack in cpu if stack.tid == 0]
 
 
-@pytest.mark.parametrize("name", ["cgroup", "cgroup-perf"])
+@pytest.mark.parametrize("name", ["cgroup", "cgroup-perf", "attached"])
 def test_a_cgroup_has_only_the_sleepers_below_it(results, name):
     assert sleepers(results, name) == pids(results, "inside")
 

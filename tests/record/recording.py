@@ -47,6 +47,14 @@ def build(name, *flags, compiler="gcc"):
     return program
 
 
+@functools.cache
+def build_go(name, link_flags=""):
+    program = Path(tempfile.mkdtemp(dir=PUBLIC)) / name
+    environment = {**os.environ, "GOCACHE": str(PUBLIC / "go-cache"), "CGO_ENABLED": str(int(name == "cgo"))}
+    run("go", "build", f"-ldflags={link_flags}", "-o", program, PROGRAMS / f"{name}.go", env=environment)
+    return program
+
+
 def open_folder():
     folder = Path(tempfile.mkdtemp(dir=PUBLIC))
     folder.chmod(0o777)

@@ -13,6 +13,7 @@ from record.recording import (
     as_ordinary_user,
     assert_chain,
     build,
+    build_go,
     holding,
     needs_perf_events,
     needs_root,
@@ -193,18 +194,8 @@ def test_a_compiler_is_whole(how):
 
 @needs_root
 @pytest.mark.parametrize("link_flags", ["", "-s -w"], ids=["plain", "stripped"])
-def test_go_is_whole_on_both_of_its_stacks(tmp_path, link_flags):
-    environment = {**os.environ, "GOCACHE": str(tmp_path.parent / "go-cache"), "CGO_ENABLED": "0"}
-    run(
-        "go",
-        "build",
-        f"-ldflags={link_flags}",
-        "-o",
-        tmp_path / "garbage",
-        PROGRAMS / "garbage.go",
-        env=environment,
-    )
-    stacks = record(tmp_path / "garbage")
+def test_go_is_whole_on_both_of_its_stacks(link_flags):
+    stacks = record(build_go("garbage", link_flags))
     assert whole_share(stacks) > 0.99
     assert_chain(stacks, "runtime.goexit", "runtime.main", "main.main", "main.tellTime", least=5)
     assert_chain(
@@ -219,11 +210,9 @@ def test_go_is_whole_on_both_of_its_stacks(tmp_path, link_flags):
 
 
 @needs_root
-def test_c_code_goes_on_into_the_goroutine_that_called_it(tmp_path):
-    environment = {**os.environ, "GOCACHE": str(tmp_path.parent / "go-cache"), "CGO_ENABLED": "1"}
-    run("go", "build", "-o", tmp_path / "cgo", PROGRAMS / "cgo.go", env=environment)
+def test_c_code_goes_on_into_the_goroutine_that_called_it():
     assert_chain(
-        record(tmp_path / "cgo"),
+        record(build_go("cgo")),
         "runtime.goexit",
         ".*",
         "main.callC",

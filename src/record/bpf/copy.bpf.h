@@ -8,6 +8,7 @@
 struct lane {
 	struct clew_bpf_sample sample;
 	struct user_state user;
+	struct clew_go_search go_search;
 	__u64 next, end, filled, pages;
 	__u32 claims;
 	bool is_cut;

@@ -99,9 +99,13 @@ __noinline __u64 find_g0(__u64 g)
 	return clew_go_find_g0(GO_MEMORY, g);
 }
 
-static long try_go_field(__u32 index, struct clew_go_search *search)
+/*
+ * Before Linux 6.7 the verifier goes through a loop's body once, and drops what that one turn cannot reach.
+ * It knows nothing of a lane's contents, so the search is kept there.
+ */
+static long try_go_field(__u32 index, struct lane **lane)
 {
-	return clew_go_try_field(GO_MEMORY, search, index);
+	return clew_go_try_field(GO_MEMORY, &(*lane)->go_search, index);
 }
 
 /** Copies what a Go thread needs besides its own stack. Returns true if that is all it needs. */
@@ -113,10 +117,10 @@ __noinline int copy_goroutine(struct lane *lane, __u64 sp, __u64 g0)
 	};
 	if (!lane)
 		return false;
-	struct clew_go_search search = { g0, clew_go_field(GO_MEMORY, g0, CLEW_G_M) };
-	bpf_loop(CLEW_M_FIELDS_TO_TRY, try_go_field, &search, 0);
+	lane->go_search = (struct clew_go_search){ g0, clew_go_field(GO_MEMORY, g0, CLEW_G_M) };
+	bpf_loop(CLEW_M_FIELDS_TO_TRY, try_go_field, &lane, 0);
 	struct clew_goroutine *found = &lane->sample.goroutine;
-	*found = clew_go_describe(GO_MEMORY, &search);
+	*found = clew_go_describe(GO_MEMORY, &lane->go_search);
 	__u64 size = found->high - found->low, start = found->sp - MARGIN;
 	if (sp - found->low < size)
 		return copy_range(lane, sp, found->high) | true;
