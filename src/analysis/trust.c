@@ -71,7 +71,7 @@ static const char *remedy_for_broken(struct assessor *a, uint32_t reason, uint32
 	bool is_generated = a->profile->modules.items[module].kind == CLEW_MODULE_GENERATED;
 	if (reason == CLEW_VERDICT_STACK_CUT)
 		return strcmp(sampler, "perf") == 0
-			       ? "record with sudo: without privileges the kernel copies only 64 KB of a stack"
+			       ? "the kernel copies at most 64 KB of a stack; record with sudo, or with --sampler ptrace"
 			       : "the stack is deeper than the recorder's copy of it";
 	if (reason == CLEW_FRAME_BROKEN_UNEXPLAINED)
 		return "record with 'stackclew record', which needs no frame pointers and says why a stack ends";

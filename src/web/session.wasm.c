@@ -151,10 +151,13 @@ CLEW_TO_SCRIPT(chooseMetric) void choose_metric(const char *name)
 	clew_reply_number("end", session->source->end_ms);
 }
 
-CLEW_TO_SCRIPT(prepareNames) void prepare_names(void)
+CLEW_TO_SCRIPT(prepare) void prepare(void)
 {
 	CLEW_EACH(name, &session->source->frames.all)
 		script_learn_name(name->text, name->length);
+	CLEW_EACH(name, &session->source->names.all)
+		script_learn_name(name->text, name->length);
+	clew_session_view(CLEW_VIEW_BY_NAME);
 }
 
 /** An open end of the range is NaN. After a bad pattern, the last result stays. */

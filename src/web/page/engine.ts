@@ -228,9 +228,9 @@ export class Engine {
 		return this.wasm.call("chooseMetric", name);
 	}
 
-	/** Does ahead what the first pattern would have to. */
-	prepareNames(): void {
-		this.wasm.call("prepareNames");
+	/** Does ahead what the first pattern, search or table would have to. */
+	prepare(): void {
+		this.wasm.call("prepare");
 	}
 
 	setTheme(isDark: boolean): void {

@@ -76,7 +76,7 @@ async function start(): Promise<void> {
 	);
 	addEventListener("keydown", (event) => pressKey(app, views, event));
 	followSystemTheme(app);
-	requestAnimationFrame(() => setTimeout(() => engine.prepareNames(), restMs));
+	requestAnimationFrame(() => setTimeout(() => engine.prepare(), restMs));
 }
 
 addEventListener("error", (event) => event.error && showFailure(event.error));
