@@ -96,7 +96,8 @@ static void call_roll(struct clew_kernel_sampler *self, struct clew_trace *trace
 	enum {
 		JUST_NOW_NS = 20 * 1000 * 1000
 	};
-	forget_ended(&self->strays, trace);
+	if (self->strays.count)
+		forget_ended(&self->strays, trace);
 	CLEW_AUTO(vector) clew_u32_vector pids = { 0 }, members = { 0 };
 	CLEW_AUTO(table) struct clew_table present = { 0 };
 	clew_trace_list_processes(trace, now_ns - JUST_NOW_NS, &pids);
