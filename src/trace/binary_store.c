@@ -262,10 +262,13 @@ static struct clew_bytes find_image(struct clew_binary_store *store, const struc
 }
 
 /** Whether another program has been written over a binary's file, which keeps its inode. */
-static bool was_rewritten(const struct holding *holding)
+static bool was_rewritten(const struct holding *holding, const struct clew_mapping *mapping)
 {
-	if (holding->binary->build_id[0])
-		return !clew_binary_is_intact(holding->binary);
+	if (!clew_binary_is_intact(holding->binary))
+		return true;
+	// A copy stays intact, so only the mapping's own build id shows that it is still the right one.
+	if (mapping->build_id.size)
+		return false;
 	CLEW_AUTO(fd) int located = clew_locate_inside(holding->root_fd, holding->binary->path);
 	struct stat status;
 	return located >= 0 && fstat(located, &status) == 0 && status.st_ino == holding->file.inode &&
@@ -286,7 +289,7 @@ struct clew_binary *clew_binary_store_get(struct clew_binary_store *store, const
 	struct holding added = { .identity = identify(store, mapping, path), .era = store->era };
 	uint32_t position = *CLEW_AT(&store->by_identity, added.identity);
 	struct holding *known = position ? &store->holdings.items[position - 1] : NULL;
-	if (known && was_rewritten(known))
+	if (known && was_rewritten(known, mapping))
 		known = NULL;
 	if (known)
 		known->era = store->era;

@@ -89,11 +89,12 @@ def test_names_recover_from_a_flood_of_mappings():
     assert holding(stacks, "audio").total() < 1.5 * holding(stacks, "video").total()
 
 
+@pytest.mark.parametrize("options", [[], ["--sampler", "ptrace"]], ids=["default", "ptrace"])
 @pytest.mark.parametrize("link_flag", ["-Wl,--build-id", "-Wl,--build-id=none"])
-def test_a_program_that_is_written_over_gets_no_names_of_the_next(tmp_path, link_flag):
+def test_a_program_that_is_written_over_gets_no_names_of_the_next(tmp_path, link_flag, options):
     first, second = (build("shapes", link_flag, f"-Dleaf={name}") for name in ("first_leaf", "second_leaf"))
     script = f"cp {first} a; ./a plain; sleep 0.1; cp {second} a; ./a linger"
-    stacks = record("sh", "-c", script, cwd=tmp_path)
+    stacks = record("sh", "-c", script, options=options, cwd=tmp_path)
     first_pids, second_pids = (
         {stack.tid for stack in holding(stacks, name)} for name in ("first_leaf", "second_leaf")
     )
