@@ -18,7 +18,7 @@ enum {
 	FIRST_FREQUENCY = 500,
 	HIGHEST_FREQUENCY = 1000,
 	/** The period is this many times the CPU time of a look, with its samples. */
-	PERIOD_FOR_EACH_COST = 30,
+	PERIOD_FOR_EACH_COST = 35,
 	/** Each pair of busy threads can bear that cost, up to so many: the recorder has only one CPU. */
 	MOST_BEARERS = 4,
 	/** The period changes by at most this fraction at a look: a first meeting with a library is slow. */
