@@ -1,7 +1,6 @@
 """Recordings of programs whose true stacks are known."""
 
 import json
-import os
 import shutil
 
 import pytest
@@ -9,7 +8,6 @@ import pytest
 from harness import ROOT, run, stackclew
 from record.recording import (
     MAIN,
-    PROGRAMS,
     as_ordinary_user,
     assert_chain,
     build,
