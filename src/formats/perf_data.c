@@ -14,7 +14,7 @@
 enum {
 	LEAST_BATCH = 256, /**< Samples. */
 	LARGEST_BATCH = 64 * LEAST_BATCH,
-	RECORD_CALLCHAIN_DEFERRED = 22, /**< From Linux 6.19. */
+	RECORD_CALLCHAIN_DEFERRED = 22, /**< Newer than many kernels' headers. */
 };
 
 struct event_state {
@@ -176,8 +176,7 @@ static void add_sample(struct reader *reader, size_t event, uint64_t period, str
 		offer_batch(reader);
 }
 
-/** With ":S", a sample has the counts of its whole group. Each event weighs what it counted since the last.
- */
+/** With ":S", a sample has the counts of its whole group. Each weighs its growth since the last. */
 static void add_group_samples(struct reader *reader, const struct perf_event_attr *attr,
 			      struct clew_perf_sample *parsed)
 {

@@ -5,7 +5,6 @@
 #include "base/reader.h"
 #include "io/lines.h"
 
-#define CONVERT_WITH_PPROF "; convert it with 'pprof -proto PROGRAM FILE'"
 #define DEVTOOLS_TRACE \
 	"it is a DevTools trace, not a .cpuprofile; speedscope opens it, and exports what stackclew reads"
 
@@ -17,13 +16,14 @@ static const struct stranger {
 	{ "BZh", "", "it is packed by bzip2; unpack it with bunzip2" },
 	{ "FLR", "",
 	  "it is a Java flight recording; convert it to folded stacks with async-profiler's jfrconv" },
-	{ "heap profile:", "@ heap", "it is a heap profile without names" CONVERT_WITH_PPROF },
+	{ "heap profile:", "@ heap",
+	  "it is a heap profile without names; convert it with 'pprof -proto PROGRAM FILE'" },
 	{ "<", "<html", "it is a page; open it in a browser" },
 	{ "<", "<svg", "it is a picture; open it in a browser" },
-	{ "{", "\"preprocessedProfileVersion\"",
+	{ "{", "\"preprocessedProfileVersion\":",
 	  "it is for the Firefox Profiler; open it at profiler.firefox.com" },
-	{ "{", "\"traceEvents\"", DEVTOOLS_TRACE },
-	{ "[", "\"ph\"", DEVTOOLS_TRACE },
+	{ "{", "\"traceEvents\":", DEVTOOLS_TRACE },
+	{ "[", "\"ph\":", DEVTOOLS_TRACE },
 	{ "{\"head\"", "\"selfSize\"",
 	  "it is a V8 heap profile; speedscope opens it, and exports what stackclew reads" },
 };

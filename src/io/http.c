@@ -13,8 +13,9 @@ enum {
 
 // clang-format off
 #define CURL_FUNCTIONS(X) \
-	X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup) \
-	X(url) X(url_dup) X(url_set) X(url_get) X(url_cleanup) X(slist_append) X(slist_free_all) X(free)
+	X(global_init) X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) \
+	X(easy_cleanup) X(url) X(url_dup) X(url_set) X(url_get) X(url_cleanup) X(slist_append) \
+	X(slist_free_all) X(free)
 // clang-format on
 
 /** Loaded on request: with its thirty libraries it would multiply the start-up time of every command. */
@@ -40,7 +41,8 @@ static struct clew_error *load_curl(void)
 	if (!(curl.name = dlsym(library, "curl_" #name))) \
 		return clew_error_new("%s; install libcurl 7.66 or later", dlerror());
 	CURL_FUNCTIONS(LOAD)
-	return NULL;
+	CURLcode code = curl.global_init(CURL_GLOBAL_DEFAULT);
+	return code ? clew_error_new("starting libcurl: %s", curl.easy_strerror(code)) : NULL;
 }
 
 /** Returns "" for a part that the URL lacks. */

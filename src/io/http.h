@@ -35,7 +35,7 @@ struct clew_http_response {
 
 struct clew_http;
 
-/** Loads libcurl and checks the URL. It sends nothing, and starts no thread. */
+/** Loads libcurl and checks the URL. It sends nothing and starts no thread. Two must not run at once. */
 CLEW_MUST_USE struct clew_error *clew_http_create(struct clew_http_options options, struct clew_http **ret);
 void clew_http_destroy(struct clew_http *http);
 CLEW_DEFINE_CLEANUP(http)

@@ -155,6 +155,11 @@ def test_a_long_header_of_comments_is_passed_over(tmp_path, specimen):
     assert folded(saved(tmp_path, "# CPU 191: Core ID 95, Die ID 0, Socket ID 1\n" * 5000 + text)) == stacks
 
 
+def test_a_function_may_be_named_like_the_mark_of_another_format(tmp_path):
+    path = saved(tmp_path, SPECIMENS["cpuprofile"][0].replace("spin", "traceEvents"))
+    assert "app.js!(anonymous:1);app.js!traceEvents" in folded(path)
+
+
 def test_a_differential_file_is_pointed_out(tmp_path):
     assert sum(folded(saved(tmp_path, "a;b 1 2\na;c 3 4\n"), warning="two numbers").values()) == 6
 
