@@ -128,10 +128,8 @@ struct clew_perf_counts clew_perf_events_read(const struct clew_perf_events *eve
 bool clew_perf_can_sample(uint32_t type, uint64_t config, uint64_t period)
 {
 	CLEW_AUTO(perf_events)
-	struct clew_perf_events events = { .attr = { .type = type,
-						     .config = config,
-						     .sample_period = period,
-						     .exclude_kernel = 1,
-						     .exclude_hv = 1 } };
+	struct clew_perf_events events = {
+		.attr = { .type = type, .config = config, .sample_period = period, .exclude_kernel = 1 }
+	};
 	return add_event(&events, (struct clew_perf_target){ getpid(), false }, -1);
 }

@@ -18,7 +18,6 @@ static void describe_side_events(struct clew_kernel_sampler *self)
 		.sample_type = PERF_SAMPLE_TIME | (tells_switches ? PERF_SAMPLE_TID : 0),
 		.inherit = 1,
 		.exclude_kernel = 1,
-		.exclude_hv = 1,
 		.mmap = 1,
 		.mmap2 = 1,
 		.build_id = 1,
@@ -40,7 +39,6 @@ static uint16_t add_metric(struct clew_kernel_sampler *self, struct clew_sampler
 
 static void add_feed(struct clew_kernel_sampler *self, struct clew_feed feed, struct perf_event_attr attr)
 {
-	attr.exclude_hv = 1;
 	// The kernel reads a probe's path again for each heir, in the heir's memory, and fails the fork.
 	attr.inherit = feed.kind != CLEW_FEED_PROBE;
 	bool is_shared = feed.kind == CLEW_FEED_CPU && self->cgroup_folder;

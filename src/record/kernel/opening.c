@@ -137,7 +137,7 @@ static bool has_probes(const struct clew_kernel_sampler *self)
 
 static struct clew_error *watch_child(struct clew_kernel_sampler *self, uint32_t child)
 {
-	if ((self->bpf || has_probes(self)) && !self->request->avoids_cgroup)
+	if ((self->bpf || has_probes(self) || !geteuid()) && !self->request->avoids_cgroup)
 		self->own_cgroup = clew_cgroup_create(child);
 	if (self->own_cgroup) {
 		CLEW_AUTO(error)
