@@ -172,8 +172,6 @@ static bool follows_clone(const struct clew_window *code, uint64_t address)
 	enum {
 		FARTHEST = 40
 	};
-	if (clew_code_at(code, address - 4, 4) != 0xd4000001) // svc #0
-		return false;
 	for (unsigned distance = 8; distance < FARTHEST; distance += 4) {
 		uint64_t word = clew_code_at(code, address - distance, 4);
 		if (word == 0xd2801b88 || word == 0xd2803668) // mov x8, #SYS_clone or #SYS_clone3
@@ -189,6 +187,8 @@ const struct clew_isa clew_isa_aarch64 = {
 	.probe_end = X12,
 	.alignment = 4,
 	.call_size = 4,
+	.system_call = 0xd4000001, // svc #0
+	.system_call_size = 4,
 	.call_alignment = 16,
 	.decode = decode,
 	.may_start_function = may_start_function,

@@ -226,8 +226,6 @@ static bool follows_clone(const struct clew_window *code, uint64_t address)
 	enum {
 		FARTHEST = 40
 	};
-	if (clew_code_at(code, address - 4, 4) != 0xef000000) // svc #0
-		return false;
 	for (unsigned distance = 8; distance < FARTHEST; distance += 4) {
 		uint64_t word = clew_code_at(code, address - distance, 4);
 		if (word == 0xe3a07078 || word == 0xe30071b3) // mov r7, #SYS_clone or #SYS_clone3
@@ -243,6 +241,8 @@ const struct clew_isa clew_isa_arm = {
 	.probe_end = CLEW_NO_SLOT,
 	.alignment = 4,
 	.call_size = 4,
+	.system_call = 0xef000000, // svc #0
+	.system_call_size = 4,
 	.call_alignment = 4,
 	.decode = decode,
 	.may_start_function = may_start_function,

@@ -71,6 +71,8 @@ struct clew_isa {
 	uint8_t alignment;  /**< Of instructions. */
 	uint8_t call_size;  /**< Of a direct call. */
 	uint8_t call_alignment; /**< Of the stack pointer, at a call to another module. */
+	uint8_t system_call_size;
+	uint32_t system_call;
 
 	/** Fills in an instruction that starts as zeros. The window holds @p address. */
 	bool (*decode)(const struct clew_window *code, uint64_t address, struct clew_instruction *ret);
@@ -78,7 +80,7 @@ struct clew_isa {
 	bool (*may_start_function)(const struct clew_window *code, uint64_t address);
 	/** Whether data lies at @p address, which follows a call. May be NULL. */
 	bool (*starts_literals)(const struct clew_window *code, uint64_t address);
-	/** Whether a system call ends at @p address, and is clone or clone3. */
+	/** Whether the system call that ends at @p address is clone or clone3. */
 	bool (*follows_clone)(const struct clew_window *code, uint64_t address);
 };
 
@@ -113,6 +115,12 @@ static inline uint64_t clew_code_at(const struct clew_window *code, uint64_t add
 	if (clew_window_holds(code, address, size))
 		__builtin_memcpy(&value, clew_window_at(code, address), size);
 	return value;
+}
+
+static inline bool clew_follows_system_call(const struct clew_isa *isa, const struct clew_window *code,
+					    uint64_t address)
+{
+	return clew_code_at(code, address - isa->system_call_size, isa->system_call_size) == isa->system_call;
 }
 
 static inline bool clew_matches(uint32_t word, uint32_t mask, uint32_t bits)

@@ -82,7 +82,8 @@ enum clew_root clew_find_root(struct clew_analysis *analysis)
 		return CLEW_ROOT;
 	for (unsigned distance = 0; distance < LONGEST_CHILD; distance += analysis->isa->alignment) {
 		uint64_t address = analysis->place.pc - distance;
-		if (analysis->isa->follows_clone(&analysis->function->code, address)) {
+		if (clew_follows_system_call(analysis->isa, &analysis->function->code, address) &&
+		    analysis->isa->follows_clone(&analysis->function->code, address)) {
 			enum clew_root root = find_in_child(analysis, address);
 			if (root != CLEW_NOT_ROOT)
 				return root;

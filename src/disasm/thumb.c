@@ -282,8 +282,6 @@ static bool follows_clone(const struct clew_window *code, uint64_t address)
 	enum {
 		FARTHEST = 32
 	};
-	if (clew_code_at(code, address - 2, 2) != 0xdf00) // svc #0
-		return false;
 	for (unsigned distance = 4; distance < FARTHEST; distance += 2) {
 		uint64_t word = clew_code_at(code, address - distance, 4);
 		// movs or mov.w r7, #SYS_clone; movw r7, #SYS_clone3
@@ -300,6 +298,8 @@ const struct clew_isa clew_isa_thumb = {
 	.probe_end = CLEW_NO_SLOT,
 	.alignment = 2,
 	.call_size = 4,
+	.system_call = 0xdf00, // svc #0
+	.system_call_size = 2,
 	.call_alignment = 4,
 	.decode = decode,
 	.may_start_function = may_start_function,

@@ -293,8 +293,7 @@ static bool may_start_function(const struct clew_window *code, uint64_t address)
 	       has_mark(code, address, ends, CLEW_COUNT(ends));
 }
 
-static bool follows_numbered_call(const struct clew_window *code, uint64_t address, uint16_t instruction,
-				  uint8_t clone_number)
+static bool follows_numbered_call(const struct clew_window *code, uint64_t address, uint8_t clone_number)
 {
 	enum {
 		MOV_EAX = 0xb8,
@@ -305,8 +304,6 @@ static bool follows_numbered_call(const struct clew_window *code, uint64_t addre
 	const struct mark numbers[] = { { 0, 5, (uint64_t)clone_number << 8 | MOV_EAX },
 					{ 0, 5, CLONE3 << 8 | MOV_EAX },
 					{ 0, 2, (uint64_t)clone_number << 8 | MOV_AL } };
-	if (clew_code_at(code, address - 2, 2) != instruction)
-		return false;
 	for (unsigned distance = 4; distance < FARTHEST; distance++) {
 		if (has_mark(code, address - distance, numbers, CLEW_COUNT(numbers)))
 			return true;
@@ -317,19 +314,17 @@ static bool follows_numbered_call(const struct clew_window *code, uint64_t addre
 static bool follows_clone_64(const struct clew_window *code, uint64_t address)
 {
 	enum {
-		SYSCALL = 0x050f,
 		CLONE = 56
 	};
-	return follows_numbered_call(code, address, SYSCALL, CLONE);
+	return follows_numbered_call(code, address, CLONE);
 }
 
 static bool follows_clone_32(const struct clew_window *code, uint64_t address)
 {
 	enum {
-		INT_80 = 0x80cd,
 		CLONE = 120
 	};
-	return follows_numbered_call(code, address, INT_80, CLONE);
+	return follows_numbered_call(code, address, CLONE);
 }
 
 const struct clew_isa clew_isa_x86_64 = {
@@ -340,6 +335,8 @@ const struct clew_isa clew_isa_x86_64 = {
 	.alignment = 1,
 	.call_size = 5,
 	.call_alignment = 16,
+	.system_call = 0x050f, // syscall
+	.system_call_size = 2,
 	.decode = decode_64,
 	.may_start_function = may_start_function,
 	.follows_clone = follows_clone_64,
@@ -353,6 +350,8 @@ const struct clew_isa clew_isa_x86 = {
 	.alignment = 1,
 	.call_size = 5,
 	.call_alignment = 16,
+	.system_call = 0x80cd, // int $0x80
+	.system_call_size = 2,
 	.decode = decode_32,
 	.may_start_function = may_start_function,
 	.follows_clone = follows_clone_32,

@@ -186,8 +186,7 @@ static void read_user_state(struct clew_reader *r, const struct perf_event_attr 
 		return;
 	ret->stack.address = sample->registers.values[sample->arch->sp];
 	sample->stack = (struct clew_stack_copy){ .parts = &ret->stack, .count = 1 };
-	// Nothing can be copied once exec has replaced the memory that the registers point into.
-	sample->is_in_exec = !copied && sample->kernel_count;
+	sample->lacks_copy = !copied && sample->kernel_count;
 }
 
 bool clew_perf_read_sample(const struct perf_event_attr *attr, uint16_t machine, struct clew_bytes record,

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "disasm/instruction.h"
 #include "support/text.h"
 #include "trace/procfs.h"
 #include "trace/state.h"
@@ -260,6 +261,18 @@ static void add_given_frames(struct clew_address_space *space, const struct clew
 	}
 }
 
+/** Exec and exit are system calls. A thread that is seen to be elsewhere still has its stack. */
+static bool has_lost_stack(struct clew_address_space *space, const struct clew_sample *sample)
+{
+	if (!sample->lacks_copy)
+		return sample->is_in_exec;
+	const struct clew_arch *arch = sample->arch;
+	uint64_t pc = sample->registers.values[arch->pc];
+	struct clew_window code = clew_address_space_view(space, arch).find_code(space, pc);
+	return !code.bytes.size || clew_follows_system_call(clew_isa_of(arch, false), &code, pc) ||
+	       clew_follows_system_call(clew_isa_of(arch, true), &code, pc);
+}
+
 enum clew_verdict clew_trace_unwind(struct clew_trace *trace, struct clew_task *task,
 				    const struct clew_sample *sample, clew_u32_vector *notes)
 {
@@ -276,7 +289,7 @@ enum clew_verdict clew_trace_unwind(struct clew_trace *trace, struct clew_task *
 	enum clew_verdict verdict =
 		clew_address_space_walk(space, sample->arch, sample->time_ns, &sample->registers,
 					sample->memory ? sample->memory : &memory);
-	if (sample->is_in_exec && !clew_verdict_is_whole(verdict))
+	if (!clew_verdict_is_whole(verdict) && has_lost_stack(space, sample))
 		return CLEW_VERDICT_NO_USER_STACK;
 	const struct clew_walk *walk = &trace->world.walk;
 	uint32_t *added = CLEW_EXTEND(notes, walk->count);

@@ -30,6 +30,8 @@ struct clew_sample {
 	bool is_traced;		    /**< It comes from a tracepoint. */
 	struct clew_goroutine goroutine;
 	bool is_in_exec; /**< The registers may belong to an image that is gone. */
+	bool lacks_copy; /**< The kernel could copy nothing: the stack is gone, or its newest page is not
+			    there yet. */
 };
 
 struct clew_trace_counts {

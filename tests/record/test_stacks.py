@@ -113,6 +113,14 @@ def test_a_child_is_followed_through_fork_and_exec(how):
     assert names["other"][:5] == (*MAIN, "leaf")
 
 
+@needs_root
+def test_a_stack_whose_newest_page_is_not_there_yet_is_cut_and_not_absent():
+    stacks = shape(
+        "new-pages", options=["--sampler", "perf", "--soft-page-faults", "--per-cpu-buffer-size-mb=32"]
+    )
+    assert holding(stacks, "touch_new_pages").total() >= 150
+
+
 def test_a_program_without_a_file_is_named(how):
     assert_chain(shape("memfd", **how), *MAIN, "leaf")
 

@@ -161,6 +161,16 @@ static void run_from_memory(char *program)
 	fexecve(fd, (char *[]){ program, "linger", NULL }, environ);
 }
 
+/** Each level moves the stack pointer into a page that is not there yet, and then writes to it. */
+FRAME void touch_new_pages(int levels)
+{
+	volatile char room[1 << 13];
+	room[0] = 0;
+	if (levels)
+		touch_new_pages(levels - 1);
+	KEEP(room);
+}
+
 int main(int argc, char **argv)
 {
 #define IS(name) (strcmp(argv[1], name) == 0)
@@ -190,6 +200,8 @@ int main(int argc, char **argv)
 	} else if (IS("plugins")) {
 		use_plugin(argv[2]);
 		use_plugin(argv[3]);
+	} else if (IS("new-pages")) {
+		touch_new_pages(200);
 	} else if (IS("flood")) {
 		flood_between_plugins(argv[2], argv[3]);
 	} else if (IS("fork-exec")) {
