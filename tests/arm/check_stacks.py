@@ -24,6 +24,7 @@ BARE_HANDLER = (*MAIN, "interrupted", "syscall", f"{UNNAMED}|__kernel_rt_sigretu
 SAMPLERS = {
     "arm64": ("bpf", "perf", "ptrace"),
     "arm64-16k": ("bpf", "perf", "ptrace"),
+    "arm64-64k": ("bpf", "perf", "ptrace"),
     "armhf": ("perf", "ptrace"),
     "armhf-programs-on-arm64": ("bpf", "perf", "ptrace"),
     "armhf-system-on-arm64": ("perf",),
@@ -141,12 +142,28 @@ def test_the_desktop_names_a_stripped_devices_recording(device):
     assert_chain(stacks, *recording.MAIN, "sort", ".*", "msort_with_tmp", "compare", share=0.99)
 
 
+@pytest.mark.parametrize(
+    "device, function, texts",
+    [
+        ("arm64", "compare", ("stp x", "bl #0x.* <weigh>", "ret")),
+        ("armhf", "compare", ("push {", "blx #0x.* <weigh>", "pop {.*pc}")),
+        ("armhf", "weigh", ("push(.w)? {", "blx #0x.* <leaf>", "pop(.w)? {.*pc}")),
+    ],
+)
+def test_the_desktop_lists_a_devices_instructions(device, function, texts):
+    path = results(device) / f"dwarf.{SAMPLERS[device][0]}"
+    options = ("--view=assembly", f"--focus={function}", f"--symbols={program_of(device, 'dwarf')}")
+    assert re.search(".*".join(texts), stackclew("report", path, *options).stdout, re.DOTALL)
+
+
 def test_the_arm64_guest_signs_return_addresses():
     assert "paca" in (results("arm64") / "machine").read_text().split()
 
 
-def test_the_arm64_16k_guest_has_larger_pages():
-    assert re.search(r"KernelPageSize: +16 kB", (results("arm64-16k") / "machine").read_text())
+@pytest.mark.parametrize("device", [name for name in DEVICES if name.endswith("k")])
+def test_the_guest_has_larger_pages(device):
+    size = device.removeprefix("arm64-").removesuffix("k")
+    assert re.search(f"KernelPageSize: +{size} kB", (results(device) / "machine").read_text())
 
 
 def test_armhf_samples_fall_in_the_kernels_helpers():

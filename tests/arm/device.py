@@ -4,7 +4,7 @@ import functools
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,16 +78,14 @@ class Device:
     recorder: Port
     programs: Port
     qemu_options: tuple[str, ...] = COUNTED_TIME
-    kernel_package: str = ""  # In place of Debian's usual kernel.
+    other_kernel: Callable[[], Path] | None = None  # In place of Debian's usual one.
 
     def run(self, script: str, files: Mapping[str, Path]) -> Result:
         """Run `script` as root, with stackclew on the PATH. The programs' libraries come along."""
         recorder = self.recorder.with_libraries({"/usr/local/bin/stackclew": self.recorder.stackclew})
         everything = recorder | self.programs.with_libraries(files)
-        options = list(self.qemu_options)
-        if self.kernel_package:
-            options += ["-kernel", str(self.kernel.kernel_image(self.kernel_package))]
-        result = boot(script, everything, self.kernel.name, qemu_options=options)
+        image = ["-kernel", str(self.other_kernel())] if self.other_kernel else []
+        result = boot(script, everything, self.kernel.name, qemu_options=[*self.qemu_options, *image])
         if result.status:
             raise RuntimeError(f"the guest's script gave {result.status}:\n{result.output}")
         return result
@@ -95,11 +93,15 @@ class Device:
 
 DEVICES = {
     "arm64": Device(ARM64, ARM64, ARM64),
-    "arm64-16k": Device(ARM64, ARM64, ARM64, kernel_package="linux-image-6.12-arm64-16k"),
+    "arm64-16k": Device(
+        ARM64, ARM64, ARM64, other_kernel=lambda: ARM64.kernel_image("linux-image-6.12-arm64-16k")
+    ),
     "armhf": Device(ARMHF, ARMHF, ARMHF),
     "armhf-programs-on-arm64": Device(ARM64, ARM64, ARMHF),
     "armhf-system-on-arm64": Device(ARM64, ARMHF, ARMHF),
 }
+if image_64k := os.environ.get("KERNEL_64K"):
+    DEVICES["arm64-64k"] = Device(ARM64, ARM64, ARM64, other_kernel=Path(image_64k).resolve)
 
 
 def files_under(folder: Path, guest_folder: str) -> dict[str, Path]:

@@ -14,7 +14,8 @@ from pathlib import Path
 from arm.device import DEVICES, files_under
 from harness import stackclew
 
-C_TOOLS = {"gcc", "musl-gcc", "objcopy", "unshare", "mount"}
+PYTHON = "/usr/bin/python3"
+C_TOOLS = {"gcc", "musl-gcc", "objcopy", "unshare", "mount", PYTHON}
 MUSL = {"arm64": "aarch64-linux-musl", "armhf": "arm-linux-musleabihf"}
 # What glibc and the kernel call on ARM the frames that the chains know from x86-64.
 NAMES = {
@@ -26,7 +27,8 @@ NAMES = {
 }
 # The kernel's copy cannot hold these stacks. They may be broken there, but not wrong.
 BEYOND_THE_COPY = {"big-frames", "deep-alternating", "sigaltstack", "untouched-array"}
-TOO_FINE = {"short-threads"}  # On so slow a machine its shortest work overruns, which changes its shares.
+# On so slow a machine, short work overruns and start-up takes long, which changes these ones' shares.
+TOO_FINE = {"short-threads", "python-c"}
 NEEDS_KERNEL_FRAMES = {"syscalls"}
 
 
@@ -56,6 +58,23 @@ def build(check, workload, tools, folder):
     subprocess.run(["sh", "-ec", workload.build], cwd=folder, env=environment, check=True)
 
 
+def python_with_ctypes(port):
+    port.fetch("python3.11")
+    library = "/usr/lib/python3.11"
+    patterns = (
+        "os.py",
+        "struct.py",
+        "types.py",
+        "ctypes/*.py",
+        "lib-dynload/_ctypes.*",
+        "encodings/[_au]*.py",
+    )
+    files = (file for pattern in patterns for file in port.file(library).glob(pattern))
+    return {PYTHON: port.file(f"{PYTHON}.11")} | {
+        f"/{file.relative_to(port.sysroot)}": file for file in files
+    }
+
+
 def record(check, device, workloads, samplers, folder):
     write_tools(device.programs, folder / "tools")
     script = ""
@@ -65,7 +84,10 @@ def record(check, device, workloads, samplers, folder):
         for sampler in samplers:
             options = f"-q --sampler {sampler} -o /out/{name}.{sampler}"
             script += f"cd /built/{name}; stackclew record {options} -- {workload.run}\n"
-    return device.run(script, files_under(folder / "built", "/built") | device.programs.libc_debug_file())
+    files = files_under(folder / "built", "/built") | device.programs.libc_debug_file()
+    if any(PYTHON in workload.needs for workload in workloads):
+        files |= python_with_ctypes(device.programs)
+    return device.run(script, files)
 
 
 def judge(workload, sampler, recording):
