@@ -50,13 +50,15 @@ static enum clew_confidence judge_exit(struct clew_explorer *explorer, struct cl
 static bool follows_release(const struct clew_analysis *analysis)
 {
 	const struct clew_isa *isa = analysis->isa;
-	for (unsigned size = isa->alignment; size <= isa->call_size && !clew_isa_pushes_return(isa); size *= 2) {
+	for (unsigned size = isa->alignment; size <= isa->call_size && !clew_isa_pushes_return(isa);
+	     size *= 2) {
 		struct clew_instruction before;
 		if (!clew_decode(isa, &analysis->function->code, analysis->place.pc - size, &before) ||
 		    before.size != size || before.flow != CLEW_FLOW_NEXT || !before.effect_count)
 			continue;
 		struct clew_instruction_effect last = before.effects[before.effect_count - 1];
-		if (last.kind == CLEW_EFFECT_COPY && last.slot == isa->arch->sp && last.base == last.slot && last.operand > 0)
+		if (last.kind == CLEW_EFFECT_COPY && last.slot == isa->arch->sp && last.base == last.slot &&
+		    last.operand > 0)
 			return true;
 	}
 	return false;

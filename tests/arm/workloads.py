@@ -90,15 +90,23 @@ def record(check, device, workloads, samplers, folder):
     return device.run(script, files)
 
 
+def with_tail_callers(stack):
+    """On AArch64, musl's entry point and libffi's ffi_call only jump, so they leave no frame."""
+    if stack[:1] == ("libc_start_main_stage2",):
+        return ("start", *stack)
+    if "native_entry" in stack and "ffi_call" not in stack:
+        at = stack.index("native_entry") - len(("ffi_call_int", "ffi_call_SYSV"))
+        return (*stack[:at], "ffi_call", *stack[at:])
+    return stack
+
+
 def judge(workload, sampler, recording):
     stacks, _ = sys.modules["profiles"].parse_folded(
         stackclew("export", recording, "--format", "folded").stdout
     )
     profile = Counter()
     for stack, count in stacks.items():
-        # musl's entry point on AArch64 only jumps, so no frame of its is left on the stack.
-        stack = ("start", *stack) if stack[:1] == ("libc_start_main_stage2",) else stack
-        profile[tuple(NAMES.get(frame, frame) for frame in stack)] += count
+        profile[tuple(NAMES.get(frame, frame) for frame in with_tail_callers(stack))] += count
     eased = {"min_percent": 0} if sampler == "perf" and workload.folder.name in BEYOND_THE_COPY else {}
     if workload.folder.name in TOO_FINE:
         eased["share"] = None
