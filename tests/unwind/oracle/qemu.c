@@ -102,12 +102,12 @@ static ssize_t read_log(void *cookie CLEW_UNUSED, const char *bytes, size_t size
 	return (ssize_t)size;
 }
 
-__attribute__((visibility("default"))) FILE *fopen64(const char *path, const char *mode)
+__attribute__((visibility("default"))) FILE *fopen64(const char *filename, const char *modes)
 {
 	__typeof__(fopen64) *libc_fopen = dlsym(RTLD_NEXT, "fopen64");
-	FILE *file = libc_fopen(path, mode);
-	if (!file || !clew_ends_with(path, ".steps"))
+	FILE *file = libc_fopen(filename, modes);
+	if (!file || !clew_ends_with(filename, ".steps"))
 		return file;
 	judge_start(&judge, false, file);
-	return fopencookie(NULL, mode, (cookie_io_functions_t){ .write = read_log });
+	return fopencookie(NULL, modes, (cookie_io_functions_t){ .write = read_log });
 }
