@@ -237,7 +237,8 @@ struct clew_string clew_script_without_details(struct clew_string line)
 		return between(line.text, line.text);
 	for (const char *colon = line.text; (colon = memchr(colon, ':', (size_t)(end_of(line) - colon)));
 	     colon++) {
-		for (size_t i = 0; i < CLEW_COUNT(marks); i++) {
+		bool is_scope = colon + 1 < end_of(line) && colon[1] == ':';
+		for (size_t i = 0; i < CLEW_COUNT(marks) && !is_scope; i++) {
 			size_t length = strlen(marks[i]);
 			if ((size_t)(colon - line.text) >= length &&
 			    memcmp(colon - length, marks[i], length) == 0)

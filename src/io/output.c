@@ -167,15 +167,29 @@ static bool give_temporary_name(struct clew_output *output)
 	       linkat(AT_FDCWD, link, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW) == 0;
 }
 
+/** Or -1. Replacing the file behind such a name would lose what the shell's >> was to keep. */
+static int descriptor_named(const char *path)
+{
+	if (strcmp(path, "/dev/stdout") == 0)
+		return STDOUT_FILENO;
+	if (strcmp(path, "/dev/stderr") == 0)
+		return STDERR_FILENO;
+	int fd = -1;
+	char more;
+	bool is_named = sscanf(path, "/dev/fd/%9d%c", &fd, &more) == 1 ||
+			sscanf(path, "/proc/self/fd/%9d%c", &fd, &more) == 1;
+	return is_named ? fd : -1;
+}
+
 struct clew_error *clew_output_create(const char *path, unsigned flags, struct clew_output **ret)
 {
-	// Replacing the file behind /dev/stdout would lose what the shell's >> was to keep.
-	bool is_standard = !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+	bool is_standard = !path || strcmp(path, "-") == 0;
+	int inherited = is_standard ? STDOUT_FILENO : descriptor_named(path);
 	CLEW_AUTO(output)
 	struct clew_output *output = new_output(-1, is_standard ? "standard output" : path, flags);
 	struct stat status;
-	if (is_standard)
-		output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	if (inherited >= 0)
+		output->fd = fcntl(inherited, F_DUPFD_CLOEXEC, 0);
 	else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
 		output->fd = open(path, O_WRONLY | O_CLOEXEC);
 	else

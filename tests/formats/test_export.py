@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from formats.profiles import DATA, folded, refusal, saved
-from harness import stackclew
+from harness import STACKCLEW, run, stackclew
 
 SCRIPT = DATA / "perf-script.txt"
 READABLE = ["folded", "pprof", "speedscope", "perfview-xml", "perfview-json", "nettrace"]
@@ -116,3 +116,12 @@ def test_filters_that_leave_nothing_are_pointed_out(tmp_path):
 def test_traces_joined_by_cat_are_not_half_read(tmp_path):
     trace = stackclew("export", saved(tmp_path, "a;b 1\n"), "--format=nettrace", text=False).stdout
     assert f"another recording follows at offset {len(trace):#x}" in refusal(saved(tmp_path, trace * 2))
+
+
+@pytest.mark.parametrize(
+    "name, number", [("/dev/stdout", 1), ("/dev/stderr", 2), ("/dev/fd/5", 5), ("/proc/self/fd/1", 1)]
+)
+def test_the_name_of_a_descriptor_keeps_what_the_shell_appends_to(tmp_path, name, number):
+    log, command = saved(tmp_path, "earlier\n", "log"), f'"$0" export "$1" -f folded -o {name} {number}>>log'
+    run("sh", "-c", command, STACKCLEW, saved(tmp_path, "a;b 1\n"), cwd=tmp_path)
+    assert log.read_text() == "earlier\na;b 1\n"

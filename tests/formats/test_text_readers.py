@@ -207,6 +207,13 @@ def test_perf_script_with_other_fields(tmp_path, text, process, tid, metric, wei
     assert total == 2 * weight
 
 
+def test_a_scope_is_not_taken_for_a_field_of_perf_script(tmp_path):
+    path = saved(
+        tmp_path, "dd 12 1.5: 1 cycles: " + LEAF.replace("main", "insn::decode").rstrip() + " insn: 90\n"
+    )
+    assert below_threads(folded(path)) == {"app!insn::decode": 1}
+
+
 def test_perf_script_with_source_lines_and_other_records(tmp_path):
     text = (
         "app 12 1.0: PERF_RECORD_MMAP2 12/12: [0x1000(0x1000) @ 0]: r-xp /bin/app\n"
