@@ -39,6 +39,7 @@ struct reader {
 	double weights[MOST_METRICS]; /**< Of the open sample. */
 	double counted;
 	int64_t cycles_per_second, sampling_period;
+	bool is_unscaled; /**< By that period. */
 };
 
 static struct title parse_title(struct clew_string line)
@@ -111,10 +112,23 @@ static bool open_contention_sample(struct reader *reader, const char *line)
 	int64_t cycles, count;
 	if (sscanf(line, "%" SCNd64 " %" SCNd64, &cycles, &count) != 2 || reader->cycles_per_second <= 0)
 		return false;
-	double period = (double)CLEW_MAX(reader->sampling_period, 1);
-	reader->weights[0] = (double)cycles * period / (double)reader->cycles_per_second * CLEW_MS_PER_SECOND;
-	reader->weights[1] = (double)count * period;
-	return clew_is_sane(reader->weights[0]) && clew_is_sane(reader->weights[1]);
+	reader->weights[0] = (double)cycles / (double)reader->cycles_per_second * CLEW_MS_PER_SECOND;
+	reader->weights[1] = (double)count;
+	reader->is_unscaled |= reader->sampling_period > 1 && count % reader->sampling_period != 0;
+	return true;
+}
+
+/** Newer Go multiplies a mutex profile by its period itself, and prints that all the same. Only the counts
+ * tell. */
+static void apply_sampling_period(const struct reader *reader)
+{
+	for (size_t i = 0; reader->is_unscaled && reader->metrics[i]; i++) {
+		for (size_t sample = 0; sample < reader->metrics[i]->count; sample++) {
+			double *weight = &reader->metrics[i]->weights[sample];
+			*weight = fmax(fmin(*weight * (double)reader->sampling_period, CLEW_LARGEST_NUMBER),
+				       -CLEW_LARGEST_NUMBER);
+		}
+	}
 }
 
 static bool open_sample(struct reader *reader, const char *line)
@@ -221,6 +235,7 @@ static struct clew_error *read_go_text(struct clew_import *import)
 {
 	struct reader reader = { import, .stacks.profile = import->profile };
 	struct clew_error *error = read_lines(&reader);
+	apply_sampling_period(&reader);
 	clew_text_stacks_cleanup(&reader.stacks);
 	return error;
 }

@@ -284,9 +284,10 @@ struct clew_decoder *clew_decoder_create(struct clew_input *source)
 		struct clew_decoder *decoder = CLEW_NEW(struct clew_decoder);
 		decoder->encoding = encoding;
 		decoder->source = source;
-		if (!source->error)
-			source->error =
-				clew_error_wrap(encoding->start(decoder), "decoding %s", encoding->name);
+		struct clew_error *error =
+			clew_error_wrap(encoding->start(decoder), "decoding %s", encoding->name);
+		if (error)
+			clew_input_fail(source, error);
 		return decoder;
 	}
 	return NULL;

@@ -160,6 +160,13 @@ def test_a_function_may_be_named_like_the_mark_of_another_format(tmp_path):
     assert "app.js!(anonymous:1);app.js!traceEvents" in folded(path)
 
 
+@pytest.mark.parametrize("record", ["2000 3", "10000 15"], ids=["old Go", "new Go"])
+def test_a_mutex_profile_is_scaled_by_its_period_once(tmp_path, record):
+    text = f"--- mutex:\ncycles/second=1000000\nsampling period=5\n{record} @ 0x2\n#\t0x1\tf+0x1\t/a.go:3\n"
+    path = saved(tmp_path, text)
+    assert (folded(path), folded(path, "--metric", "contentions")) == ({"f": 10}, {"f": 15})
+
+
 def test_a_differential_file_is_pointed_out(tmp_path):
     assert sum(folded(saved(tmp_path, "a;b 1 2\na;c 3 4\n"), warning="two numbers").values()) == 6
 
@@ -313,6 +320,7 @@ def with_wrong_checksum(packed):
         (SPECIMENS["speedscope"][0].replace('"name": "main"\n   },\n   {', ""), "not among the 2"),
         (SPECIMENS["evented"][0].replace('"C", "frame": 1', '"C", "frame": 0'), "not the innermost"),
         (SPECIMENS["cpuprofile"][0].replace("[2, 3, 4, 3]", "[2]"), 'but 4 "timeDeltas"'),
+        (with_wrong_checksum(gzip.compress(zipped([FOLDED])[:20])), "checksum is wrong"),
         (zipped([XML_TABLES] * 2), "several members"),
         (with_wrong_checksum(gzip.compress(FOLDED.encode())), "checksum is wrong"),
         (gzip.compress(FOLDED.encode()) + b"main;more 1\n", "other bytes follow"),
