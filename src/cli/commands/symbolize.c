@@ -142,7 +142,8 @@ static struct clew_error *symbolize_stream(const struct options *options)
 	CLEW_TRY(clew_error_wrap(clew_input_open(options->path, &input), "reading %s", options->path));
 	struct clew_bytes head = clew_input_peek(input, 1);
 	if (head.size && memchr(head.data, '\0', CLEW_MIN(head.size, BINARY_SHOWS_WITHIN)))
-		return clew_error_new("a recording cannot come through a pipe; name its file");
+		return clew_error_new(
+			"a recording cannot come through a pipe or standard input; name its file");
 	return symbolize_text(options, input, clew_symbolize_live_log);
 }
 
