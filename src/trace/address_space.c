@@ -253,10 +253,10 @@ static void seek_hotspot(const struct clew_address_space *space)
 	generated->has_sought_hotspot = true;
 	CLEW_EACH(region, &space->regions) {
 		const struct clew_binary *binary = region->binary;
-		if (binary && binary->symbols && generated->live_pid && clew_is_hotspot(binary->path))
+		if (binary && clew_is_hotspot(binary->path))
 			generated->has_sought_hotspot =
 				clew_hotspot_examine(binary->symbols, region->bias, generated->live_pid,
-						     binary->arch->word_size, &generated->hotspot);
+						     space->arch->word_size, &generated->hotspot);
 	}
 }
 
@@ -270,7 +270,7 @@ static enum clew_outcome derive_row(void *context, struct clew_place place, stru
 	if (!space->generated->has_sought_hotspot)
 		seek_hotspot(space);
 	if (space->doubts_frame_pointer && !place.is_return &&
-	    !space->generated->hotspot.omits_frame_pointers)
+	    space->generated->hotspot.frame_pointers == CLEW_FRAME_POINTERS_KEPT)
 		return clew_generated_analyse(space->generated, space->arch, place, region->start, ret);
 	return clew_generated_derive_row(space->generated, space->arch, place, region->start, ret);
 }
@@ -341,6 +341,30 @@ static enum clew_verdict walk_once(struct clew_address_space *space, const struc
 	return clew_walk(&view, registers, false, memory, &space->world->walk);
 }
 
+static bool is_generated(const struct clew_address_space *space, uint64_t address)
+{
+	const struct clew_region *region = find_region(space, address);
+	return region && !region->binary;
+}
+
+/** Whether the frame pointer leads through a JVM's code to a frame that only a compiled method can have. */
+static bool shows_compiled_record(const struct clew_address_space *space,
+				  const struct clew_registers *registers, struct clew_memory *memory)
+{
+	const struct clew_arch *arch = space->arch;
+	uint64_t pc = registers->values[arch->pc], fp = registers->values[arch->fp], outer;
+	if (!clew_register_is_known(registers, arch->fp) || !is_generated(space, pc))
+		return false;
+	for (; clew_memory_read(memory, fp, arch->word_size, &outer) == CLEW_OK && outer > fp &&
+	       clew_memory_read(memory, fp + arch->word_size, arch->word_size, &pc) == CLEW_OK &&
+	       is_generated(space, pc);
+	     fp = outer) {
+		if (outer - fp < CLEW_HOTSPOT_INTERPRETED_WORDS * arch->word_size)
+			return true;
+	}
+	return false;
+}
+
 /** Whatever is too costly or too bold for every frame is tried only at the end of a broken stack. */
 static enum clew_verdict reconsider(struct clew_address_space *space, enum clew_verdict verdict,
 				    const struct clew_registers *registers, struct clew_memory *memory)
@@ -348,6 +372,11 @@ static enum clew_verdict reconsider(struct clew_address_space *space, enum clew_
 	const struct clew_walk *walk = &space->world->walk;
 	if (clew_is_first_sp(space->arch, walk->outermost_sp, memory))
 		return CLEW_VERDICT_ROOT;
+	if (space->generated && space->generated->hotspot.frame_pointers == CLEW_FRAME_POINTERS_UNKNOWN &&
+	    shows_compiled_record(space, registers, memory)) {
+		space->generated->hotspot.frame_pointers = CLEW_FRAME_POINTERS_KEPT;
+		return walk_once(space, registers, memory);
+	}
 	const struct clew_walk_frame *last = &walk->frames[walk->count - 1];
 	const struct clew_region *region = find_region(space, last->pc - last->is_return);
 	if (!region)

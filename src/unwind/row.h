@@ -32,12 +32,13 @@ struct clew_row {
 	int32_t cfa_offset;
 	int32_t cfa_expression; /**< If not 0, it replaces cfa_slot + cfa_offset. */
 	uint8_t cfa_slot;
-	uint8_t return_slot;	       /**< Holds the caller's pc once the rules are applied. */
-	uint8_t source;		       /**< enum clew_row_source */
-	bool is_signal_frame;	       /**< The caller was interrupted, so its pc is no return address. */
-	bool is_return_signed;	       /**< AArch64 pointer authentication. */
-	bool is_root_in_child;	       /**< Just after clone: where the result is 0, this is a new thread. */
-	uint32_t arguments_size;       /**< DW_CFA_GNU_args_size */
+	uint8_t return_slot;	 /**< Holds the caller's pc once the rules are applied. */
+	uint8_t source;		 /**< enum clew_row_source */
+	bool is_signal_frame;	 /**< The caller was interrupted, so its pc is no return address. */
+	bool is_return_signed;	 /**< AArch64 pointer authentication. */
+	bool may_skip_frames;	 /**< It follows a frame pointer that the function may have only saved. */
+	bool is_root_in_child;	 /**< Just after clone: where the result is 0, this is a new thread. */
+	uint32_t arguments_size; /**< DW_CFA_GNU_args_size */
 	struct clew_bytes expressions; /**< Each is a ULEB128 size and its operations. */
 	uint64_t bias;		       /**< What DW_OP_addr's link-time address lacks. */
 	struct clew_rule rules[CLEW_SLOT_COUNT];

@@ -296,6 +296,19 @@ static bool overrule_table(struct walker *w, enum clew_verdict *ret)
 	return true;
 }
 
+/** A function that only saved the frame pointer has left a copy of it below the record that it names. */
+static bool owns_frame_record(const struct walker *w)
+{
+	unsigned size = w->space->arch->word_size;
+	if (w->fp - w->sp >= LARGEST_LIKELY_FRAME)
+		return false;
+	for (uint64_t at = w->sp, word; at < w->fp; at += size) {
+		if (clew_memory_read(w->memory, at, size, &word) != CLEW_OK || word == w->fp)
+			return false;
+	}
+	return true;
+}
+
 /** Deals with a frame that the quick loop left, or returns false with the verdict. */
 static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
 {
@@ -320,6 +333,9 @@ static CLEW_NOINLINE bool step_slowly(struct walker *w, enum clew_verdict *ret)
 			  (needs_check && clew_follows_call(space, w->raw_pc));
 	if (needs_check && !is_checked)
 		return end_with(CLEW_VERDICT_NO_UNWIND_INFO, ret);
+	// The copy may be a dead frame's, so a place that has once been without one is trusted.
+	if (outcome == CLEW_OK && row.may_skip_frames && !was_cached && !owns_frame_record(w))
+		outcome = CLEW_NOT_COVERED;
 	if (outcome == CLEW_OK && !was_cached && !code.is_fleeting) {
 		site = (struct clew_site){ clew_step_from_row(&row, space->arch), code.note };
 		site.step.flags |= is_checked ? CLEW_STEP_CHECKED : 0;

@@ -164,6 +164,25 @@ def test_a_java_that_runs_on_is_asked_for_its_names(tmp_path, java_classes, flag
     assert_named_between_native_frames(tmp_path, "outerWork.*middleWork", "leafWork")
 
 
+@needs("javac")
+@needs("perf")
+@pytest.mark.parametrize("keeps", [True, False])
+def test_a_java_in_a_perf_recording_has_every_frame_or_is_broken(tmp_path, java_classes, keeps):
+    flags = f"-XX:{'-+'[keeps]}PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
+    perf = "perf record -N -o perf.data -e cpu-clock -F 500 --call-graph dwarf".split()
+    run(*perf, *JAVA, *flags.split(), "-cp", java_classes, "Work", cwd=tmp_path)
+    stacks = read_stacks(tmp_path / "perf.data")
+    for path in left_behind(stacks, tmp_path):
+        path.unlink()
+    in_leaf = {stack: weight for stack, weight in stacks.items() if "leafWork" in "".join(stack.frames)}
+    whole = [stack for stack in in_leaf if stack.frames[0] != "BROKEN"]
+    assert sum(in_leaf.values()) > 50
+    complete = sum(
+        in_leaf[stack] for stack in whole if re.search("outerWork.*middleWork", "".join(stack.frames))
+    )
+    assert complete >= 0.97 * sum(in_leaf[stack] for stack in (in_leaf if keeps else whole))
+
+
 def works(program):
     return shutil.which(program) and run(program, "--version", status=None).returncode == 0
 
