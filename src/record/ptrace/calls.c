@@ -182,16 +182,21 @@ static bool handler_is_due(uint32_t tid, int signal)
 	return due & sets.caught;
 }
 
+static bool is_socket_or_set(uint32_t tid, uint64_t fd)
+{
+	char path[CLEW_LONGEST_TASK_PATH], target[sizeof("anon_inode:")] = "";
+	return readlink(clew_descriptor_path(path, tid, fd), target, sizeof(target) - 1) > 0 &&
+	       (clew_starts_with(target, "socket:") || clew_starts_with(target, "anon_inode:"));
+}
+
 /**
  * A handler on another stack leaves no trace of its return, and a first argument that is not the call's.
  * So only those calls are repeated that a stop does end: a few waits, and those on sockets and epoll sets.
  */
-static bool fails_after_stop(uint32_t tid, enum clew_call_name name, uint64_t first_argument)
+static bool fails_after_stop(uint32_t tid, enum clew_call_name name, const uint64_t *arguments)
 {
-	char path[CLEW_LONGEST_TASK_PATH], target[sizeof("anon_inode:")] = "";
-	return name == CLEW_CALL_FRAIL_WAIT ||
-	       (readlink(clew_descriptor_path(path, tid, first_argument), target, sizeof(target) - 1) > 0 &&
-		(clew_starts_with(target, "socket:") || clew_starts_with(target, "anon_inode:")));
+	return name == CLEW_CALL_FRAIL_WAIT || is_socket_or_set(tid, arguments[0]) ||
+	       (name == CLEW_CALL_SPLICE && is_socket_or_set(tid, arguments[CLEW_SPLICE_OUTPUT]));
 }
 
 void clew_undo_eintr(uint32_t tid, struct clew_user_registers registers, const struct clew_call *call,
@@ -205,7 +210,7 @@ void clew_undo_eintr(uint32_t tid, struct clew_user_registers registers, const s
 	if (convention_of(&registers).number_in_progress) {
 		clew_set_call_result(&registers, (uint64_t)-RESTART_UNLESS_HANDLED);
 		clew_set_registers(tid, &registers);
-	} else if (fails_after_stop(tid, name, call->arguments[0]) && !handler_is_due(tid, signal)) {
+	} else if (fails_after_stop(tid, name, call->arguments) && !handler_is_due(tid, signal)) {
 		clew_repeat_call(tid, registers, call);
 	}
 }

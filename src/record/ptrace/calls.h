@@ -6,7 +6,8 @@
 #include "trace/user_registers.h"
 
 enum {
-	CLEW_CALL_ARGUMENTS = 6
+	CLEW_CALL_ARGUMENTS = 6,
+	CLEW_SPLICE_OUTPUT = 2, /**< The argument of splice and copy_file_range that is written to. */
 };
 
 struct clew_call {

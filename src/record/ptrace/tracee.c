@@ -118,7 +118,8 @@ static bool continue_transfer(struct clew_tracee *tracee, int status)
 		return run_to_next_call(tracee, CLEW_TRACEE_IN_TRANSFER, 0);
 	struct clew_user_registers now;
 	int64_t result = clew_get_registers(tracee->present_tid, &now) ? clew_call_result(&now) : 0;
-	tracee->transfer.done += (uint64_t)CLEW_MAX(result, 0);
+	if (result > 0)
+		clew_transfer_advance(&tracee->transfer, tracee->present_tid, (uint64_t)result);
 	return (result > 0 || result == -EINTR || result <= -FIRST_RESTART_CODE) &&
 	       move_next_piece(tracee, 0);
 }

@@ -11,7 +11,7 @@ struct clew_transfer {
 	const struct clew_transfer_kind *kind;
 	const struct clew_arch *arch;
 	struct clew_call call;
-	uint64_t done; /**< In bytes. */
+	uint64_t done; /**< In bytes, or for sendmmsg and recvmmsg in messages. */
 };
 
 /** Whether @p call, from which the thread is returning, was cut so. */
@@ -20,5 +20,8 @@ bool clew_find_cut_transfer(uint32_t tid, const struct clew_user_registers *regi
 
 /** The call that moves the next piece. Returns false if none is left. */
 bool clew_transfer_next(const struct clew_transfer *transfer, uint32_t tid, struct clew_call *ret);
+
+/** Takes note of what that call returned, if it moved anything. */
+void clew_transfer_advance(struct clew_transfer *transfer, uint32_t tid, uint64_t moved);
 
 #endif

@@ -1,5 +1,4 @@
-/* delicate WHAT: for half a second, does something that a careless tracer would disturb, and says if it did.
- */
+/* delicate WHAT: for half a second, does what a careless tracer would disturb, and says if it did. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -26,6 +25,8 @@ enum {
 	BLOCK = 4 << 20,
 	PIECE = 100000,
 	STALLING_READ = 4,
+	PIPE_SIZE = 1 << 20,
+	BATCH = 500,
 };
 
 #ifndef FILLERS
@@ -103,7 +104,11 @@ static void count_signals(void)
 
 static void read_devices(void)
 {
-	for (int zero = open("/dev/zero", O_RDONLY); goes_on();) {
+	struct iovec whole = { received, BLOCK }, part = { received, BLOCK / 8 };
+	for (int zero = open("/dev/zero", O_RDONLY), pool = open("/dev/urandom", O_WRONLY); goes_on();) {
+		REQUIRE(preadv(zero, &whole, 1, 0) == BLOCK && preadv2(zero, &whole, 1, -1, 0) == BLOCK);
+		REQUIRE(pwrite(pool, received, BLOCK / 8, 0) == BLOCK / 8);
+		REQUIRE(pwritev(pool, &part, 1, 0) == BLOCK / 8);
 		REQUIRE(getrandom(received, BLOCK / 8, 0) == BLOCK / 8);
 		received[BLOCK - 1] = 1;
 		REQUIRE(read(zero, received, BLOCK) == BLOCK && !received[BLOCK - 1]);
@@ -132,6 +137,14 @@ static void await_success(void)
 	REQUIRE(status == 0);
 }
 
+static void splice_block(int fd, const int through[2])
+{
+	for (size_t at = 0; at < BLOCK; at += PIPE_SIZE) {
+		REQUIRE(write(through[1], sent + at, PIPE_SIZE) == PIPE_SIZE);
+		REQUIRE(splice(through[0], NULL, fd, NULL, BLOCK, 0) == PIPE_SIZE);
+	}
+}
+
 static void send_blocks(bool is_socket)
 {
 	int ends[2];
@@ -147,11 +160,51 @@ static void send_blocks(bool is_socket)
 	struct msghdr message = { .msg_iov = parts, .msg_iovlen = 3 };
 	int file = memfd_create("block", 0);
 	REQUIRE(write(file, sent, BLOCK) == BLOCK);
+	int copy = memfd_create("copy", 0), through[2];
+	REQUIRE(pipe(through) == 0 && fcntl(through[0], F_SETPIPE_SZ, PIPE_SIZE) == PIPE_SIZE);
 	while (goes_on()) {
+		REQUIRE(pwritev2(ends[1], parts, 3, -1, 0) == BLOCK);
+		if (is_socket) {
+			struct mmsghdr batch[] = { { message, 0 }, { message, 0 } };
+			REQUIRE(sendmmsg(ends[1], batch, 2, 0) == 2);
+			REQUIRE(batch[0].msg_len == BLOCK && batch[1].msg_len == BLOCK);
+			splice_block(ends[1], through);
+			REQUIRE(copy_file_range(file, &(off64_t){ 0 }, copy, &(off64_t){ 0 }, BLOCK, 0) == BLOCK);
+		}
 		REQUIRE(!is_socket || sendfile(ends[1], file, &(off_t){ 0 }, BLOCK) == BLOCK);
 		REQUIRE((is_socket ? send(ends[1], sent, BLOCK, 0) : write(ends[1], sent, BLOCK)) == BLOCK);
 		REQUIRE((is_socket ? sendmsg(ends[1], &message, 0) : writev(ends[1], parts, 3)) == BLOCK);
 	}
+	close(ends[1]);
+	await_success();
+}
+
+/** Each datagram holds its place in the batch. An empty one ends them. */
+static void send_batches(void)
+{
+	static struct mmsghdr batch[BATCH];
+	static struct iovec parts[BATCH];
+	static int places[BATCH];
+	for (int i = 0; i < BATCH; i++) {
+		places[i] = i;
+		parts[i] = (struct iovec){ &places[i], sizeof(*places) };
+		batch[i].msg_hdr = (struct msghdr){ .msg_iov = &parts[i], .msg_iovlen = 1 };
+	}
+	int ends[2];
+	REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0);
+	bool receives = !fork();
+	close(ends[receives]);
+	for (int round = 0; receives; round++) {
+		memset(places, 0, sizeof(places));
+		struct timespec patience = { 100, 0 };
+		REQUIRE(recvmmsg(ends[0], batch, BATCH, 0, round % 2 ? &patience : NULL) == BATCH);
+		if (!batch[0].msg_len)
+			exit(0);
+		for (int i = 0; i < BATCH; i++)
+			REQUIRE(places[i] == i);
+	}
+	while (goes_on())
+		REQUIRE(sendmmsg(ends[1], batch, BATCH, 0) == BATCH);
 	close(ends[1]);
 	await_success();
 }
@@ -205,6 +258,8 @@ int main(int argc, char **argv)
 		count_signals();
 	else if (strcmp(what, "devices") == 0)
 		read_devices();
+	else if (strcmp(what, "batches") == 0)
+		send_batches();
 	else if (strcmp(what, "pipe") == 0 || strcmp(what, "socket") == 0)
 		send_blocks(strcmp(what, "socket") == 0);
 	else
