@@ -70,6 +70,26 @@ static bool is_large_enough(struct listing *l, uint32_t index, double min_percen
 	return l->view->tree && (!index || size_of(l, clew_view_baseline(l->view, index)) >= min_percent);
 }
 
+/** In a table, ROOT only repeats the heading, unless some samples have no frame. */
+static bool is_needless_root(const struct listing *l, uint32_t index)
+{
+	const struct clew_view_row *row = row_at(l, index);
+	return row->name == CLEW_NAME_ROOT && row->exclusive == 0 && !clew_view_needs_focus(l->view->kind) &&
+	       l->report->printer.style == CLEW_STYLE_TEXT;
+}
+
+static void drop_root(struct listing *l)
+{
+	size_t kept = 0;
+	CLEW_EACH(index, &l->rows) {
+		if (is_needless_root(l, *index))
+			l->top_depth = 1;
+		else
+			l->rows.items[kept++] = *index;
+	}
+	l->rows.count = kept;
+}
+
 static void choose_rows(struct listing *l, double min_percent, size_t limit)
 {
 	size_t depth = l->report->options->depth ? l->report->options->depth : SIZE_MAX;
@@ -79,8 +99,9 @@ static void choose_rows(struct listing *l, double min_percent, size_t limit)
 	uint32_t index = 0;
 	do {
 		size_t *count = &counts[row_at(l, index)->relation];
-		bool is_shown = *count < limit && is_large_enough(l, index, min_percent);
-		*count += is_shown;
+		bool is_counted = !is_needless_root(l, index);
+		bool is_shown = (*count < limit || !is_counted) && is_large_enough(l, index, min_percent);
+		*count += is_shown && is_counted;
 		if (is_shown)
 			CLEW_PUSH(&l->rows, index);
 		l->hides_rows |= !is_shown;
@@ -115,6 +136,7 @@ static struct clew_error *choose_by_options(struct listing *l, size_t default_li
 	if (options->find || options->order) {
 		choose_rows(l, options->min_percent, SIZE_MAX);
 		CLEW_TRY(options->find ? keep_matches(l, options->find) : NULL);
+		drop_root(l);
 		if (options->order)
 			clew_order_rows(l->view, options->order, l->rows.items, l->rows.count);
 		l->hides_rows |= l->rows.count > limit;
@@ -267,21 +289,6 @@ static void measure_columns(struct listing *l)
 	bool has_amounts = l->report->printer.width >= WIDTH_FOR_AMOUNTS;
 	l->amount_width = has_amounts ? (int)width : 0;
 	l->shows_folded &= has_amounts;
-}
-
-/** ROOT only repeats the heading, unless some samples have no frame. */
-static void drop_root(struct listing *l)
-{
-	size_t kept = 0;
-	CLEW_EACH(index, &l->rows) {
-		const struct clew_view_row *row = row_at(l, *index);
-		if (row->name != CLEW_NAME_ROOT || row->exclusive != 0 ||
-		    clew_view_needs_focus(l->view->kind))
-			l->rows.items[kept++] = *index;
-		else
-			l->top_depth = 1;
-	}
-	l->rows.count = kept;
 }
 
 static void print_table(struct listing *l, const char *title)

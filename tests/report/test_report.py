@@ -245,6 +245,13 @@ def test_patterns_and_the_focus_take_names_as_they_are_shown(tmp_path):
     assert [(row["name"], row["inclusive"]) for row in rows] == [(r"lib.so!f\x1b", 2)]
 
 
+@pytest.mark.parametrize("option", ["--sort=total", "--view=tree", "--view=by-name"])
+@pytest.mark.parametrize("limit", [1, 2])
+def test_the_root_that_text_leaves_out_does_not_use_up_the_limit(work, option, limit):
+    rows = stackclew("report", work, option, "-n", limit).stdout.split("Name\n")[1].splitlines()
+    assert sum("%" in row for row in rows) == limit
+
+
 def test_sorting_comes_before_the_limit(work):
     assert [row["name"] for row in rows_of(work, "--sort=name", "-n2")] == ["BROKEN", "libc.so.6!msort"]
     assert [row["inclusive"] for row in rows_of(work, "--sort=total", "--find=!", "-n3")] == [999, 999, 600]
