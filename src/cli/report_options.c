@@ -3,6 +3,8 @@
 #include <strings.h>
 
 #include "cli/query_options.h"
+#include "formats/formats.h"
+#include "support/text.h"
 
 enum {
 	OPTION_FOCUS = 0x500,
@@ -46,11 +48,23 @@ static size_t parse_limit(struct argp_state *state, const char *option, const ch
 	return limit ? limit : none;
 }
 
-static int format_for(const char *path)
+bool clew_output_ends_with(const char *path, const char *ending)
 {
-	const char *dot = strrchr(path, '.');
-	for (int format = 0; dot && formats[format]; format++) {
-		if (strcasecmp(dot + 1, formats[format]) == 0)
+	bool is_compressed = clew_ends_with(path, ".gz") || clew_ends_with(path, ".zst");
+	size_t length = is_compressed ? (size_t)(strrchr(path, '.') - path) : strlen(path), size = strlen(ending);
+	return length >= size && strncasecmp(path + length - size, ending, size) == 0;
+}
+
+static int format_for(struct argp_state *state, const char *path)
+{
+	for (const struct clew_format *const *format = clew_formats; *format; format++) {
+		if ((*format)->extension && clew_output_ends_with(path, (*format)->extension))
+			argp_error(state, "'%s' names a profile and not a report; 'stackclew export' writes %s files",
+				   path, (*format)->extension);
+	}
+	for (int format = 0; formats[format]; format++) {
+		CLEW_AUTO(free) char *ending = clew_format(".%s", formats[format]);
+		if (clew_output_ends_with(path, ending))
 			return format;
 	}
 	return CLEW_STYLE_TEXT;
@@ -67,8 +81,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case 'o':
 		options->output = strcmp(argument, "-") == 0 ? NULL : argument;
-		if (!options->has_format)
-			options->format = format_for(argument);
 		return 0;
 	case OPTION_SORT:
 		options->order = (enum clew_order)clew_option_choice(state, "--sort", argument, orders);
@@ -99,6 +111,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case OPTION_WIDTH:
 		options->width = parse_limit(state, "--width", argument, CLEW_WIDTH_UNLIMITED);
+		return 0;
+	case ARGP_KEY_END:
+		if (options->output && !options->has_format)
+			options->format = format_for(state, options->output);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -26,6 +26,9 @@ struct clew_report_options {
 	size_t limit, depth, width;
 };
 
+/** In any letter case, and before the .gz or .zst that asks for compression. */
+bool clew_output_ends_with(const char *path, const char *ending);
+
 /** An argp child whose input is a struct clew_report_options. */
 extern const struct argp clew_report_argp;
 

@@ -8,7 +8,7 @@ import pty
 import subprocess
 
 import pytest
-from harness import STACKCLEW, stackclew
+from harness import STACKCLEW, run, stackclew
 
 THREAD = ["Process work (7) Args: work", "Thread (7) CPU=1000ms", "work!_start", "work!main"]
 LONG = "work!shop::db::Index<std::map<std::string, std::vector<long> > >::find(std::string const&) const"
@@ -250,6 +250,22 @@ def test_patterns_and_the_focus_take_names_as_they_are_shown(tmp_path):
 def test_the_root_that_text_leaves_out_does_not_use_up_the_limit(work, option, limit):
     rows = stackclew("report", work, option, "-n", limit).stdout.split("Name\n")[1].splitlines()
     assert sum("%" in row for row in rows) == limit
+
+
+@pytest.mark.parametrize("ending, tool", [("gz", "gzip"), ("zst", "zstd")])
+@pytest.mark.parametrize("format", ["json", "CSV", "svg"])
+def test_the_name_of_a_compressed_output_tells_its_format(work, tmp_path, format, ending, tool):
+    output = tmp_path / f"out.{format}.{ending}"
+    stackclew("report", work, "-o", output)
+    assert run(tool, "-dc", output).stdout == stackclew("report", work, "-f", format.lower()).stdout
+
+
+@pytest.mark.parametrize("name", ["out.pb.gz", "out.nettrace", "out.speedscope.json", "out.folded.zst"])
+def test_an_output_named_as_a_profile_is_left_to_export(work, tmp_path, name):
+    for command in (["report", work], ["diff", work, work]):
+        assert "stackclew export" in stackclew(*command, "-o", tmp_path / name, status=2).stderr
+    assert not (tmp_path / name).exists()
+    stackclew("report", work, "-o", tmp_path / name, "--format=json")
 
 
 def test_sorting_comes_before_the_limit(work):
