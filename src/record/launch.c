@@ -1,5 +1,6 @@
 #include "record/launch.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -18,10 +19,13 @@ char *clew_find_program(const char *name)
 	if (strchr(name, '/'))
 		return clew_copy_text(name);
 	const char *variable = getenv("PATH");
-	CLEW_AUTO(free) char *folders = clew_copy_text(variable ? variable : "");
+	char standard[PATH_MAX] = "";
+	confstr(_CS_PATH, standard, sizeof(standard));
+	CLEW_AUTO(free) char *folders = clew_copy_text(variable ? variable : standard);
 	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
 		CLEW_AUTO(free) char *path = clew_format("%s/%s", *folder ? folder : ".", name);
-		if (access(path, X_OK) == 0)
+		struct stat file;
+		if (stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0)
 			return CLEW_TAKE(path);
 	}
 	return NULL;

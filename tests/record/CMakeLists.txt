@@ -1,0 +1,1 @@
+clew_unit_tests(clew_record)
