@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "cli/quantities.h"
+#include "formats/numbers.h"
 #include "record/labels.h"
 #include "record/token.h"
 #include "support/text.h"
@@ -40,48 +42,22 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
-struct unit {
-	const char *name;
-	double size;
-};
-
-/** Returns NAN unless it is a number with one of the units, whose list ends with one that has no name. */
-static double read_amount(const char *text, const struct unit *units)
-{
-	char *end;
-	double number = strtod(text, &end);
-	for (; end != text && units->name; units++) {
-		if (strcasecmp(end + (*end == ' '), units->name) == 0)
-			return number * units->size;
-	}
-	return NAN;
-}
-
 uint64_t clew_option_period(struct argp_state *state, const char *option, const char *text,
 			    uint64_t shortest_ns)
 {
-	static const struct unit units[] = { { "", 1e9 },      { "ms", 1e6 },
-					     { "s", 1e9 },     { "m", 60e9 },
-					     { "min", 60e9 },  { "h", 3600e9 },
-					     { "d", 86400e9 }, { 0 } };
 	static const double longest_ns = 366 * 86400e9;
-	double ns = read_amount(text, units);
+	double ns = clew_parse_time_ms(text, CLEW_MS_PER_SECOND) * CLEW_NS_PER_MS;
 	if (!(ns >= (double)shortest_ns && ns <= longest_ns))
 		argp_error(state, "%s takes a time from %gms to 366d, such as 10s or 5m, not '%s'", option,
-			   (double)shortest_ns / 1e6, text);
+			   (double)shortest_ns / CLEW_NS_PER_MS, text);
 	return (uint64_t)round(ns);
 }
 
 static uint64_t read_size(struct argp_state *state, const char *text)
 {
-	static const struct unit units[] = {
-		{ "", 1 },	   { "B", 1 },	  { "K", 1e3 },	     { "KB", 1e3 },	{ "KiB", 0x1p10 },
-		{ "M", 1e6 },	   { "MB", 1e6 }, { "MiB", 0x1p20 }, { "G", 1e9 },	{ "GB", 1e9 },
-		{ "GiB", 0x1p30 }, { "T", 1e12 }, { "TB", 1e12 },    { "TiB", 0x1p40 }, { 0 },
-	};
 	// A small bare number was surely meant as a count of files, or as megabytes.
 	static const double smallest = 10e3, largest = 1e18;
-	double size = read_amount(text, units);
+	double size = clew_parse_size(text);
 	if (!(size >= smallest && size <= largest))
 		argp_error(state, "--keep takes a total size of 10K or more, such as 500M or 2G, not '%s'",
 			   text);

@@ -2,6 +2,7 @@
 
 #include "analysis/patterns.h"
 #include "analysis/presets.h"
+#include "cli/quantities.h"
 #include "support/text.h"
 
 enum {
@@ -83,19 +84,11 @@ double clew_option_percent(struct argp_state *state, const char *option, const c
 /** In milliseconds. */
 static double parse_time(struct argp_state *state, int key, const char *text)
 {
-	static const struct {
-		const char *name;
-		double ms;
-	} units[] = { { "", 1 }, { "us", 1e-3 }, { "ms", 1 }, { "s", 1e3 }, { "m", 60e3 }, { "h", 3600e3 } };
-	char *end;
-	double number = strtod(text, &end);
-	for (size_t i = 0; end != text && i < CLEW_COUNT(units); i++) {
-		if (strcmp(end, units[i].name) == 0 && fabs(number * units[i].ms) <= CLEW_LATEST_MS)
-			return number * units[i].ms;
-	}
-	argp_error(state, "--%s takes milliseconds from the start, or a time such as 1.5s or 2m, not '%s'",
-		   option_name(key), text);
-	return 0;
+	double ms = clew_parse_time_ms(text, 1);
+	if (!(fabs(ms) <= CLEW_LATEST_MS))
+		argp_error(state, "--%s takes milliseconds from the start, or a time such as 1.5s or 2m, not '%s'",
+			   option_name(key), text);
+	return ms;
 }
 
 static void add_preset(struct argp_state *state, struct clew_query_options *options, const char *name)

@@ -23,10 +23,8 @@ static char *folder_in_mount(char *line, const char *path)
 	for (int i = 0; i < FIELDS_BEFORE_ROOT; i++)
 		strsep(&line, " ");
 	const char *root = strsep(&line, " "), *place = strsep(&line, " ");
-	size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-	bool is_inside =
-		strncmp(path, root, length) == 0 && strchr("/", path[length]) && !strstr(path, "/..");
-	return is_inside ? clew_format("%s%s", place, path + length) : NULL;
+	const char *rest = clew_path_below(path, root);
+	return rest && !strstr(path, "/..") ? clew_format("%s%s", place, rest) : NULL;
 }
 
 char *clew_cgroup_folder(const char *path)

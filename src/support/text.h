@@ -27,4 +27,12 @@ static inline const char *clew_base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+/** What follows @p folder in @p path: nothing, or a slash and more. NULL if the path is elsewhere. */
+static inline const char *clew_path_below(const char *path, const char *folder)
+{
+	size_t length = strlen(folder) - clew_ends_with(folder, "/");
+	bool is_below = strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
+	return is_below ? path + length : NULL;
+}
+
 #endif

@@ -268,6 +268,11 @@ def test_an_output_named_as_a_profile_is_left_to_export(work, tmp_path, name):
     stackclew("report", work, "-o", tmp_path / name, "--format=json")
 
 
+@pytest.mark.parametrize("time", ["1.5min", "90 S", "0.025h", "90000000us"])
+def test_a_range_takes_the_units_of_any_other_time(work, time):
+    assert "samples from 90,000 ms\n" in stackclew("report", work, f"--start={time}").stdout
+
+
 def test_sorting_comes_before_the_limit(work):
     assert [row["name"] for row in rows_of(work, "--sort=name", "-n2")] == ["BROKEN", "libc.so.6!msort"]
     assert [row["inclusive"] for row in rows_of(work, "--sort=total", "--find=!", "-n3")] == [999, 999, 600]

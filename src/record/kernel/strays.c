@@ -6,14 +6,14 @@
 #include <unistd.h>
 
 #include "record/kernel/state.h"
+#include "record/ptrace/task_state.h"
+#include "support/text.h"
 #include "trace/procfs.h"
 
 static bool has_left(const struct clew_kernel_sampler *self, uint32_t pid)
 {
 	CLEW_AUTO(free) char *folder = clew_cgroup_folder_of(pid);
-	size_t length = strlen(self->cgroup_folder);
-	bool is_inside =
-		folder && strncmp(folder, self->cgroup_folder, length) == 0 && strchr("/", folder[length]);
+	bool is_inside = folder && clew_path_below(folder, self->cgroup_folder);
 	return !is_inside && clew_process_is_running(pid);
 }
 
@@ -24,20 +24,6 @@ static bool is_same_process(const struct clew_kernel_sampler *self, const struct
 	uint64_t seen_ns = CLEW_MAX(clew_trace_last_seen(trace, pid), self->start_ns);
 	return clew_process_is_running(pid) &&
 	       clew_process_start_ns(pid) <= seen_ns + (uint64_t)clew_clock_offset_ns(CLOCK_BOOTTIME);
-}
-
-static void list_children(uint32_t pid, clew_u32_vector *ret)
-{
-	CLEW_AUTO(vector) clew_u32_vector tids = { 0 };
-	CLEW_AUTO(vector) clew_buffer text = { 0 };
-	clew_list_threads(pid, &tids);
-	CLEW_EACH(tid, &tids) {
-		CLEW_AUTO(free) char *name = clew_format("task/%u/children", *tid);
-		if (!clew_read_proc_file(pid, name, &text))
-			continue;
-		for (char *rest = text.items, *child; (child = strsep(&rest, " ")) && *child;)
-			CLEW_PUSH(ret, (uint32_t)atoi(child));
-	}
 }
 
 /** Returns false if it is not sampled. */
@@ -62,11 +48,14 @@ static void follow(struct clew_kernel_sampler *self, struct clew_trace *trace, u
 		return;
 	if (of_cgroup)
 		clew_table_set(&self->strays, pid, true);
-	CLEW_AUTO(vector) clew_u32_vector children = { 0 };
+	CLEW_AUTO(vector) clew_u32_vector tids = { 0 }, children = { 0 };
 	if (reopen(self, trace, pid, of_cgroup))
-		list_children(pid, &children);
-	CLEW_EACH(child, &children)
-		follow(self, trace, *child, of_cgroup);
+		clew_list_threads(pid, &tids);
+	CLEW_EACH(tid, &tids) {
+		clew_list_children(*tid, NULL, &children);
+		CLEW_EACH(child, &children)
+			follow(self, trace, *child, of_cgroup);
+	}
 }
 
 /** It has inherited a stray's events. */
