@@ -56,7 +56,7 @@ static bool is_entry_code(uintptr_t pc)
 	       pc - clew_code_address((uintptr_t)clone) < LONGEST_ENTRY_CODE || pc == coroutine_return();
 }
 
-bool clew_follows_call(uintptr_t pc)
+bool clew_may_be_return_address(uintptr_t pc)
 {
 	struct clew_image image;
 	uintptr_t call = clew_code_address(pc) - LONGEST_CALL;
@@ -75,7 +75,7 @@ static bool step_out_of_call(struct clew_tracer *tracer)
 	pc = clew_peek(sp);
 	sp += CLEW_WORD;
 #endif
-	if (!clew_follows_call(pc))
+	if (!clew_may_be_return_address(pc))
 		return false;
 	cursor->r[CLEW_SP] = sp;
 	cursor->r[CLEW_PC] = pc;

@@ -20,7 +20,7 @@ void clew_tracer_start(struct clew_tracer *tracer, struct clew_cursor *cursor);
 bool clew_tracer_step(struct clew_tracer *tracer);
 
 /** Whether @p pc can be a return address. It may be anything. */
-bool clew_follows_call(uintptr_t pc);
+bool clew_may_be_return_address(uintptr_t pc);
 
 /* What the assembly entry points call. */
 int clew_enter_libc_backtrace(void **frames, int capacity, struct clew_cursor *cursor);

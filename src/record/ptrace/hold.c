@@ -21,7 +21,7 @@ enum {
 	MOST_STEPS = 500,
 };
 
-/** SIGCHLD is let in only while this is set. */
+/** For the handler of SIGCHLD, which is blocked except inside interrupt_beside_held(). */
 static struct clew_hold *seizing_hold;
 
 static void bury_the_dead(int signal CLEW_UNUSED)

@@ -18,8 +18,7 @@ void clew_become_tracer(void);
 /** Interrupts a free thread, which must stay in place until it is free again. On failure, errno says why. */
 bool clew_hold_add(struct clew_hold *hold, struct clew_tracee *tracee);
 
-/** Gives the thread that was just added, which last ran on @p cpu, a moment to stop. Attends to the newest.
- */
+/** Gives the thread just added, which last ran on @p cpu, a moment to stop. Attends to the newest. */
 void clew_hold_await_last(struct clew_hold *hold, int cpu);
 
 /** Call it after adding threads, and whenever SIGCHLD arrives. It does not wait. */

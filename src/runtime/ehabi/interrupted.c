@@ -167,7 +167,7 @@ bool clew_step_by_instructions(struct clew_cursor *cursor, struct clew_own_stack
 		progress = advance(&run);
 	if ((progress != HAS_RETURNED && !return_by_table(&run)) || !is_known(&run, CLEW_PC) ||
 	    !is_known(&run, CLEW_SP) || run.r[CLEW_SP] < cursor->r[CLEW_SP] ||
-	    !(clew_follows_call(run.r[CLEW_PC]) || is_in_trampoline(run.r[CLEW_PC])))
+	    !(clew_may_be_return_address(run.r[CLEW_PC]) || is_in_trampoline(run.r[CLEW_PC])))
 		return false;
 	__builtin_memcpy(cursor->r, run.r, sizeof(run.r));
 	cursor->is_interrupted = false;
