@@ -24,7 +24,7 @@ static double parse_quantity(const char *text, const struct unit *units)
 double clew_parse_time_ms(const char *text, double bare_ms)
 {
 	const struct unit units[] = {
-		{ "", bare_ms }, { "us", 1e-3 }, { "ms", 1 }, { "s", 1e3 }, { "m", 60e3 },
+		{ "", bare_ms }, { "us", 1e-3 },  { "ms", 1 },	    { "s", 1e3 }, { "m", 60e3 },
 		{ "min", 60e3 }, { "h", 3600e3 }, { "d", 86400e3 }, { 0 },
 	};
 	return parse_quantity(text, units);

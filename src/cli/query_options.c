@@ -86,7 +86,8 @@ static double parse_time(struct argp_state *state, int key, const char *text)
 {
 	double ms = clew_parse_time_ms(text, 1);
 	if (!(fabs(ms) <= CLEW_LATEST_MS))
-		argp_error(state, "--%s takes milliseconds from the start, or a time such as 1.5s or 2m, not '%s'",
+		argp_error(state,
+			   "--%s takes milliseconds from the start, or a time such as 1.5s or 2m, not '%s'",
 			   option_name(key), text);
 	return ms;
 }

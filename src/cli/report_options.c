@@ -51,7 +51,8 @@ static size_t parse_limit(struct argp_state *state, const char *option, const ch
 bool clew_output_ends_with(const char *path, const char *ending)
 {
 	bool is_compressed = clew_ends_with(path, ".gz") || clew_ends_with(path, ".zst");
-	size_t length = is_compressed ? (size_t)(strrchr(path, '.') - path) : strlen(path), size = strlen(ending);
+	size_t length = is_compressed ? (size_t)(strrchr(path, '.') - path) : strlen(path),
+	       size = strlen(ending);
 	return length >= size && strncasecmp(path + length - size, ending, size) == 0;
 }
 
@@ -59,8 +60,10 @@ static int format_for(struct argp_state *state, const char *path)
 {
 	for (const struct clew_format *const *format = clew_formats; *format; format++) {
 		if ((*format)->extension && clew_output_ends_with(path, (*format)->extension))
-			argp_error(state, "'%s' names a profile and not a report; 'stackclew export' writes %s files",
-				   path, (*format)->extension);
+			argp_error(
+				state,
+				"'%s' names a profile and not a report; 'stackclew export' writes %s files",
+				path, (*format)->extension);
 	}
 	for (int format = 0; formats[format]; format++) {
 		CLEW_AUTO(free) char *ending = clew_format(".%s", formats[format]);

@@ -101,7 +101,9 @@ def test_children_and_orphans_are_followed(folder):
     assert all(frames[0].startswith("Process shares ") for frames, _ in in_little)
 
 
-@pytest.mark.parametrize("what", ["waits", "interruptions", "signals", "devices", "pipe", "socket", "batches"])
+@pytest.mark.parametrize(
+    "what", ["waits", "interruptions", "signals", "devices", "pipe", "socket", "batches"]
+)
 @pytest.mark.parametrize("program", DELICATE)
 def test_system_calls_and_signals_are_undisturbed(folder, program, what):
     done = record(folder, f"./{program}", what, options=OFTEN)

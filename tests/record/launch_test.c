@@ -2,7 +2,8 @@
 
 #include <unistd.h>
 
-#include "unit.h"
+#include "support/buffer.h"
+#include "testing.h"
 
 static void assert_finds(const char *name, const char *expected)
 {

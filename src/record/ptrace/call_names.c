@@ -27,7 +27,7 @@ static const struct known_call {
 	{ CLEW_CALL_READ, 0, 3, 63, 3 },
 	{ CLEW_CALL_READ, 17, 180, 67, 180 }, // pread64
 	{ CLEW_CALL_READV, 19, 145, 65, 145 },
-	{ CLEW_CALL_READV, 295, 333, 69, 361 }, // preadv
+	{ CLEW_CALL_READV, 295, 333, 69, 361 },	 // preadv
 	{ CLEW_CALL_READV, 327, 378, 286, 392 }, // preadv2
 	{ CLEW_CALL_RECVFROM, 45, 371, 207, 292 },
 	{ CLEW_CALL_RECVFROM, NONE, NONE, NONE, 291 }, // recv

@@ -23,8 +23,8 @@ enum layout {
 	VECTOR,	       /**< descriptor, iovecs, count */
 	MESSAGE,       /**< descriptor, msghdr */
 	FROM_FILE,     /**< descriptor, descriptor, offset, size */
-	SPLICE, /**< descriptor, offset, descriptor, offset, size, flags */
-	BATCH, /**< descriptor, mmsghdrs, count, flags, and timeout if it receives */
+	SPLICE,	       /**< descriptor, offset, descriptor, offset, size, flags */
+	BATCH,	       /**< descriptor, mmsghdrs, count, flags, and timeout if it receives */
 };
 
 enum direction {
@@ -165,7 +165,8 @@ static bool has_time_left(const struct clew_transfer *transfer, uint32_t tid)
 	uint64_t address = transfer->call.arguments[TIMEOUT_ARGUMENT], left[2] = { 0 };
 	bool is_wide = transfer->kind->name == CLEW_CALL_RECVMMSG_TIME64;
 	if (address)
-		clew_read_process(tid, address, left, is_wide ? sizeof(left) : 2 * (size_t)transfer->arch->word_size);
+		clew_read_process(tid, address, left,
+				  is_wide ? sizeof(left) : 2 * (size_t)transfer->arch->word_size);
 	return !address || left[0] || left[1];
 }
 

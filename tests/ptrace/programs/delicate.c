@@ -169,7 +169,8 @@ static void send_blocks(bool is_socket)
 			REQUIRE(sendmmsg(ends[1], batch, 2, 0) == 2);
 			REQUIRE(batch[0].msg_len == BLOCK && batch[1].msg_len == BLOCK);
 			splice_block(ends[1], through);
-			REQUIRE(copy_file_range(file, &(off64_t){ 0 }, copy, &(off64_t){ 0 }, BLOCK, 0) == BLOCK);
+			REQUIRE(copy_file_range(file, &(off64_t){ 0 }, copy, &(off64_t){ 0 }, BLOCK, 0) ==
+				BLOCK);
 		}
 		REQUIRE(!is_socket || sendfile(ends[1], file, &(off_t){ 0 }, BLOCK) == BLOCK);
 		REQUIRE((is_socket ? send(ends[1], sent, BLOCK, 0) : write(ends[1], sent, BLOCK)) == BLOCK);
