@@ -114,8 +114,10 @@ __asm__(".text; .type handwritten, @function; handwritten: .cfi_startproc; push 
 __asm__(".text; .type handwritten, %function; handwritten: mov x15, x30; bl 1f; ret x15\n"
 	".size handwritten, . - handwritten; 1: .rept 20; add x0, x0, #1; .endr; ret");
 #else
-__asm__(".text; .arm; .balign 4; .type handwritten, %function; handwritten: mov ip, lr; bl 1f; bx ip\n"
-	".size handwritten, . - handwritten; 1: .rept 20; add r0, r0, #1; .endr; bx lr\n"
+/* In a section of its own, as an assembly file's code is. Else the .ARM.exidx entry before it covers it. */
+__asm__(".pushsection .text.handwritten, \"ax\"; .arm; .balign 4\n"
+	".type handwritten, %function; handwritten: mov ip, lr; bl 1f; bx ip\n"
+	".size handwritten, . - handwritten; 1: .rept 20; add r0, r0, #1; .endr; bx lr; .popsection\n"
 #ifdef __thumb__
 	".thumb"
 #endif
