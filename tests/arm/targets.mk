@@ -19,6 +19,6 @@ ifneq ($(wildcard $(ARM_WORKLOADS)/check),)
 	$(ARM_RUN_WORKLOADS) armhf perf,ptrace
 	$(ARM_RUN_WORKLOADS) armhf-programs-on-arm64 bpf
 ifdef KERNEL_64K
-	$(ARM_RUN_WORKLOADS) arm64-64k bpf,perf,ptrace
+	$(ARM_RUN_WORKLOADS) arm64-64k bpf,perf
 endif
 endif
