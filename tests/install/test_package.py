@@ -144,9 +144,14 @@ def test_cmake_finds_the_installed_libraries(prefix, tmp_path):
     build_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
-def test_cmake_fetches_the_libraries_and_needs_no_package_also_with_lto(tmp_path):
+def test_cmake_fetches_the_libraries_by_url_and_needs_no_package_also_with_lto(tmp_path):
+    repository = tmp_path / "stackclew.git"
+    run("git", "init", "--bare", "--initial-branch=main", repository)
+    git = ["git", f"--git-dir={repository}", "--work-tree=.", "-c", "user.name=test", "-c", "user.email="]
+    run(*git, "add", "CMakeLists.txt", "cmake", "include", "packaging", "src", cwd=ROOT)
+    run(*git, "commit", "--no-gpg-sign", "-m", "the files as they are now", cwd=ROOT)
     options = ["-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON", "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON"]
-    build_consumer(tmp_path, f"-DSTACKCLEW_SOURCE={ROOT}", *options)
+    build_consumer(tmp_path / "build", f"-DSTACKCLEW_URL={repository.as_uri()}", *options)
 
 
 def test_the_libraries_configure_with_a_c_compiler_alone(tmp_path):

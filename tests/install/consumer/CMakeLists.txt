@@ -1,9 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer C CXX)
 
-if(STACKCLEW_SOURCE)
+if(STACKCLEW_URL)
   include(FetchContent)
-  FetchContent_Declare(stackclew SOURCE_DIR ${STACKCLEW_SOURCE})
+  FetchContent_Declare(stackclew GIT_REPOSITORY ${STACKCLEW_URL} GIT_TAG main)
   FetchContent_MakeAvailable(stackclew)
 else()
   find_package(stackclew 0.1 REQUIRED)
