@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/units.h"
 #include "formats/formats.h"
-#include "formats/numbers.h"
 #include "profile/names.h"
 
 enum {

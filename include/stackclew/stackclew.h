@@ -38,8 +38,7 @@ struct clew_mapped_module {
 	const void *image;
 	size_t image_size;
 	uint32_t tag; /**< Comes back with each of its frames. */
-	/** Each of its functions that has no table keeps a frame record. If not, a walk ends at such a one.
-	 */
+	/** Each of its functions without a table keeps a frame record. If not, a walk ends there. */
 	bool keeps_frame_pointers;
 };
 

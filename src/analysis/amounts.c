@@ -2,8 +2,9 @@
 
 #include <stdio.h>
 
+#include "base/units.h"
+
 enum {
-	MS_PER_SECOND = 1000,
 	BYTES_PER_KB = 1024,
 	NOTABLE_CHANGE_PERCENT = 1,
 	WARM_PERCENT = 5,
@@ -118,7 +119,7 @@ static void put_extent(clew_buffer *buffer, const struct clew_result *result)
 				clew_number(result->end_ms).text);
 	else if (source->has_times && source->end_ms > source->start_ms)
 		clew_put_format(buffer, " over %s s",
-				clew_number((source->end_ms - source->start_ms) / MS_PER_SECOND).text);
+				clew_number((source->end_ms - source->start_ms) / CLEW_MS_PER_SECOND).text);
 	size_t threads = count_threads(result);
 	if (threads)
 		clew_put_format(buffer, ", %zu thread%s", threads, threads == 1 ? "" : "s");

@@ -39,8 +39,7 @@ char *clew_preset_toggle(const struct clew_query *query, const struct clew_prese
 
 bool clew_preset_is_on(const struct clew_query *query, const struct clew_preset *preset);
 
-/** A filter's text for reading: presets by their names, and what actions added without the escapes. Free it.
- */
+/** A filter's text for reading: presets by name, and what actions added without escapes. Free it. */
 char *clew_filter_describe(const char *text);
 
 #endif

@@ -48,8 +48,7 @@ struct clew_annotator *clew_annotator_create(const struct clew_profile *profile,
 void clew_annotator_destroy(struct clew_annotator *annotator);
 CLEW_DEFINE_CLEANUP(annotator)
 
-/** Chooses the samples to show. Takes over @p weights, which has an element for each of the profile's stacks.
- */
+/** Chooses the samples to show. Takes over @p weights, one for each of the profile's stacks. */
 void clew_annotator_set_weights(struct clew_annotator *annotator, double *weights);
 
 /** The function of the profile that a view shows as @p name, with or without its module; 0 if none. */

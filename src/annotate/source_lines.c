@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "annotate/hits.h"
+#include "base/units.h"
 #include "io/inside.h"
 #include "io/mapping.h"
 #include "support/buffer.h"
@@ -10,7 +11,6 @@ enum {
 	CONTEXT_LINES = 5,
 	TAB_WIDTH = 8,
 	LONGEST_LINE = 1000,
-	NS_PER_SECOND = 1000000000,
 };
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
@@ -38,7 +38,7 @@ static struct clew_bytes map_source(struct clew_listing_draft *draft, const char
 		return text;
 	}
 	struct stat status;
-	int64_t recorded = draft->profile->provenance.start_unix_ns / NS_PER_SECOND;
+	int64_t recorded = draft->profile->provenance.start_unix_ns / CLEW_NS_PER_SECOND;
 	if (recorded && fstat(fd, &status) == 0 && status.st_mtime > recorded)
 		clew_draft_note(draft, "%s was written after the recording, so its lines may have moved",
 				path);

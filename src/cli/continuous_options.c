@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/units.h"
 #include "cli/quantities.h"
-#include "formats/numbers.h"
 #include "record/labels.h"
 #include "record/token.h"
 #include "support/text.h"

@@ -5,8 +5,8 @@
 #include "analysis/lanes.h"
 #include "analysis/patterns.h"
 #include "analysis/samples.h"
+#include "base/units.h"
 #include "formats/event_log.h"
-#include "formats/numbers.h"
 #include "formats/timeline.h"
 
 /** The events of one provider, name and id, which several files or versions may describe. */

@@ -1,9 +1,9 @@
 #include "cli/record_options.h"
 
+#include "base/units.h"
 #include "cli/command.h"
 #include "cli/continuous_options.h"
 #include "cli/symbol_options.h"
-#include "formats/numbers.h"
 #include "io/input.h"
 #include "record/events/script.h"
 #include "trace/procfs.h"

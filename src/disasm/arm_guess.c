@@ -34,8 +34,7 @@ static bool ends_thumb(uint32_t pair)
 	       pair == 0xfb04f85d || leaves_thumb(pair);
 }
 
-/** bx lr, mov pc, lr, a pop of the pc in one of its two forms, or the jump that ends a PLT entry or a veneer.
- */
+/** bx lr, mov pc, lr, a pop of the pc in either form, or the jump that ends a PLT entry or a veneer. */
 static bool ends_arm(uint32_t word)
 {
 	return word == 0xe12fff1e || word == 0xe1a0f00e || clew_matches(word, 0xffffe000, 0xe8bd8000) ||

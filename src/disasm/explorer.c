@@ -141,8 +141,7 @@ static void skip(struct clew_explorer *explorer)
 	execute(explorer, &explorer->path);
 }
 
-/** With a condition, that is for the last round of a loop, as in OpenSSL's hashes. Only it leads to a return.
- */
+/** With a condition, that is for a loop's last round, as in OpenSSL's hashes. Only it leads to a return. */
 static bool reloads_stack_pointer(const struct clew_explorer *explorer)
 {
 	const struct clew_instruction_effect *effect = explorer->instruction.effects;

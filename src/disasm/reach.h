@@ -5,8 +5,7 @@
 #include "unwind/arch.h"
 #include "unwind/memory.h"
 
-/** The bytes from the start of @p code to the end of the last instruction that some path is seen to lead to.
- */
+/** The bytes from the start of @p code to the end of the last instruction that a path is seen to reach. */
 uint64_t clew_code_reach(const struct clew_arch *arch, struct clew_window code);
 
 #endif

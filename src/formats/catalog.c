@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/units.h"
 #include "formats/numbers.h"
 #include "profile/names.h"
 #include "support/text.h"

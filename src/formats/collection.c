@@ -7,9 +7,9 @@
 #include <sched.h>
 #include <sys/stat.h>
 
+#include "base/units.h"
 #include "formats/merge.h"
 #include "formats/nettrace/stream.h"
-#include "formats/numbers.h"
 #include "formats/perf_data/header.h"
 
 enum {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/units.h"
 #include "formats/json_reader.h"
 #include "formats/links.h"
 #include "formats/numbers.h"

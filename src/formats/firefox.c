@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/units.h"
 #include "formats/formats.h"
 #include "formats/json_writer.h"
-#include "formats/numbers.h"
 #include "formats/subset.h"
 #include "formats/timeline.h"
 #include "profile/names.h"

@@ -1,6 +1,7 @@
 /* "root;caller;leaf WEIGHT", one stack a line. */
 #include <inttypes.h>
 
+#include "base/units.h"
 #include "formats/formats.h"
 #include "formats/name_tree.h"
 #include "formats/numbers.h"

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/units.h"
 #include "formats/formats.h"
 #include "formats/numbers.h"
 #include "formats/text_stacks.h"

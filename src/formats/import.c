@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "formats/numbers.h"
+#include "base/units.h"
 #include "io/lines.h"
 
 enum {

@@ -12,13 +12,6 @@ static inline bool clew_is_sane(double number)
 	return number >= -CLEW_LARGEST_NUMBER && number <= CLEW_LARGEST_NUMBER;
 }
 
-enum {
-	CLEW_MS_PER_SECOND = 1000,
-	CLEW_US_PER_MS = 1000,
-	CLEW_NS_PER_MS = 1000000,
-	CLEW_NS_PER_SECOND = 1000000000,
-};
-
 /** The nearest value in range, less any fraction. */
 static inline uint32_t clew_to_u32(double number)
 {

@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <sys/utsname.h>
 
+#include "base/units.h"
 #include "formats/formats.h"
 #include "formats/guess.h"
-#include "formats/numbers.h"
 #include "formats/perf_data/order.h"
 #include "formats/perf_data/origin.h"
 #include "formats/perf_metrics.h"

@@ -1,6 +1,6 @@
 #include "formats/perf_metrics.h"
 
-#include "formats/numbers.h"
+#include "base/units.h"
 #include "support/text.h"
 
 static void cut_modifiers(char *name)

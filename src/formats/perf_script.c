@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/units.h"
 #include "formats/formats.h"
 #include "formats/guess.h"
 #include "formats/numbers.h"

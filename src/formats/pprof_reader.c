@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/reader.h"
+#include "base/units.h"
 #include "formats/id_map.h"
 #include "formats/numbers.h"
 #include "formats/pprof.h"

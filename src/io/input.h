@@ -70,8 +70,7 @@ static inline struct clew_bytes clew_input_take(struct clew_input *input, size_t
 /** Consumes @p size bytes without holding them all. */
 void clew_input_discard(struct clew_input *input, uint64_t size);
 
-/** Copies the bytes to a nameless file, unless @c fd is a plain file of them. Call it before consuming any.
- */
+/** Copies the bytes to a nameless file, unless @c fd is a plain file of them. Call before reading any. */
 CLEW_MUST_USE struct clew_error *clew_input_make_seekable(struct clew_input *input);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "formats/numbers.h"
+#include "base/units.h"
 #include "otlp_reply.pb-c.h"
 
 enum {

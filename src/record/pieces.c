@@ -4,7 +4,7 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
-#include "formats/numbers.h"
+#include "base/units.h"
 #include "io/descriptor.h"
 #include "record/pusher.h"
 #include "record/sampler.h"

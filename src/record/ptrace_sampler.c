@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 
-#include "formats/numbers.h"
+#include "base/units.h"
 #include "io/descriptor.h"
 #include "record/ptrace/family.h"
 #include "record/ptrace/hold.h"

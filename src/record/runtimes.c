@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "formats/numbers.h"
+#include "base/units.h"
 #include "io/descriptor.h"
 #include "io/inside.h"
 #include "record/dotnet_attach.h"

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "formats/numbers.h"
+#include "base/units.h"
 #include "io/descriptor.h"
 
 static int64_t namespace_shift_ns;

@@ -67,8 +67,7 @@ CLEW_INLINE bool clew_memo_begin(const struct clew_memo *memo, uintptr_t address
 	return CLEW_RACY(memo->address) == address;
 }
 
-/** Begins to read the memo of @p address, or returns NULL. Address 0 finds an empty one, without a shortcut.
- */
+/** Begins to read @p address's memo, or returns NULL. Address 0 finds an empty one, with no shortcut. */
 CLEW_INLINE const struct clew_memo *clew_memo_look_up(uintptr_t address, unsigned *begun)
 {
 	const atomic_ushort *bucket = clew_memo_bucket(address);

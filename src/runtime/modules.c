@@ -207,8 +207,7 @@ static size_t first_holder(size_t first, uintptr_t address, struct clew_loaded *
 	return holder;
 }
 
-/* A listing leaves old places only after its own. Their headers are best left unread: they may be anything.
- */
+/* A listing leaves old places only after its own. Their headers stay unread: they may be anything. */
 bool clew_modules_find(uintptr_t address, struct clew_loaded *ret)
 {
 	for (size_t i = 0; (i = first_holder(i, address, ret)) < CAPACITY; i++) {

@@ -91,8 +91,7 @@ const char *clew_symbols_readable(struct clew_symbols *symbols, const char *name
 
 #define CLEW_LACKS_INLINES " lacks inlined functions: "
 
-/** Names a file that was needed and not found, after the path and CLEW_LACKS_INLINES; or NULL. It comes once.
- */
+/** Names a needed file that is missing, after the path and CLEW_LACKS_INLINES; or NULL. It comes once. */
 const char *clew_symbols_next_warning(struct clew_symbols *symbols);
 
 #endif

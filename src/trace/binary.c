@@ -80,8 +80,7 @@ bool clew_binary_find_go(const struct clew_binary *binary, struct clew_place pla
 	return binary->go.count && clew_pclntab_find(&binary->go, clew_place_address(place), &ret->function);
 }
 
-/** glibc's table for AArch64's lazy resolver forgets what the PLT has pushed, and so points above the frame.
- */
+/** glibc's table for AArch64's lazy resolver forgets what the PLT pushed, so it points above the frame. */
 static bool saves_return_outside_frame(const struct clew_row *row, const struct clew_arch *arch)
 {
 	struct clew_rule link = clew_row_rule(row, row->return_slot);

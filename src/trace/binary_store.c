@@ -144,8 +144,7 @@ static bool has_build_id(struct clew_bytes image, struct clew_bytes wanted)
 	return found.size == wanted.size || wanted.size == KERNEL_BUILD_ID_SIZE;
 }
 
-/** A mapping follows what is written to its file, and one that has just been built may soon be written again.
- */
+/** A mapping follows what is written to its file, and one just built may soon be written again. */
 static void copy_if_fresh(struct clew_binary_store *store, struct file *file)
 {
 	enum {

@@ -63,8 +63,7 @@ static void row_from_frame_size(const struct clew_go_place *at, int32_t size, st
 		clew_row_set(ret, arch->fp, CLEW_RULE_SAVED, -2 * arch->word_size);
 }
 
-/** In its first and last instructions a function is on its caller's stack, with its caller's frame pointer.
- */
+/** In its first and last instructions a function has its caller's stack and frame pointer. */
 static bool is_at_an_end(const struct clew_go_place *at, int32_t size)
 {
 	enum {

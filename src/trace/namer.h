@@ -7,8 +7,7 @@
 #include "trace/batch.h"
 
 struct clew_kernel_names {
-	/** Texts need only last until the next call. The module is NULL for the kernel itself. May be NULL.
-	 */
+	/** Texts need only last until the next call. The kernel itself has a NULL module. May be NULL. */
 	bool (*find)(void *context, uint64_t address, const char **name, const char **module);
 	void *context;
 };

@@ -9,6 +9,7 @@
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 
+#include "base/units.h"
 #include "io/descriptor.h"
 #include "support/text.h"
 
@@ -41,13 +42,12 @@ uint64_t clew_process_start_ns(uint32_t pid)
 {
 	enum {
 		FIELDS_FROM_NAME_TO_START = 20,
-		NS_PER_SECOND = 1000 * 1000 * 1000
 	};
 	CLEW_AUTO(vector) clew_buffer text = { 0 };
 	char *rest = clew_read_proc_file(pid, "stat", &text) ? strrchr(text.items, ')') : NULL;
 	for (int i = 0; i < FIELDS_FROM_NAME_TO_START; i++)
 		strsep(&rest, " ");
-	return rest ? strtoull(rest, NULL, 10) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK))
+	return rest ? strtoull(rest, NULL, 10) * (CLEW_NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK))
 		    : UINT64_MAX;
 }
 

@@ -5,8 +5,7 @@
 #include "support/buffer.h"
 #include "trace/mapping.h"
 
-/** Replaces @p ret with the contents of /proc/PID/NAME, with a zero after them. On failure, errno says why.
- */
+/** Replaces @p ret with the contents of /proc/PID/NAME, and a zero. On failure, errno says why. */
 bool clew_read_proc_file(uint32_t pid, const char *name, clew_buffer *ret);
 
 /** The last number on the line "KEY:" of /proc/PID/status, or @p otherwise. */

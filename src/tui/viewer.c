@@ -5,13 +5,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "tui/screen.h"
 
 enum {
 	NO_KEY = -1,
 	FOREVER = -1,
-	MS_PER_SECOND = 1000,
-	NS_PER_MS = 1000000,
 };
 
 struct clew_error *clew_viewer_check_terminal(void)
@@ -25,7 +24,7 @@ static int64_t now_ms(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * MS_PER_SECOND + now.tv_nsec / NS_PER_MS;
+	return (int64_t)now.tv_sec * CLEW_MS_PER_SECOND + now.tv_nsec / CLEW_NS_PER_MS;
 }
 
 /** Terminals differ in what they send for Enter and Backspace. */

@@ -9,8 +9,7 @@ enum {
 	LONGEST_INDIRECT_CALL = 7
 };
 
-/** The size of the indirect call that starts at @p code, or 0. Prefixes stand before it, and do not matter.
- */
+/** The size of the indirect call that starts at @p code, or 0. Prefixes before it do not matter. */
 static size_t indirect_call_size(const uint8_t *code, size_t size)
 {
 	unsigned mode = code[1] >> 6, operation = code[1] >> 3 & 7, base = code[1] & 7;

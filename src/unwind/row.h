@@ -102,8 +102,7 @@ enum clew_outcome clew_row_apply(const struct clew_row *row, const struct clew_a
 				 const struct clew_registers *registers, struct clew_memory *memory,
 				 struct clew_registers *ret);
 
-/** Whether @p pos is in a copy of @p pattern in @p code, a multiple of @p step from its start or at its end.
- */
+/** Whether @p pos is in a copy of @p pattern in @p code, at its end or a multiple of @p step into it. */
 bool clew_code_covers(struct clew_bytes code, size_t pos, struct clew_bytes pattern, size_t step);
 
 #endif

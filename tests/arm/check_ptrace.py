@@ -7,7 +7,7 @@ from ptrace.sampling import FLAGS, PROGRAMS
 from stack.waiting import assert_agrees_with_gdb, build, own_functions, stack
 
 RECORD = "DELICATE_SECONDS=2 stackclew record -F 100 -o /tmp/out.nettrace -- /bin/delicate"
-CASES = ["signals", "exec /tmp/privileged", "waits", "interruptions", "devices", "pipe", "socket"]
+CASES = ["signals", "exec /tmp/privileged", "waits", "interruptions", "devices", "pipe", "socket", "batches"]
 CASES += ["interruptions-on-own-stack"]  # There, a return from a handler looks like one from a call.
 
 STACK = """

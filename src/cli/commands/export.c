@@ -1,11 +1,10 @@
-#include <strings.h>
 #include <unistd.h>
 
 #include "analysis/apply.h"
+#include "base/units.h"
 #include "cli/pictures.h"
 #include "cli/query_options.h"
 #include "cli/report.h"
-#include "formats/numbers.h"
 #include "profile/names.h"
 #include "support/text.h"
 
@@ -77,13 +76,9 @@ static struct target target_for(struct argp_state *state, const char *path)
 {
 	if (!path || strcmp(path, "-") == 0)
 		return target_named(state, clew_format_folded.name);
-	size_t length = strlen(path) - (clew_ends_with(path, ".gz") || clew_ends_with(path, ".zst")
-						? strlen(strrchr(path, '.'))
-						: 0);
 	struct target target;
 	for (size_t i = 0; (target = target_at(i)).name; i++) {
-		size_t size = target.extension ? strlen(target.extension) : 0;
-		if (size && length >= size && strncasecmp(path + length - size, target.extension, size) == 0)
+		if (target.extension && clew_output_ends_with(path, target.extension))
 			return target;
 	}
 	argp_error(state, "the name '%s' does not tell the format; add --format", path);

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/units.h"
 #include "formats/nettrace/stream.h"
-#include "formats/numbers.h"
 #include "io/lines.h"
 
 #define OLD_SIGNATURE "!FastSerialization.1"

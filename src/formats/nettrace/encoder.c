@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "formats/numbers.h"
+#include "base/units.h"
 
 /** TraceEvent takes a process that starts at tick 0 for one that has not started. */
 #define USUAL_FIRST_TICK (UINT64_C(1) << 40)

@@ -23,8 +23,7 @@ struct clew_raw_stacks {
 /** Adds a frame, with nothing but that address, the first time. */
 uint32_t clew_raw_frame(struct clew_raw_stacks *raw, uint64_t address);
 
-/** Puts one of the stream's stacks, less its @p skipped outermost addresses, on the profile's stack @p base.
- */
+/** Puts a stack of the stream, less its @p skipped outermost addresses, on the profile's @p base. */
 uint32_t clew_raw_intern(struct clew_raw_stacks *raw, struct clew_stream *stream, size_t stack, uint32_t base,
 			 size_t skipped);
 

@@ -79,8 +79,7 @@ static inline bool clew_feed_is_hook(const struct clew_kernel_sampler *self, con
 /** Makes the feeds and the metrics that the request asks for. It opens nothing. */
 CLEW_MUST_USE struct clew_error *clew_kernel_describe_feeds(struct clew_kernel_sampler *self);
 
-/** Call it before BPF is loaded. Returns whether CPU samples are to come from a cgroup that has others too.
- */
+/** Call it before BPF is loaded. Returns whether CPU samples will come from a cgroup with others too. */
 bool clew_kernel_choose_shared_cgroup(struct clew_kernel_sampler *self);
 
 /** Opens the events and maps their rings. */

@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "formats/numbers.h"
+#include "base/units.h"
 #include "io/descriptor.h"
 #include "record/sampler.h"
 #include "trace/procfs.h"

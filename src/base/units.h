@@ -1,0 +1,12 @@
+/* Units of time. */
+#ifndef CLEW_BASE_UNITS_H
+#define CLEW_BASE_UNITS_H
+
+enum {
+	CLEW_MS_PER_SECOND = 1000,
+	CLEW_US_PER_MS = 1000,
+	CLEW_NS_PER_MS = 1000000,
+	CLEW_NS_PER_SECOND = 1000000000,
+};
+
+#endif
