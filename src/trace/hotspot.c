@@ -12,8 +12,7 @@ enum {
 	/* The interpreter's code is in a StubQueue. */
 	QUEUE_BUFFER = 1,
 	QUEUE_BUFFER_SIZE = 2,
-	/** Below its frame record. The interpreter extends its caller's frame, so the record does not tell.
-	 */
+	/** Below the frame record, which does not tell it: the interpreter extends its caller's frame. */
 	SENDER_SP = 1,
 };
 

@@ -26,5 +26,6 @@ def test_debians_default_needs_no_sudo(tmp_path):
     assert "kernel.yama.ptrace_scope is 1" in result.output
     (tmp_path / "out.nettrace").write_bytes(result.files["out.nettrace"])
     recorded = stacks(tmp_path)
-    assert time_in(recorded, "much")
-    assert all("BROKEN" not in frames for frames, _ in recorded if "much" in frames)
+    # A starved emulator's clock jumps, so any one thread may be done within a tick.
+    assert time_in(recorded, "burn")
+    assert all("BROKEN" not in frames for frames, _ in recorded if "burn" in frames)
