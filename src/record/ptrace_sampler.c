@@ -1,5 +1,6 @@
 #include "record/ptrace_sampler.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
@@ -19,6 +20,8 @@ enum {
 	HIGHEST_FREQUENCY = 1000,
 	/** The period is this many times the CPU time of a look, with its samples. */
 	PERIOD_FOR_EACH_COST = 35,
+	/** With no CPU to spare, a look also keeps one of the threads from running. */
+	CROWDED_PERIOD_FOR_EACH_COST = 60,
 	/** Each pair of busy threads can bear that cost, up to so many: the recorder has only one CPU. */
 	MOST_BEARERS = 4,
 	/** The period changes by at most this fraction at a look: a first meeting with a library is slow. */
@@ -35,6 +38,7 @@ struct ptrace_sampler {
 	struct clew_remote_memory remote;
 	uint64_t period_ns, next_look_ns;
 	bool has_fixed_period;
+	size_t cpu_count;
 	uint64_t own_cpu_ns; /**< At the last look. */
 	double earlier_children_ms;
 };
@@ -122,7 +126,9 @@ static void adapt_period(struct ptrace_sampler *self)
 	uint64_t own_cpu_ns = clew_clock_ns(CLOCK_THREAD_CPUTIME_ID),
 		 step_ns = self->period_ns / PERIOD_STEPS;
 	size_t bearers = CLEW_MAX(CLEW_MIN(self->family.runnable.count / 2, MOST_BEARERS), 1);
-	uint64_t wanted_ns = (own_cpu_ns - self->own_cpu_ns) * PERIOD_FOR_EACH_COST / bearers;
+	unsigned factor = self->family.runnable.count < self->cpu_count ? PERIOD_FOR_EACH_COST
+									: CROWDED_PERIOD_FOR_EACH_COST;
+	uint64_t wanted_ns = (own_cpu_ns - self->own_cpu_ns) * factor / bearers;
 	self->own_cpu_ns = own_cpu_ns;
 	wanted_ns = CLEW_MAX(wanted_ns, CLEW_NS_PER_SECOND / HIGHEST_FREQUENCY);
 	self->period_ns = CLEW_MIN(CLEW_MAX(wanted_ns, self->period_ns - step_ns), self->period_ns + step_ns);
@@ -229,6 +235,12 @@ static struct clew_error *check_that_it_can_work(uint32_t child)
 	return NULL;
 }
 
+static size_t count_usable_cpus(void)
+{
+	cpu_set_t usable;
+	return sched_getaffinity(0, sizeof(usable), &usable) == 0 ? (size_t)CPU_COUNT(&usable) : CPU_SETSIZE;
+}
+
 struct clew_error *clew_ptrace_sampler_start(const struct clew_record_request *request, uint32_t child,
 					     struct clew_sampler **ret)
 {
@@ -253,6 +265,7 @@ struct clew_error *clew_ptrace_sampler_start(const struct clew_record_request *r
 		.family = clew_family_of(child),
 		.period_ns = CLEW_NS_PER_SECOND / frequency,
 		.has_fixed_period = request->has_chosen_frequency,
+		.cpu_count = count_usable_cpus(),
 		.earlier_children_ms = ended_children_ms(),
 	};
 	CLEW_PUSH(&self->sampler.metrics, clew_cpu_metric(frequency));
