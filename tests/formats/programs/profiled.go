@@ -40,6 +40,10 @@ func main() {
 	}
 	pprof.StopCPUProfile()
 	<-time.After(time.Millisecond)
+	// With nothing freed, pprof reads a text profile as having no columns for allocations.
+	for i := range kept[:10] {
+		kept[i] = nil
+	}
 	runtime.GC()
 	pprof.WriteHeapProfile(create("heap"))
 	for _, name := range []string{"heap", "block", "goroutine"} {
